@@ -1,0 +1,39 @@
+"""Names for the array types that annotations use, and the array idioms that packages share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Booleans = NDArray[np.bool_]
+
+
+def run_bounds(values: NDArray[Any]) -> Integers:
+    """Run i of equal values is `bounds[i]` to `bounds[i + 1]`."""
+    if len(values) == 0:
+        return np.zeros(1, np.int64)
+    return np.concatenate(([0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]))
+
+
+def log_of(probabilities: Any) -> Floats:
+    """The natural logarithm, with -inf for zero and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(probabilities))
+
+
+def aligned_empty(*shape: int) -> Floats:
+    """Doubles that start on a cache line, so that no vector load straddles two."""
+    size = 1
+    for extent in shape:
+        size *= extent
+    spare = np.empty(size + 8)
+    skip = -spare.ctypes.data % 64 // 8
+    return spare[skip : skip + size].reshape(shape)
+
+
+def aligned_full(value: float, *shape: int) -> Floats:
+    array = aligned_empty(*shape)
+    array.fill(value)
+    return array

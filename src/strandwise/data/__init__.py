@@ -1,0 +1,1 @@
+"""Typed in-memory records."""

@@ -1,0 +1,50 @@
+"""Intervals on named sequences. Coordinates are 0-based and half-open."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Booleans, Integers
+
+from .sequences import name_key, no_shared_names
+
+
+class Intervals(NamedTuple):
+    """On one sequence, in any order."""
+
+    starts: Integers
+    ends: Integers
+    names: NDArray[Any] | None = None
+
+    def overlap(self, starts: Integers, ends: Integers) -> Booleans:
+        """Which of the given intervals share a position with any of these."""
+        order = np.argsort(self.starts)
+        furthest = np.append(np.iinfo(np.int64).min, np.maximum.accumulate(self.ends[order]))
+        return np.asarray(furthest[np.searchsorted(self.starts[order], ends)] > starts)
+
+
+_NONE = Intervals(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, object))
+
+
+class Annotation:
+    """Intervals by sequence. A name finds its own spelling first, and then another's."""
+
+    def __init__(self, by_name: Mapping[str, Intervals]) -> None:
+        self.by_name = dict(by_name)
+        self._by_key = {name_key(name): name for name in reversed(self.by_name)}
+
+    def _spelling(self, name: str) -> str | None:
+        return name if name in self.by_name else self._by_key.get(name_key(name))
+
+    def on(self, name: str) -> Intervals:
+        return self.by_name.get(self._spelling(name) or "", _NONE)
+
+    def count_elsewhere(self, names: Iterable[str], what: str) -> int:
+        """How many intervals lie on none of these sequences. An error if all do."""
+        ours = list(names)
+        matched = {self._spelling(name) for name in ours}
+        if matched.isdisjoint(self.by_name):
+            raise no_shared_names(what, self.by_name, ours)
+        return sum(len(spans.starts) for name, spans in self.by_name.items() if name not in matched)

@@ -1,0 +1,37 @@
+"""Named sequences, and places in them. Coordinates are 0-based and half-open."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from strandwise.errors import InputError
+
+
+class SequenceRecord(NamedTuple):
+    name: str
+    letters: bytes  # in the file's own case
+
+
+class Region(NamedTuple):
+    name: str
+    start: int = 0
+    end: int | None = None  # None runs to the end of the sequence
+
+
+def name_key(name: str) -> str:
+    """What the spellings of one chromosome share: chr1, Chr1 and 1; chrM and MT."""
+    key = name.lower().removeprefix("chr")
+    return "m" if key == "mt" else key
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    all_names = list(names)
+    more = f" and {len(all_names) - most:,} more" if len(all_names) > most else ""
+    return (", ".join(all_names[:most]) or "none") + more
+
+
+def no_shared_names(what: str, theirs: Iterable[str], ours: Iterable[str]) -> InputError:
+    return InputError(
+        f"no sequence name of the {what} ({listed(theirs)}) matches the input's ({listed(ours)}); "
+        "check that both are of the same assembly"
+    )

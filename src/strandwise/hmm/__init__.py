@@ -1,0 +1,33 @@
+"""The hidden Markov engine: models, decoding and training. It reads no files."""
+
+from .emissions.base import Emission
+from .emissions.categorical import Categorical
+from .emissions.composite import Independent, LogLikelihoods
+from .emissions.counts import Binomial, NegativeBinomial, Poisson
+from .emissions.gaussian import Gaussian, GaussianMixture
+from .estimation import Pseudocounts, estimate_probabilities
+from .model import HMM
+from .results import Fit, Path, PosteriorBlock, Sample, Segment
+from .transitions import StayOrRedraw, Transitions
+
+__all__ = [
+    "HMM",
+    "Binomial",
+    "Categorical",
+    "Emission",
+    "Fit",
+    "Gaussian",
+    "GaussianMixture",
+    "Independent",
+    "LogLikelihoods",
+    "NegativeBinomial",
+    "Path",
+    "Poisson",
+    "PosteriorBlock",
+    "Pseudocounts",
+    "Sample",
+    "Segment",
+    "StayOrRedraw",
+    "Transitions",
+    "estimate_probabilities",
+]

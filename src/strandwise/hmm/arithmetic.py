@@ -1,0 +1,40 @@
+"""The terms in which probabilities are handed to the kernels."""
+
+import enum
+import functools
+from typing import Any
+
+import numpy as np
+
+from strandwise.arrays import Floats
+
+
+class Arithmetic(enum.Enum):
+    SCALED = enum.auto()  # sums of rescaled probabilities
+    LOG_SUM = enum.auto()  # the same sums, in logarithms
+    BEST = enum.auto()  # the best path, in logarithms
+    LEGAL = enum.auto()  # the best path, when every allowed transition is free
+
+    @property
+    def sums(self) -> bool:
+        return self in (Arithmetic.SCALED, Arithmetic.LOG_SUM)
+
+    @functools.cached_property
+    def semiring(self) -> Any:
+        from .kernels.semirings import Best, LogSum, Scaled
+
+        if self is Arithmetic.SCALED:
+            return Scaled()
+        return LogSum() if self is Arithmetic.LOG_SUM else Best()
+
+    def weights(self, log_probabilities: Floats) -> Floats:
+        """A new array of start, transition or end weights."""
+        if self is Arithmetic.SCALED:
+            return np.exp(log_probabilities)
+        if self is Arithmetic.LEGAL:
+            return np.where(log_probabilities > -np.inf, 0.0, -np.inf)
+        return log_probabilities.copy()
+
+
+def lowest_finite(logarithms: Floats) -> float:
+    return float(np.min(logarithms, where=logarithms > -np.inf, initial=0.0))

@@ -1,0 +1,88 @@
+"""What the engine asks of an emission distribution."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Booleans, Floats, Integers
+from strandwise.hmm.estimation import Rules
+
+
+class Stretch(NamedTuple):
+    """Positions `start` to `stop` of sequences laid end to end."""
+
+    values: NDArray[Any]  # all of them, so that a context can reach back past `start`
+    offsets: Integers  # where each sequence starts
+    start: int
+    stop: int
+
+    @property
+    def observed(self) -> NDArray[Any]:
+        return self.values[self.start : self.stop]
+
+
+class Emission(ABC):
+    """One distribution for each state. Immutable. A missing value has likelihood 1."""
+
+    n_states: int
+    n_columns = 1  # numbers in one observation
+    parameter_names: tuple[str, ...] = ()  # those that training can freeze
+
+    @abstractmethod
+    def observations(self, sequence: Any) -> NDArray[Any]:
+        """A user's sequence, checked, as an array whose first axis is the position."""
+
+    @abstractmethod
+    def present(self, values: NDArray[Any]) -> Booleans:
+        """Which positions of checked observations are not missing."""
+
+    @abstractmethod
+    def log_likelihoods(self, stretch: Stretch) -> Floats:
+        """(positions, states), never NaN or +inf."""
+
+    @abstractmethod
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> Any:
+        """What `updated` needs from a stretch. Those of two stretches add with `+`."""
+
+    @abstractmethod
+    def updated(self, statistics: Any, rules: Rules) -> Self:
+        """The parameters that fit the statistics best. An unvisited state keeps its own."""
+
+    @abstractmethod
+    def n_parameters(self, rules: Rules) -> int:
+        """How many values training is free to set."""
+
+    @abstractmethod
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> NDArray[Any]:
+        """Observations along a path. Only binomial emissions read `coverage`."""
+
+
+class TabulatedEmission(Emission):
+    """Emissions with few distinct observations, whose likelihoods the kernels look up."""
+
+    @property
+    @abstractmethod
+    def log_table(self) -> Floats:
+        """(codes, states) log-probabilities. The statistics are counts of the same shape."""
+
+    @abstractmethod
+    def codes(self, stretch: Stretch) -> NDArray[np.uint32]:
+        """Each position's row of the table, in a new array."""
+
+    def log_likelihoods(self, stretch: Stretch) -> Floats:
+        return self.log_table[self.codes(stretch)]
+
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> Floats:
+        return sum_by_code(self.codes(stretch), posteriors, len(self.log_table))
+
+
+def sum_by_code(codes: Integers, posteriors: Floats, n_codes: int) -> Floats:
+    """(codes, states): the posteriors summed over the positions that have each code."""
+    return np.stack([np.bincount(codes, column, n_codes) for column in posteriors.T], axis=1)
+
+
+def weighted_sums(posteriors: Floats, *columns: Floats) -> Floats:
+    """(states, columns). Not by BLAS, whose sums can depend on its number of threads."""
+    return np.stack([np.einsum("ts,t->s", posteriors, column) for column in columns], axis=1)

@@ -1,0 +1,153 @@
+"""Symbols from a finite alphabet, each depending on up to eight before it."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Booleans, Floats, Integers, log_of
+from strandwise.data.alphabet import MISSING, Alphabet
+from strandwise.errors import InputError
+from strandwise.hmm import checks
+from strandwise.hmm.estimation import Rules, estimate_probabilities
+
+from .base import Stretch, TabulatedEmission
+
+MAX_ORDER = 8
+MAX_PROBABILITIES = 2**26
+_SPECIAL_CODES = 2  # a symbol with an incomplete context, and a missing one
+
+
+def context_count(n_states: int, n_symbols: int, order: Any) -> int:
+    """How many contexts each state has, if the table is within the limits."""
+    if not isinstance(order, int | np.integer) or not 0 <= order <= MAX_ORDER:
+        raise InputError(f"the order must be a whole number from 0 to {MAX_ORDER}, not {order!r}")
+    n_contexts: int = n_symbols ** int(order)
+    if n_states * n_contexts * n_symbols > MAX_PROBABILITIES:
+        raise InputError(
+            f"{n_states} states of order {order} over {n_symbols} symbols need more than "
+            f"{MAX_PROBABILITIES:,} probabilities; lower the order"
+        )
+    return n_contexts
+
+
+class Categorical(TabulatedEmission):
+    """`probabilities` is (states, symbols), or (states, contexts, symbols) for a higher order.
+
+    A context is the `order` symbols before, read as a number with the earliest as its leading
+    digit: AA, AC, AG, AT, CA and so on. Where it is incomplete (at the start of a sequence and
+    after a missing symbol) every state gives every symbol the same probability.
+
+    Observations are integers from 0, with -1 or NaN for missing; or text, given an `alphabet`.
+    """
+
+    parameter_names = ("probabilities",)
+
+    def __init__(
+        self,
+        probabilities: Any,
+        *,
+        order: int = 0,
+        alphabet: Iterable[str] | Alphabet | None = None,
+    ) -> None:
+        what = "emission probabilities"
+        table = checks.numbers(probabilities, what, *[None] * (2 if order == 0 else 3))
+        self.n_states, self.n_symbols = table.shape[0], table.shape[-1]
+        n_contexts = context_count(self.n_states, self.n_symbols, order)
+        if order > 0 and table.shape[1] != n_contexts:
+            raise InputError(f"order {order} needs {n_contexts} contexts, not {table.shape[1]}")
+        self.order = int(order)
+        self.probabilities = checks.distributions(table, what)
+        if alphabet is not None and not isinstance(alphabet, Alphabet):
+            alphabet = Alphabet(alphabet)
+        if alphabet is not None and len(alphabet) != self.n_symbols:
+            raise InputError(
+                f"the alphabet has {len(alphabet)} symbols, "
+                f"but each row of {what} has {self.n_symbols}"
+            )
+        self.alphabet = alphabet
+
+    def observations(self, sequence: Any) -> Integers:
+        if isinstance(sequence, str | bytes) or np.asarray(sequence).dtype.kind in "OUS":
+            if self.alphabet is None:
+                raise InputError("the model has no alphabet, so give symbols as integers")
+            if not isinstance(sequence, str | bytes):
+                sequence = np.asarray(sequence).astype(str).ravel().tolist()
+            return self.alphabet.encode(sequence)
+        expected = f"a symbol from 0 to {self.n_symbols - 1}, or -1 for missing"
+        symbols = np.asanyarray(sequence)
+        if type(symbols) is np.ndarray and symbols.dtype.kind in "iu" and symbols.ndim == 1:
+            if (narrow := self._narrowed(symbols)) is not None:
+                return narrow
+        values = checks.observed_numbers(symbols, 1)
+        values = np.where(np.isnan(values), MISSING, values)
+        valid = (values >= MISSING) & (values < self.n_symbols) & (values == np.floor(values))
+        checks.require_observed(valid, values, expected)
+        return values.astype(self._symbol_type)
+
+    @property
+    def _symbol_type(self) -> Any:
+        return np.int8 if self.n_symbols <= 128 else np.int32
+
+    def _narrowed(self, symbols: Integers) -> Integers | None:
+        """None if a symbol is out of range."""
+        from strandwise.hmm.kernels.tables import narrow_symbols
+
+        if symbols.dtype == self._symbol_type:
+            valid = (
+                symbols.min(initial=0) >= MISSING and int(symbols.max(initial=0)) < self.n_symbols
+            )
+            return symbols if valid else None
+        narrow = np.empty(len(symbols), self._symbol_type)
+        source = np.ascontiguousarray(symbols, symbols.dtype.newbyteorder("="))
+        return narrow if narrow_symbols(source, self.n_symbols, narrow) else None
+
+    def present(self, values: NDArray[Any]) -> Booleans:
+        return values >= 0
+
+    @functools.cached_property
+    def log_table(self) -> Floats:
+        special = np.repeat([[1 / self.n_symbols], [1.0]], self.n_states, axis=1)
+        rows = self.probabilities.reshape(self.n_states, -1).T
+        return checks.read_only(log_of(np.concatenate([special, rows])))
+
+    def codes(self, stretch: Stretch) -> NDArray[np.uint32]:
+        from strandwise.hmm.kernels.tables import context_codes
+
+        values, offsets, start, stop = stretch
+        order = self.order
+        reach = min(order, start)
+        symbols = np.empty(stop - start + order, self._symbol_type)
+        symbols[: order - reach] = MISSING
+        symbols[order - reach :] = values[start - reach : stop]
+        codes = np.empty(stop - start, np.uint32)
+        context_codes(symbols, self.n_symbols, order, codes)
+        if order > 0:  # no context reaches into the sequence before
+            firsts = offsets[slice(*np.searchsorted(offsets, [start - order + 1, stop]))] - start
+            early = (firsts[:, None] + np.arange(order)).ravel()
+            early = early[(early >= 0) & (early < len(codes))]
+            codes[early] = codes[early] == 1
+        return codes
+
+    def updated(self, statistics: Floats, rules: Rules) -> Self:
+        old = self.probabilities
+        counts = rules.pool(statistics[_SPECIAL_CODES:].T).reshape(old.shape)
+        new = estimate_probabilities(counts, rules.pseudocounts.emissions, previous=old)
+        unvisited = ~counts.reshape(self.n_states, -1).any(axis=1)
+        new[unvisited] = old[unvisited]
+        new = rules.choose("probabilities", new, old)
+        return type(self)(new, order=self.order, alphabet=self.alphabet)
+
+    def n_parameters(self, rules: Rules) -> int:
+        free = (self.probabilities > 0).sum(axis=-1) - 1
+        return rules.count("probabilities", free.reshape(self.n_states, -1).sum(axis=1))
+
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> Integers:
+        from strandwise.hmm.kernels.walk import draw_symbols
+
+        symbols = np.empty(len(path), np.int64)
+        table = self.probabilities.reshape(self.n_states, -1, self.n_symbols)
+        draw_symbols(table, self.order, path, rng.random(len(path)), symbols)
+        return symbols

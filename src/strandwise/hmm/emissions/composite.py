@@ -1,0 +1,126 @@
+"""Emissions made of others, or computed by the caller."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Booleans, Floats, Integers
+from strandwise.errors import InputError
+from strandwise.hmm import checks
+from strandwise.hmm.estimation import Rules
+
+from .base import Emission, Stretch
+
+
+@dataclass(frozen=True)
+class _TrackStatistics:
+    parts: list[Any]
+
+    def __add__(self, other: "_TrackStatistics") -> "_TrackStatistics":
+        return _TrackStatistics([a + b for a, b in zip(self.parts, other.parts, strict=True)])
+
+
+class Independent(Emission):
+    """Several tracks that are independent given the state. Each can be missing by itself.
+
+    Observations are an array with the tracks' columns side by side, or a tuple that holds one
+    sequence for each track.
+    """
+
+    def __init__(self, tracks: Sequence[Emission]) -> None:
+        self.tracks = tuple(tracks)
+        if not self.tracks or any(
+            isinstance(track, Independent) or not isinstance(track, Emission) for track in tracks
+        ):
+            raise InputError("independent tracks must be a flat, non-empty list of emissions")
+        sizes = [track.n_states for track in self.tracks]
+        if len(set(sizes)) > 1:
+            raise InputError(f"the tracks have different numbers of states: {sizes}")
+        self.n_states = sizes[0]
+        edges = [0, *itertools.accumulate(track.n_columns for track in self.tracks)]
+        self.n_columns = edges[-1]
+        self._columns = [a if b == a + 1 else slice(a, b) for a, b in itertools.pairwise(edges)]
+        self.parameter_names = tuple({n: 0 for track in tracks for n in track.parameter_names})
+
+    def observations(self, sequence: Any) -> Floats:
+        if not isinstance(sequence, tuple):
+            table = checks.observed_numbers(sequence, self.n_columns).reshape(-1, self.n_columns)
+            sequence = tuple(table[:, columns] for columns in self._columns)
+        if len(sequence) != len(self.tracks):
+            raise InputError(f"the model has {len(self.tracks)} tracks, not {len(sequence)}")
+        parts = [track.observations(one) for track, one in zip(self.tracks, sequence, strict=True)]
+        if len({len(part) for part in parts}) > 1:
+            raise InputError(f"the tracks have different lengths: {[len(part) for part in parts]}")
+        values = np.empty((len(parts[0]), self.n_columns))
+        for columns, part in zip(self._columns, parts, strict=True):
+            values[:, columns] = part
+        return values
+
+    def present(self, values: NDArray[Any]) -> Booleans:
+        pairs = zip(self.tracks, self._columns, strict=True)
+        return np.asarray(np.any([track.present(values[:, at]) for track, at in pairs], axis=0))
+
+    def _split(self, stretch: Stretch) -> Iterator[tuple[Emission, Stretch]]:
+        for track, columns in zip(self.tracks, self._columns, strict=True):
+            yield track, stretch._replace(values=stretch.values[:, columns])
+
+    def log_likelihoods(self, stretch: Stretch) -> Floats:
+        total = np.zeros((stretch.stop - stretch.start, self.n_states))
+        for track, part in self._split(stretch):
+            total += track.log_likelihoods(part)
+        return total
+
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> _TrackStatistics:
+        return _TrackStatistics(
+            [track.statistics(part, posteriors) for track, part in self._split(stretch)]
+        )
+
+    def updated(self, statistics: _TrackStatistics, rules: Rules) -> Self:
+        pairs = zip(self.tracks, statistics.parts, strict=True)
+        return type(self)([track.updated(part, rules) for track, part in pairs])
+
+    def n_parameters(self, rules: Rules) -> int:
+        return sum(track.n_parameters(rules) for track in self.tracks)
+
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> NDArray[Any]:
+        return np.column_stack([track.sample(path, rng, coverage) for track in self.tracks])
+
+
+class LogLikelihoods(Emission):
+    """The caller's own emissions: an observation is a row of natural logarithms, one a state.
+
+    -inf rules a state out, and a row of NaN is missing. Training leaves them as they are.
+    """
+
+    def __init__(self, n_states: int) -> None:
+        self.n_states = self.n_columns = int(n_states)
+
+    def observations(self, sequence: Any) -> Floats:
+        values = checks.observed_numbers(sequence, self.n_states)
+        rows = values.reshape(-1, self.n_states)
+        valid = (rows < np.inf).all(axis=1) | np.isnan(rows).all(axis=1)
+        checks.require_observed(valid, rows, "log-likelihoods below +inf, or a whole row of NaN")
+        return values
+
+    def present(self, values: NDArray[Any]) -> Booleans:
+        return ~np.isnan(values.reshape(-1, self.n_states)[:, 0])
+
+    def log_likelihoods(self, stretch: Stretch) -> Floats:
+        rows = stretch.observed.reshape(-1, self.n_states)
+        return np.where(np.isnan(rows), 0.0, rows)
+
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> int:
+        return 0
+
+    def updated(self, statistics: int, rules: Rules) -> Self:
+        return self
+
+    def n_parameters(self, rules: Rules) -> int:
+        return 0
+
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> Floats:
+        raise InputError("the caller's own log-likelihoods define nothing to sample from")

@@ -1,0 +1,103 @@
+"""Turning expected counts into probabilities, with pseudocounts, ties and frozen parameters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Floats, Integers
+from strandwise.errors import InputError
+
+Pseudocount = float | Literal["sqrt"] | Floats
+
+
+@dataclass(frozen=True)
+class Pseudocounts:
+    """What to add to each kind of count.
+
+    Each is a number added to every count, "sqrt" (the square root of the row's total, shared
+    equally), or an array of Dirichlet parameters that broadcasts to the probabilities.
+    """
+
+    start: Pseudocount = 0.0
+    transitions: Pseudocount = 0.0
+    end: Pseudocount = 0.0
+    emissions: Pseudocount = 0.0
+
+
+def is_sqrt(pseudocount: Any) -> bool:
+    return isinstance(pseudocount, str) and pseudocount == "sqrt"
+
+
+def broadcast_pseudocounts(pseudocount: Any, shape: tuple[int, ...]) -> Floats:
+    try:
+        added = np.broadcast_to(np.asarray(pseudocount, dtype=np.float64), shape)
+    except (TypeError, ValueError):
+        raise InputError(
+            f'pseudocounts must be a number, "sqrt" or an array that fits shape {shape}'
+        ) from None
+    if not np.all(np.isfinite(pseudocount)) or np.min(pseudocount) < 0:
+        raise InputError("pseudocounts must be finite and not negative")
+    return added
+
+
+def estimate_probabilities(
+    counts: Any, pseudocounts: Pseudocount = 0.0, *, previous: Floats | None = None
+) -> Floats:
+    """Counts plus pseudocounts, normalised along the last axis (Durbin et al. 1998, 11.5).
+
+    A zero in `previous` is forbidden and gets no pseudocount. A row with nothing to go on keeps
+    its `previous` values, which are uniform by default.
+    """
+    counts = np.asarray(counts, dtype=np.float64)
+    if previous is None:
+        previous = np.full(counts.shape, 1 / counts.shape[-1])
+    allowed = previous > 0
+    if is_sqrt(pseudocounts):
+        added = np.sqrt(counts.sum(-1, keepdims=True)) / allowed.sum(-1, keepdims=True)
+    else:
+        added = broadcast_pseudocounts(pseudocounts, counts.shape)
+    smoothed = counts + added * allowed
+    return ratio_or(smoothed, smoothed.sum(-1, keepdims=True), previous)
+
+
+def ratio_or(numerator: Floats, denominator: Floats, otherwise: Any) -> Floats:
+    """The ratio where the denominator is positive."""
+    positive = denominator > 0
+    return np.where(positive, numerator / np.where(positive, denominator, 1.0), otherwise)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What training may do to a model."""
+
+    pseudocounts: Pseudocounts
+    frozen: Mapping[str, Booleans]  # parameter name to the states that keep it
+    leaders: Integers  # for each state, the first state whose emissions are tied to its own
+    tied_transitions: tuple[tuple[tuple[int, int], ...], ...]  # a target of -1 is the end
+
+    def free(self, *names: str) -> Booleans:
+        """The states that are frozen under none of `names`."""
+        free = np.ones(len(self.leaders), bool)
+        for name in names:
+            if name in self.frozen:
+                free &= ~self.frozen[name]
+        return free
+
+    def pool(self, statistics: Floats) -> Floats:
+        """Sum the first axis over states with tied emissions, and give each the sum."""
+        pooled = statistics.copy()
+        for follower in np.flatnonzero(self.leaders != np.arange(len(self.leaders))):
+            pooled[self.leaders[follower]] += statistics[follower]
+        return pooled[self.leaders]
+
+    def choose(self, name: str, new: Floats, old: Floats) -> Floats:
+        """An emission parameter's `new` values for the states that may change it."""
+        free = self.free("emissions", name)
+        return np.where(free.reshape(-1, *[1] * (old.ndim - 1)), new, old)
+
+    def count(self, name: str, per_state: Any = 1) -> int:
+        """How many distinct free values an emission parameter has."""
+        leading = self.leaders == np.arange(len(self.leaders))
+        return int(np.sum(per_state * (leading & self.free("emissions", name))))

@@ -1,0 +1,222 @@
+"""Posteriors and expected counts of tiles whose forward and backward entries are settled."""
+
+from typing import NamedTuple
+
+from strandwise.arrays import Floats, Integers
+
+from .jit import inlined, kernel
+from .layout import cell, lane_count, width
+from .structures import Gaps
+from .tiles import (
+    Lanes,
+    Window,
+    emit,
+    endangered,
+    entering,
+    fill,
+    join,
+    leading_lane,
+    load_entry,
+    rescale,
+)
+from .vectors import (
+    Indices,
+    Pointer,
+    Vector,
+    filled,
+    indices_at,
+    lane_sum,
+    load,
+    look_up,
+    pointer,
+    put,
+    scatter,
+    scatter_add,
+    store,
+)
+
+
+class Counts(NamedTuple):
+    """Sums over positions."""
+
+    # (lane, code, padded state). Lanes have their own, so as not to wait for one another, but
+    # share one if the table is big.
+    emissions: Floats
+    transitions: Floats  # as the structure tallies
+    edges: Floats  # (2, padded state): at sequences' first and last positions
+
+
+@inlined
+def _joint(window: Window, lanes: Lanes, before: Pointer, chunk: int) -> Vector:
+    shape, at = window.forward.shape, chunk * lane_count(window.forward)
+    after = load(shape, pointer(lanes.predicted, 0), at)
+    return window.semiring.times(load(shape, before, at), after)
+
+
+@inlined
+def _total(window: Window, lanes: Lanes, before: Pointer) -> Vector:
+    total = filled(window.forward.shape, window.semiring.zero)
+    for chunk in range(0, window.forward.row_length(), width(window.forward)):
+        total = window.semiring.plus(total, _joint(window, lanes, before, chunk))
+    return lane_sum(total)
+
+
+@inlined
+def _write(
+    window: Window,
+    lanes: Lanes,
+    before: Pointer,
+    normaliser: Vector,
+    origins: Indices,
+    out: Pointer,
+) -> None:
+    """Store posteriors; where a row is padded, they pass through `before`."""
+    semiring, structure = window.semiring, window.forward
+    n_states, size = structure.n_states, width(structure)
+    for chunk in range(0, structure.row_length(), size):
+        joint = _joint(window, lanes, before, chunk)
+        shares = semiring.probabilities(semiring.times(joint, normaliser))
+        if chunk + size <= n_states:
+            scatter(pointer(out, chunk), origins, n_states, shares)
+            continue
+        store(before, 0, shares)
+        for place in range(n_states - chunk):
+            put(pointer(out, chunk + place), origins, n_states, pointer(before, place), size)
+
+
+@inlined
+def _count_emissions(
+    window: Window, lanes: Lanes, before: Pointer, normaliser: Vector, codes: Indices, sums: Floats
+) -> None:
+    semiring, length = window.semiring, window.forward.row_length()
+    apart = sums.shape[1] * length * (len(sums) > 1)
+    for chunk in range(0, length, width(window.forward)):
+        joint = _joint(window, lanes, before, chunk)
+        shares = semiring.probabilities(semiring.times(joint, normaliser))
+        scatter_add(pointer(sums, chunk), codes, length, apart, shares)
+
+
+@inlined
+def _count_edges(
+    window: Window, lanes: Lanes, normaliser: Vector, time: int, edges: Floats
+) -> None:
+    """Add the posteriors of lanes that are at the first or last position of a sequence."""
+    semiring, structure = window.semiring, window.forward
+    before, shares = pointer(lanes.history, time * len(lanes.current)), pointer(lanes.gains, 0)
+    for chunk in range(0, structure.row_length(), width(structure)):
+        joint = _joint(window, lanes, before, chunk)
+        store(shares, 0, semiring.probabilities(semiring.times(joint, normaliser)))
+        for lane in range(len(lanes.tiles)):
+            for side in range(2):
+                edge = time == side * (lanes.lengths[lane] - 1)
+                if edge and window.breaks[lanes.tiles[lane] + side]:
+                    for place in range(width(structure)):
+                        edges[side, chunk + place] += shares[lane * width(structure) + place]
+
+
+@inlined
+def _enter_backward(
+    window: Window, lanes: Lanes, count: int, leader: int, stop: int, entries: Floats
+) -> bool:
+    semiring, structure = window.semiring, window.forward
+    sound = True
+    for lane in range(len(lanes.tiles)):
+        tile = entering(lanes, lane, leader, stop)
+        if tile >= 0:
+            entry = pointer(entries, tile * structure.n_states)
+            sound &= load_entry(window, lanes, lane, entry, window.breaks[tile + 1])
+        own = lane < count and lanes.lengths[lane] >= stop
+        for place in range(width(structure)):
+            lanes.active[cell(structure, lane, place)] = semiring.one if own else semiring.zero
+    return sound
+
+
+@inlined
+def _close(window: Window, lanes: Lanes, leader: int, stop: int) -> None:
+    for lane in range(len(lanes.tiles)):
+        tile = entering(lanes, lane, leader, stop)
+        if tile >= 0 and window.breaks[tile + 1]:
+            for state in range(window.forward.row_length()):
+                lanes.predicted[cell(window.forward, lane, state)] = window.end[state]
+
+
+@inlined
+def _walk_back(
+    window: Window,
+    lanes: Lanes,
+    count: int,
+    leader: int,
+    entries: Floats,
+    out: Floats,
+    counts: Counts,
+) -> bool:
+    """Run the backward recursion over the forward history. False if an underflow may matter."""
+    semiring, structure, shape = window.semiring, window.backward, window.backward.shape
+    predicted, current = pointer(lanes.predicted, 0), pointer(lanes.current, 0)
+    counting, period = len(out) == 0, semiring.rescale_interval() - 1
+    normaliser = filled(shape, semiring.one)
+    sound, stop = True, lanes.lengths[leader]
+    while sound and stop > 0:
+        following = join(window, lanes, stop)
+        origins = indices_at(shape, pointer(lanes.origins, 0))
+        sound &= _enter_backward(window, lanes, count, leader, stop, entries)
+        for time in range(stop - 1, following - 1, -1):
+            before, gaps = (
+                pointer(lanes.history, time * len(lanes.current)),
+                Gaps(origins, time + 1),
+            )
+            structure.carry(semiring, current, predicted, gaps)
+            # Forward times backward weights have the same sum until either is rescaled.
+            if time == stop - 1 or time & period == period or time == 0:
+                if time == stop - 1:
+                    _close(window, lanes, leader, stop)
+                total = _total(window, lanes, before)
+                sound &= not semiring.endangered(total, -1.0)
+                normaliser = semiring.inverse(total)
+                if counting:
+                    normaliser = semiring.times(
+                        normaliser, load(shape, pointer(lanes.active, 0), 0)
+                    )
+                    if time == stop - 1 or time == 0:
+                        _count_edges(window, lanes, normaliser, time, counts.edges)
+            sound &= not endangered(semiring, structure, predicted, window.trusted)
+            codes = look_up(pointer(window.codes, time), origins)
+            if counting:
+                _count_emissions(window, lanes, before, normaliser, codes, counts.emissions)
+                tallies = pointer(counts.transitions, 0)
+                window.forward.tally(semiring, before, current, normaliser, gaps, tallies)
+            else:
+                rows = pointer(out, time * structure.n_states)
+                _write(window, lanes, before, normaliser, origins, rows)
+            if time & period == 0:
+                rescale(semiring, structure, predicted)
+            emit(window, lanes, codes, current)
+        stop = following
+    return sound
+
+
+@kernel
+def smooth(
+    window: Window,
+    tiles: Integers,
+    forward_entries: Floats,
+    backward_entries: Floats,
+    lanes: Lanes,
+    out: Floats,
+    counts: Counts,
+) -> bool:
+    """Write the tiles' posteriors to `out` or, if that is empty, add to `counts`.
+
+    False if an underflow may matter; what was written is then worthless.
+    """
+    for first in range(0, len(tiles), len(lanes.tiles)):
+        count = min(len(lanes.tiles), len(tiles) - first)
+        for lane in range(count):
+            lanes.tiles[lane] = tiles[first + lane]
+        leader = leading_lane(window, lanes, count)
+        if not (
+            fill(window, window.forward, lanes, leader, forward_entries, 1, True)
+            and _walk_back(window, lanes, count, leader, backward_entries, out, counts)
+        ):
+            return False
+    return True

@@ -1,0 +1,274 @@
+"""The model, and the methods through which users reach the engine.
+
+Methods import the engine late, so that building or drawing a model does not wait for Numba.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+from strandwise.errors import InputError
+
+from . import checks
+from .batch import UNLABELLED, batches, checked_indices
+from .emissions.base import Emission
+from .estimation import Pseudocount, Pseudocounts
+from .results import Fit, Path, PosteriorBlock, Sample
+from .rules import Frozen, TiedEmissions, TiedTransitions, rules_for
+from .transitions import StayOrRedraw, Transitions
+
+
+def _one(distances: Any) -> list[Any] | None:
+    return None if distances is None else [distances]
+
+
+def checked_names(names: Sequence[Any], what: str, count: int, *, distinct: bool = False) -> tuple[str, ...]:
+    if count > checks.MAX_STATES:
+        raise InputError(f"a model has at most {checks.MAX_STATES:,} states, not {count:,}")
+    if len(names) != count:
+        raise InputError(f"the emissions are for {count} states, but there are {len(names)} {what}")
+    for name in names:
+        if not (isinstance(name, str) and name.strip() and name.isprintable()):
+            raise InputError(f"{what} must be printable text, not {name!r}")
+    for name, times in Counter(names).most_common(distinct):
+        if times > 1:
+            raise InputError(f"the state name {name!r} is used {times} times")
+    return tuple(map(str, names))
+
+
+class HMM:
+    """A hidden Markov model. It never changes; training returns a new one.
+
+    `transitions` is a square array, a SciPy sparse matrix, `Transitions` or `StayOrRedraw`. With
+    `end`, each state's transitions and its end probability together sum to 1; without, a
+    sequence may stop anywhere. `labels` gives each state a name that several may share.
+
+    Logarithms are natural. `distances`, which `StayOrRedraw` needs, holds the n - 1 distances
+    between a sequence's n sites. `threads` defaults to the cores this process may use, and never
+    changes a result. The `_each` methods take lists, and are quicker for many short sequences.
+    """
+
+    def __init__(
+        self,
+        start: Any,
+        transitions: Any,
+        emissions: Emission,
+        *,
+        states: Sequence[str] | None = None,
+        end: Any = None,
+        labels: Sequence[str] | None = None,
+    ) -> None:
+        if not isinstance(emissions, Emission):
+            raise InputError("emissions must be a distribution, such as Categorical(probabilities)")
+        self.emissions = emissions
+        self.n_states = size = emissions.n_states
+        if states is None:
+            states = [str(index) for index in range(min(size, checks.MAX_STATES))]
+        self.states = checked_names(states, "state names", size, distinct=True)
+        self.labels = self.states if labels is None else checked_names(labels, "labels", size)
+        indices = {name: index for index, name in enumerate(dict.fromkeys(self.labels))}
+        self.label_names = tuple(indices)
+        self.label_indices: Integers = checks.read_only(np.array([indices[n] for n in self.labels]))
+        try:
+            self.start = checks.distribution(start, "start probabilities", size)
+            self.transitions, self.end = _checked_chain(transitions, end, size)
+        except checks.StateError as error:
+            raise error.named(self.states) from None
+
+    def __repr__(self) -> str:
+        return f"<HMM: {type(self.emissions).__name__} emissions, states {list(self.states)}>"
+
+    def replace(self, **changes: Any) -> "HMM":
+        """A model like this one, but for the given constructor arguments."""
+        names = ("start", "transitions", "emissions", "states", "end", "labels")
+        arguments = {name: getattr(self, name) for name in names}
+        if self.labels == self.states:
+            arguments["labels"] = None
+        return HMM(**(arguments | changes))
+
+    def log_likelihood(self, x: Any, *, distances: Any = None, threads: int | None = None) -> float:
+        """log P(x), summed over all paths; -inf if the sequence is impossible."""
+        return float(self.log_likelihood_each([x], distances=_one(distances), threads=threads)[0])
+
+    def log_likelihood_each(
+        self, sequences: Sequence[Any], *, distances: Any = None, threads: int | None = None
+    ) -> Floats:
+        from . import inference
+
+        return inference.log_likelihoods(self, sequences, distances, threads)
+
+    def path_log_probability(
+        self, x: Any, path: Any, *, distances: Any = None, threads: int | None = None
+    ) -> float:
+        """log P(x, path), for a path of state names or indices."""
+        from . import inference
+
+        return inference.path_log_probability(self, x, path, _one(distances), threads)
+
+    def viterbi(self, x: Any, *, distances: Any = None, threads: int | None = None) -> Path:
+        """The most probable path."""
+        return self.viterbi_each([x], distances=_one(distances), threads=threads)[0]
+
+    def viterbi_each(
+        self, sequences: Sequence[Any], *, distances: Any = None, threads: int | None = None
+    ) -> list[Path]:
+        from . import inference
+
+        return inference.viterbi(self, sequences, distances, threads)
+
+    def posterior(self, x: Any, *, distances: Any = None, threads: int | None = None) -> Floats:
+        """P(state at a position | x), as (positions, states)."""
+        from . import inference
+
+        return inference.posterior(self, x, _one(distances), threads)
+
+    def posterior_blocks(
+        self,
+        sequences: Sequence[Any],
+        *,
+        of: Sequence[str] | None = None,
+        distances: Any = None,
+        threads: int | None = None,
+    ) -> Iterator[PosteriorBlock]:
+        """Posteriors in order, a block at a time, so that a chromosome's need not fit in memory.
+
+        The columns are the states, or else the labels or states named in `of`.
+        """
+        from . import inference
+
+        return inference.posterior_blocks(self, sequences, of, distances, threads)
+
+    def posterior_decode(
+        self, x: Any, *, legal: bool = False, distances: Any = None, threads: int | None = None
+    ) -> Path:
+        """The path with the most labels right on average (Holmes and Durbin 1998).
+
+        Each site is chosen alone, so the path may be impossible, unless `legal` restricts the
+        choice to paths that the model allows.
+        """
+        paths = self.posterior_decode_each(
+            [x], legal=legal, distances=_one(distances), threads=threads
+        )
+        return paths[0]
+
+    def posterior_decode_each(
+        self,
+        sequences: Sequence[Any],
+        *,
+        legal: bool = False,
+        distances: Any = None,
+        threads: int | None = None,
+    ) -> list[Path]:
+        from . import inference
+
+        return inference.posterior_decode(self, sequences, legal, distances, threads)
+
+    def sample(
+        self,
+        length: int | None = None,
+        *,
+        distances: Any = None,
+        coverage: Any = None,
+        seed: int | np.random.Generator | None = None,
+    ) -> Sample:
+        """A sequence and its path. A model with end probabilities draws its own length.
+
+        `coverage`, one number or one a site, is for binomial emissions.
+        """
+        from . import sampling
+
+        return sampling.sample(self, length, distances, coverage, seed)
+
+    def sample_posterior(
+        self,
+        x: Any,
+        count: int = 1,
+        *,
+        seed: int | None = None,
+        distances: Any = None,
+        threads: int | None = None,
+    ) -> Integers:
+        """Paths drawn from P(path | x), as (count, positions)."""
+        from . import inference
+
+        return inference.sample_posterior(self, x, count, seed, _one(distances), threads)
+
+    def fit(
+        self,
+        sequences: Sequence[Any],
+        *,
+        labels: Sequence[Any] | None = None,
+        method: Literal["baum-welch", "viterbi"] = "baum-welch",
+        pseudocounts: Pseudocount | Pseudocounts = 0.0,
+        frozen: Frozen = (),
+        tied_emissions: TiedEmissions = (),
+        tied_transitions: TiedTransitions = (),
+        restarts: int = 0,
+        seed: int | None = 0,
+        max_iterations: int = 100,
+        tolerance: float = 1e-4,
+        distances: Sequence[Any] | None = None,
+        threads: int | None = None,
+        on_iteration: Callable[[float], None] | None = None,
+    ) -> Fit:
+        """Train, starting from this model, until the log-likelihood moves less than `tolerance`.
+
+        `labels` has for each sequence None, or a label for each position: a name or an index
+        into `label_names`, with None or -1 where it is unknown. `frozen` lists parameters to keep:
+        "start", "transitions", "emissions" or a finer name such as "means", each alone or as a
+        (name, state) pair. The ties list groups of states, and groups of (source, target) pairs
+        with None as the target for the end. `restarts` adds random starts, and the best wins.
+
+        A probability of zero stays zero, and a state that is never visited keeps its parameters.
+        """
+        from . import training
+
+        rules = rules_for(self, pseudocounts, frozen, tied_emissions, tied_transitions)
+        data = list(batches(self, sequences, distances, labels))
+        trainer = training.Trainer(
+            data, rules, method, max_iterations, tolerance, threads, on_iteration
+        )
+        return trainer.fit(self, restarts, seed)
+
+    def count(self, sequences: Sequence[Any], labels: Sequence[Any], **options: Any) -> "HMM":
+        """The model estimated by counting in fully labelled sequences. Options are `fit`'s.
+
+        This model gives the shape and the zeros, and the parameters of states never labelled.
+        """
+        for number, given in enumerate(labels):
+            indices = checked_indices(given, self.label_names, len(given), UNLABELLED)
+            if len(indices) and indices.min() == UNLABELLED:
+                raise InputError(
+                    f"sequence {number} has no label at position {indices.argmin()}; "
+                    "`fit` takes partial labels"
+                )
+        return self.fit(sequences, labels=labels, **options).model
+
+
+def _checked_chain(
+    transitions: Any, end: Any, n_states: int
+) -> tuple[Transitions | StayOrRedraw, Floats | None]:
+    if not isinstance(transitions, Transitions | StayOrRedraw):
+        transitions = Transitions(transitions)
+    if transitions.n_states != n_states:
+        raise InputError(
+            f"the transitions are for {transitions.n_states} states, the emissions for {n_states}"
+        )
+    if isinstance(transitions, StayOrRedraw):
+        if end is not None:
+            raise InputError("stay-or-redraw transitions take no end probabilities")
+        return transitions, None
+    what = "transitions"
+    sums = np.bincount(transitions.sources, transitions.probabilities, n_states)
+    if end is not None:
+        end = checks.numbers(end, "end probabilities", n_states)
+        what = "transitions and end probability"
+        sums = sums + checks.require(end >= 0, end, "end probability", "from 0 to 1")
+    divisors = checks.require_unit_sums(sums, what)
+    if (divisors != 1).any():
+        exact = transitions.probabilities / divisors[transitions.sources]
+        transitions = transitions.with_probabilities(exact)
+    return transitions, None if end is None else checks.read_only(end / divisors)

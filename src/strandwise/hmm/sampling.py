@@ -1,0 +1,87 @@
+"""Drawing sequences from a model."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+from strandwise.errors import InputError
+
+from .batch import checked_distances
+from .kernels.walk import walk_chain
+from .results import Sample
+from .transitions import StayOrRedraw, Transitions
+
+if TYPE_CHECKING:
+    from .model import HMM
+
+MAX_LENGTH = 500_000_000
+_END = -1
+
+
+def _redrawn_path(
+    transitions: StayOrRedraw, first: int, distances: Floats, rng: np.random.Generator
+) -> Integers:
+    redraws = rng.random(len(distances)) < -np.expm1(-transitions.hazards(distances))
+    landings = rng.choice(transitions.n_states, int(redraws.sum()), p=transitions.redraw)
+    return np.append(first, landings)[np.append(0, np.cumsum(redraws))]
+
+
+def _walked_path(
+    transitions: Transitions, end: Floats, first: int, limit: int, rng: np.random.Generator
+) -> Integers:
+    states = np.arange(transitions.n_states)
+    sources = np.concatenate([transitions.sources, states])
+    order = np.argsort(sources, kind="stable")
+    offsets = np.searchsorted(sources[order], np.arange(len(states) + 1))
+    targets = np.concatenate([transitions.targets, np.full(len(states), _END)])[order]
+    probabilities = np.concatenate([transitions.probabilities, end])[order]
+    pieces, length = [np.array([first])], 1
+    while length < limit:
+        piece = np.empty(min(limit - length, max(length, 256)), np.int64)
+        uniforms = rng.random(len(piece))
+        walked = walk_chain(offsets, targets, probabilities, int(pieces[-1][-1]), uniforms, piece)
+        pieces.append(piece[:walked])
+        length += walked
+        if walked < len(piece):
+            break
+    return np.concatenate(pieces)
+
+
+def _can_always_end(transitions: Transitions, start: Floats, end: Floats) -> bool:
+    def closure(reached: Any, origins: Integers, arrivals: Integers) -> Any:
+        while len(new := arrivals[reached[origins] & ~reached[arrivals]]):
+            reached[new] = True
+        return reached
+
+    reachable = closure(start > 0, transitions.sources, transitions.targets)
+    return bool(closure(end > 0, transitions.targets, transitions.sources)[reachable].all())
+
+
+def sample(model: "HMM", length: int | None, distances: Any, coverage: Any, seed: Any) -> Sample:
+    rng = np.random.default_rng(seed)
+    if length is None and distances is not None:
+        length = len(distances) + 1
+    if (length is None) == (model.end is None):
+        raise InputError(
+            "give a length: the model has no end probabilities"
+            if length is None
+            else "give no length: the model's end probabilities decide it"
+        )
+    if length is not None and not 1 <= length <= MAX_LENGTH:
+        raise InputError(f"the length must be from 1 to {MAX_LENGTH:,}, not {length}")
+    gaps = checked_distances(model, distances, length or 0)
+    first = int(rng.choice(model.n_states, p=model.start))
+    transitions = model.transitions
+    if isinstance(transitions, StayOrRedraw):
+        assert gaps is not None
+        path = _redrawn_path(transitions, first, gaps, rng)
+    elif model.end is None:
+        path = _walked_path(transitions, np.zeros(model.n_states), first, length or 0, rng)
+    elif _can_always_end(transitions, model.start, model.end):
+        path = _walked_path(transitions, model.end, first, MAX_LENGTH + 1, rng)
+    else:
+        raise InputError("the model can reach a state from which it never ends")
+    if len(path) > MAX_LENGTH:
+        raise InputError(f"the sample did not end within {MAX_LENGTH:,} positions")
+    return Sample(model.emissions.sample(path, rng, coverage), path)

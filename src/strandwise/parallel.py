@@ -1,0 +1,46 @@
+"""Independent jobs on a pool of threads, with results in a fixed order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from strandwise.errors import InputError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MAX_THREADS = 4096
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or by default the cores that this process may use."""
+    if threads is None:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if not 1 <= threads <= MAX_THREADS:
+        raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+    return threads
+
+
+def ordered_map(
+    work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | None
+) -> Iterator[Result]:
+    """Like `map`. Only a few results are ever waiting, so memory does not grow with the jobs."""
+    workers = min(thread_count(threads), len(jobs))
+    if workers <= 1:
+        yield from map(work, jobs)
+        return
+    executor = ThreadPoolExecutor(workers)
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            waiting.append(executor.submit(work, job))
+            if len(waiting) > 2 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        executor.shutdown(cancel_futures=True)
