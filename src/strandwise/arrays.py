@@ -37,3 +37,11 @@ def aligned_full(value: float, *shape: int) -> Floats:
     array = aligned_empty(*shape)
     array.fill(value)
     return array
+
+
+def true_runs(marks: Booleans) -> list[tuple[int, int]]:
+    """The start and stop of each run of True."""
+    if not marks.any():
+        return []
+    edges = run_bounds(marks)[int(not marks[0]) :].tolist()
+    return list(zip(edges[::2], edges[1::2], strict=False))

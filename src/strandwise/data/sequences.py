@@ -1,9 +1,13 @@
 """Named sequences, and places in them. Coordinates are 0-based and half-open."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from strandwise.errors import InputError
+
+Item = TypeVar("Item")
+_GROUP_LENGTH = 2**23
 
 
 class SequenceRecord(NamedTuple):
@@ -15,6 +19,21 @@ class Region(NamedTuple):
     name: str
     start: int = 0
     end: int | None = None  # None runs to the end of the sequence
+
+
+def in_groups(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[deque[Item]]:
+    """Enough sequences at a time to keep the engine busy, without holding a whole genome."""
+    group: deque[Item] = deque()
+    total = 0
+    for item in items:
+        group.append(item)
+        total += length(item)
+        del item  # so that the caller can free it
+        if total >= _GROUP_LENGTH:
+            yield group
+            group, total = deque(), 0
+    if group:
+        yield group
 
 
 def name_key(name: str) -> str:

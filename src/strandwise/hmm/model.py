@@ -25,7 +25,9 @@ def _one(distances: Any) -> list[Any] | None:
     return None if distances is None else [distances]
 
 
-def checked_names(names: Sequence[Any], what: str, count: int, *, distinct: bool = False) -> tuple[str, ...]:
+def checked_names(
+    names: Sequence[Any], what: str, count: int, *, distinct: bool = False
+) -> tuple[str, ...]:
     if count > checks.MAX_STATES:
         raise InputError(f"a model has at most {checks.MAX_STATES:,} states, not {count:,}")
     if len(names) != count:

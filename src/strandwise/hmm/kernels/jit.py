@@ -53,7 +53,9 @@ class _KernelCache(FunctionCache):
         return key
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
+        # Numba's own method first imports all its implementations, SciPy's linear algebra among
+        # them, which only compiling needs.
+        compiled = self._load_overload(sig, target_context)
         if compiled is None:
             _announce_compilation()
         return compiled

@@ -1,0 +1,3 @@
+from strandwise.cli.main import main
+
+main()

@@ -1,0 +1,100 @@
+"""Options and messages that all commands share."""
+
+import contextlib
+import logging
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Item = TypeVar("Item")
+
+_log = logging.getLogger("strandwise")
+say = _log.warning
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)  # looked up late: the progress line wraps it
+
+
+def _set_quiet(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
+    handler = _StandardError(logging.ERROR if quiet else logging.WARNING)
+    _log.addHandler(handler)
+    context.call_on_close(lambda: _log.removeHandler(handler))
+    context.meta["quiet"] = quiet
+
+
+def warn(message: str) -> None:
+    """Say something that changes what the result means, even with --quiet."""
+    _log.error(message)
+
+
+def shared_options(result: str, *, seeded: bool = False) -> Callable[[Command], Command]:
+    """-o, --report, --threads, --seed and --quiet."""
+    options = [
+        click.option("-o", "--output", default="-", metavar="FILE", help=f"Write {result} here."),
+        click.option("--report", metavar="FILE", help="Also write an HTML report."),
+        click.option(
+            "--threads", type=click.IntRange(1), metavar="N", help="Default: all available cores."
+        ),
+        click.option(
+            "--seed",
+            type=click.IntRange(0),
+            metavar="N",
+            expose_value=seeded,
+            help="Seed of the random numbers." if seeded else "Unused: nothing here is random.",
+        ),
+        click.option(
+            "--quiet",
+            is_flag=True,
+            expose_value=False,
+            callback=_set_quiet,
+            help="Print only errors and warnings.",
+        ),
+    ]
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A function that shows what is going on, on one line of a terminal."""
+    if click.get_current_context().meta["quiet"] or not sys.stderr.isatty():
+        yield lambda text: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda text: status.update(Text(text))
+
+
+def announced(records: Iterable[Item], show: Callable[[str], None]) -> Iterator[Item]:
+    """The same named records, with each name shown as it is read."""
+
+    def announce(record: Any) -> Any:
+        show(f"Working on {record.name}")
+        return record
+
+    return map(announce, records)
+
+
+def command_line() -> str:
+    return shlex.join(["strandwise", *click.get_current_context().obj])
+
+
+def write_page(path: Path, html: str) -> None:
+    from strandwise.formats.writing import open_output
+
+    with open_output(path) as stream:
+        stream.write(html)

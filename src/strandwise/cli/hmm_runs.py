@@ -1,0 +1,342 @@
+"""What the `strandwise hmm` commands do."""
+
+import contextlib
+import dataclasses
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from strandwise.data.profile import Profile
+from strandwise.data.sequences import in_groups, listed
+from strandwise.data.series import Series
+from strandwise.errors import InputError, ObservationError
+from strandwise.formats import model_results
+from strandwise.formats.fasta import write_fasta
+from strandwise.formats.model_file import read_model_file, write_model_file
+from strandwise.formats.observations import letter_alphabet, read_observations, site_labels
+from strandwise.formats.reading import display_name
+from strandwise.formats.tracks import Track, is_bedgraph_name, is_bigwig_name
+from strandwise.formats.writing import as_text_cell, open_output, staged
+from strandwise.hmm import HMM, StayOrRedraw
+
+from .common import announced, command_line, progress, say, warn, write_page
+
+_METHODS = {
+    "viterbi": "The Viterbi algorithm found the most probable path.",
+    "posterior": "Each site has its most probable state, by the forward-backward algorithm.",
+    "legal": "Of the paths that the model allows, this has the most sites right on average.",
+}
+
+
+class _Run:
+    """A model, its data, and where the results go."""
+
+    def __init__(
+        self,
+        stack: contextlib.ExitStack,
+        model: str,
+        output: str,
+        report: str | None,
+        threads: int | None,
+        data: tuple[str, ...] = (),
+        columns: str | None = None,
+        *,
+        second_input: str | None = None,
+        second_output: str | None = None,
+    ) -> None:
+        outputs = staged([output, report, second_output], inputs=[model, *data, second_input])
+        self.output, self._report, self.second_output = stack.enter_context(outputs)
+        self.show = stack.enter_context(progress())
+        self.saved, self.threads, self._data = read_model_file(model), threads, data
+        self.model = self.saved.model
+        self.columns = [c.strip() for c in columns.split(",")] if columns else self.saved.columns
+        self.files: dict[str, str] = {}  # of each sequence
+        self.notes: list[str] = []
+        self._empty: list[str] = []
+
+    def _checked(self, series: Series, path: str) -> Series:
+        if series.name in self.files:
+            raise InputError(
+                f"{self.files[series.name]} and {display_name(path)} both have a sequence named "
+                f"{series.name}; give each its own name"
+            )
+        self.files[series.name] = display_name(path)
+        if len(series.values) == 0:
+            self._empty.append(series.name)
+        return series
+
+    def series(self) -> Iterator[Series]:
+        for path in self._data:
+            for series in announced(read_observations(path, self.model, self.columns), self.show):
+                yield self._checked(series, path)
+        if self._empty:
+            self.notes.append(f"{len(self._empty):,} sequence(s) are empty: {listed(self._empty)}.")
+
+    def groups(self) -> Iterator[list[Series]]:
+        return map(list, in_groups(self.series(), lambda series: series.values.size))
+
+    @contextlib.contextmanager
+    def arguments(self, group: list[Series]) -> Iterator[dict[str, Any]]:
+        """What the model's methods take. Errors inside are given their place in the files."""
+        by_distance = isinstance(self.model.transitions, StayOrRedraw)
+        try:
+            yield {
+                "sequences": [series.values for series in group],
+                "distances": [series.gaps() for series in group] if by_distance else None,
+                "threads": self.threads,
+            }
+        except ObservationError as error:
+            series = group[error.sequence]
+            place = f"{self.files[series.name]}, {series.place(error.position)}"
+            raise InputError(f"{place}: {error.cause}") from None
+
+    def profile(self, columns: Any) -> Profile:
+        return Profile(columns, wanted=self._report is not None)
+
+    def finish(self, title: str, answer: str, method: str, **contents: Any) -> None:
+        if self._report:
+            from strandwise.report.model_report import model_report
+
+            contents |= {"title": title, "answer": answer, "method": method, "notes": self.notes}
+            write_page(self._report, model_report(self.model, command=command_line(), **contents))
+        say(answer)
+        for note in self.notes:
+            warn(note)
+
+
+def _command(work: Callable[..., None]) -> Callable[..., None]:
+    """Results take effect only when `work` returns."""
+
+    def within_stack(**options: Any) -> None:
+        with contextlib.ExitStack() as stack:
+            work(stack, **options)
+
+    return within_stack
+
+
+def _sequences(count: int) -> str:
+    return f"{count:,} sequence{'s' * (count != 1)}"
+
+
+@_command
+def score(stack: contextlib.ExitStack, **options: Any) -> None:
+    run, scores = _Run(stack, **options), {}
+    stream = stack.enter_context(open_output(run.output))
+    model_results.write_header(stream, ["sequence", "length", "log_likelihood"])
+    for group in run.groups():
+        with run.arguments(group) as arguments:
+            totals = run.model.log_likelihood_each(**arguments)
+        for series, total in zip(group, totals.tolist(), strict=True):
+            stream.write(f"{as_text_cell(series.name)}\t{len(series.values)}\t{total:.15g}\n")
+            scores[series.name] = total
+    if impossible := [name for name, total in scores.items() if total == -np.inf]:
+        run.notes.append(f"Impossible under the model: {listed(impossible)}; `decode` says where.")
+    answer = f"The log-likelihood of {_sequences(len(scores))} is {sum(scores.values()):,.4f}."
+    method = "The forward algorithm summed over all paths. Logarithms are natural."
+    run.finish("Likelihood", answer, method, scores=scores)
+
+
+@_command
+def decode(stack: contextlib.ExitStack, method: str, by_state: bool, **options: Any) -> None:
+    run, segments, total = _Run(stack, **options), 0, 0.0
+    model, stream = run.model, stack.enter_context(open_output(run.output))
+    if by_state:
+        model = model.replace(labels=None)
+    profile = run.profile(model.label_names)
+    for group in run.groups():
+        with run.arguments(group) as arguments:
+            if method == "viterbi":
+                paths = model.viterbi_each(**arguments)
+            else:
+                paths = model.posterior_decode_each(legal=method == "legal", **arguments)
+        for series, path in zip(group, paths, strict=True):
+            labels = path.labels
+            segments += model_results.write_segments(stream, series, labels, model.label_names)
+            total += path.log_probability if len(labels) else 0.0
+            profile.add_path(series.name, labels)
+    answer = f"Decoded {_sequences(len(run.files))} into {segments:,} segment(s)"
+    if method == "viterbi":
+        answer += f"; the log-probability of paths and data is {total:,.4f}"
+    run.finish("Hidden states", answer + ".", _METHODS[method], profile=profile)
+
+
+def _posterior_format(kind: str | None, states: tuple[str, ...], output: Path, model: HMM) -> str:
+    if kind is None:
+        kind = "bigwig" if is_bigwig_name(output) else None
+        tabular = {".tsv", ".txt"} & set(output.suffixes)
+        one_track = is_bedgraph_name(output) or (len(states) == 1 and not tabular)
+        kind = kind or ("bedgraph" if one_track else "table")
+    if kind != "table" and len(states) != 1:
+        raise InputError(
+            f"a track shows one state; name it with --state: {listed(model.label_names, 12)}"
+        )
+    return kind
+
+
+@_command
+def posterior(
+    stack: contextlib.ExitStack, states: tuple[str, ...], kind: str | None, **options: Any
+) -> None:
+    run, sites = _Run(stack, **options), 0
+    kind = _posterior_format(kind, states, run.output, run.model)
+    profile = run.profile(states or run.model.states)
+    if kind == "table":
+        stream = stack.enter_context(open_output(run.output))
+        model_results.write_header(stream, ["sequence", "start", "end", *profile.columns])
+    track = stack.enter_context(Track(model_results.POSTERIOR_DECIMALS))
+    for group in run.groups():
+        with run.arguments(group) as arguments:
+            for number, first, block in run.model.posterior_blocks(of=states or None, **arguments):
+                series, part = group[number], slice(first, first + len(block))
+                if kind == "table":
+                    model_results.write_posteriors(stream, series, first, block)
+                elif series.starts is None or series.ends is None:
+                    track.add(series.name, series.extent, block[:, 0], first)
+                else:
+                    spans = series.starts[part], series.ends[part]
+                    track.add(series.name, series.extent, block[:, 0], *spans)
+                profile.add_values(series.name, len(series.values), first, block)
+                sites += len(block)
+    if kind != "table":
+        (track.write_bigwig if kind == "bigwig" else track.write_bedgraph)(run.output)
+    answer = f"Computed posteriors at {sites:,} sites of {_sequences(len(run.files))}."
+    method = (
+        "The forward-backward algorithm gave each state's probability given the whole sequence."
+    )
+    run.finish("Posteriors", answer, method, profile=profile, profile_meaning="Posterior")
+
+
+def _training_rules(
+    pseudocounts: str, freeze: tuple[str, ...], tie: tuple[str, ...], edges: tuple[str, ...]
+) -> dict[str, Any]:
+    def names(text: str, separator: str) -> list[str]:
+        return [name.strip() for name in text.split(separator)]
+
+    pairs = [[names(edge, ">") for edge in names(group, ",")] for group in edges]
+    if any(len(pair) != 2 for group in pairs for pair in group):
+        raise InputError("write tied transitions as 'A>B,C>D', with 'A>' for an end")
+    return {
+        "pseudocounts": pseudocounts.lower(),
+        "frozen": [tuple(entry.split(":", 1)) if ":" in entry else entry for entry in freeze],
+        "tied_emissions": [names(group, ",") for group in tie],
+        "tied_transitions": [[(a, b or None) for a, b in group] for group in pairs],
+    }
+
+
+def _read_labels(run: _Run, group: list[Series], path: str, others: str | None) -> list[Any]:
+    from strandwise.formats.bed import read_bed
+
+    annotation = read_bed(path)
+    try:
+        if elsewhere := annotation.count_elsewhere(run.files, "labels"):
+            run.notes.append(f"{elsewhere:,} label(s) are on other sequences, and were not used.")
+        return [site_labels(series, annotation, run.model, others) for series in group]
+    except InputError as error:
+        raise InputError(f"{display_name(path)}: {error}") from None
+
+
+@_command
+def train(
+    stack: contextlib.ExitStack, labels: str | None, others: str | None, **options: Any
+) -> None:
+    given = {key: options.pop(key) for key in ("method", "restarts", "max_iterations", "tolerance")}
+    given["seed"] = options.pop("seed") or 0
+    rules = _training_rules(*map(options.pop, ("pseudocounts", "freeze", "tie", "tie_transitions")))
+    if others and not labels:
+        raise InputError("--others names what --labels leaves out; give both")
+    run = _Run(stack, second_input=labels, **options)
+    group = list(run.series())
+    with run.arguments(group) as arguments:
+        fit = run.model.fit(
+            labels=_read_labels(run, group, labels, others) if labels else None,
+            on_iteration=lambda value: run.show(f"Training: log-likelihood {value:,.2f}"),
+            **arguments | given | rules,
+        )
+    iterations = len(fit.log_likelihoods) - 1
+    trained_on = {
+        "files": [Path(name).name for name in (*options["data"], labels) if name],
+        "sequences": len(group),
+        "observations": fit.n_observations,
+        **given,
+        **{key: value for key, value in rules.items() if value},
+        "iterations": iterations,
+        "converged": fit.converged,
+        "log_likelihood": fit.log_likelihoods[-1],
+        "free_parameters": fit.n_parameters,
+        "bic": fit.bic,
+    }
+    run.model = fit.model
+    saved = dataclasses.replace(
+        run.saved, model=fit.model, trained_on=trained_on, columns=run.columns
+    )
+    write_model_file(saved, run.output)
+    if not fit.converged:
+        gain = fit.log_likelihoods[-1] - fit.log_likelihoods[-2]
+        run.notes.append(f"Not converged: the last step gained {gain:.3g}. Raise --max-iterations.")
+    answer = (
+        f"After {iterations} iteration(s) the log-likelihood is {fit.log_likelihoods[-1]:,.4f}, "
+        f"and BIC is {fit.bic:,.2f} with {fit.n_parameters:,} free parameters."
+    )
+    method = "Viterbi training" if given["method"] == "viterbi" else "The Baum-Welch algorithm"
+    method += (
+        f" ran from the given model and {given['restarts']} random start(s); the best is kept."
+    )
+    run.finish("Trained model", answer, method, log_likelihoods=fit.log_likelihoods)
+
+
+@_command
+def sample(
+    stack: contextlib.ExitStack,
+    length: int | None,
+    count: int,
+    states: str | None,
+    coverage: int | None,
+    seed: int | None,
+    **options: Any,
+) -> None:
+    run = _Run(stack, second_output=states, **options)
+    model, seed = run.model, secrets.randbelow(2**32) if seed is None else seed
+    rng, alphabet = np.random.default_rng(seed), letter_alphabet(model.emissions)
+    stream, profile = stack.enter_context(open_output(run.output)), run.profile(model.label_names)
+    truth = stack.enter_context(open_output(run.second_output)) if run.second_output else None
+    if alphabet is None:
+        width = model.emissions.n_columns
+        unnamed = ["value"] if width == 1 else [f"value{index + 1}" for index in range(width)]
+        model_results.write_header(stream, ["sequence", "position", *(run.columns or unnamed)])
+    by_distance = isinstance(model.transitions, StayOrRedraw)
+    distances = np.broadcast_to(1.0, length - 1) if by_distance and length else None
+    for number in range(1, count + 1):
+        name = f"sample{number}"
+        values, path = model.sample(length, distances=distances, coverage=coverage, seed=rng)
+        if alphabet is None:
+            model_results.write_observations(stream, name, values, model.emissions)
+        else:
+            write_fasta(stream, name, alphabet.decode(values))
+        labels = model.label_indices[path]
+        if truth is not None:
+            model_results.write_segments(truth, Series(name, values), labels, model.label_names)
+        profile.add_path(name, labels)
+    method = "States were drawn from the model's chain, and observations from the states."
+    run.finish("Sample", f"Drew {_sequences(count)} with seed {seed}.", method, profile=profile)
+
+
+@_command
+def show(stack: contextlib.ExitStack, **options: Any) -> None:
+    from strandwise.report.diagram import diagram_in_words, state_diagram
+    from strandwise.report.style import rendered, styled
+
+    run = _Run(stack, **options)
+    kind = run.output.suffix.lower().removeprefix(".") or "svg"
+    if kind == "txt" or (options["output"] == "-" and sys.stdout.isatty()):
+        run.output.write_text(diagram_in_words(run.model), encoding="utf-8")
+    elif kind in ("svg", "png", "pdf"):
+        with styled():
+            run.output.write_bytes(rendered(state_diagram(run.model), kind))
+    else:
+        raise InputError("name the diagram .svg, .png, .pdf or .txt; --report writes a page")
+    answer = f"The model has {run.model.n_states} state(s)."
+    run.finish("Model", answer, run.saved.description or "A hidden Markov model.")

@@ -1,0 +1,72 @@
+"""The entry point, and how each kind of failure ends."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from strandwise import __version__
+from strandwise.errors import InputError
+
+from .cpg import cpg
+from .hmm import hmm
+
+USER_ERROR, SYSTEM_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 1, 130, 141
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="strandwise")
+def strandwise() -> None:
+    """Read genomes with hidden Markov models.
+
+    \b
+    Example:
+      strandwise cpg call genome.fa.gz -o islands.bed --report islands.html
+    """
+
+
+strandwise.add_command(cpg)
+strandwise.add_command(hmm)
+
+
+def _failed(message: str, status: int) -> int:
+    click.echo(f"strandwise: {message}", err=True)
+    return status
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit status."""
+    try:
+        with strandwise.make_context("strandwise", list(arguments), obj=arguments) as context:
+            strandwise.invoke(context)
+    except click.exceptions.Exit as finished:
+        return finished.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return USER_ERROR
+    except click.UsageError as error:
+        hint = f"\nSee `{error.ctx.command_path} --help`." if error.ctx else ""
+        return _failed(error.format_message() + hint, USER_ERROR)
+    except InputError as error:
+        return _failed(str(error), USER_ERROR)
+    except KeyboardInterrupt:
+        return _failed("interrupted; no result was written", INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except MemoryError:
+        return _failed("out of memory; no result was written", SYSTEM_ERROR)
+    except OSError as error:
+        return _failed(f"cannot write the result: {error.strerror or error}", SYSTEM_ERROR)
+    return 0
+
+
+def main() -> NoReturn:
+    # Nothing here multiplies matrices with BLAS, whose idle threads would spin at start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A scheduler's request to stop cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,77 @@
+"""A hidden Markov model of islands, with the settings that turn its answers into calls."""
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from strandwise.data.alphabet import DNA
+from strandwise.errors import InputError
+from strandwise.formats.model_file import ModelFile, read_model_file, write_model_file
+from strandwise.formats.reading import PathLike, display_name
+from strandwise.hmm import HMM, Categorical, Transitions
+from strandwise.hmm.description import require_keys
+
+ISLAND = "island"
+SHIPPED = ("human", "classic", "dinucleotide")
+SHIPPED_FOLDER = Path(__file__).parent / "models"
+
+
+@dataclass(frozen=True)
+class Calling:
+    """The defaults are the usual definition of an island (Gardiner-Garden and Frommer 1987)."""
+
+    threshold: float | None = 0.6  # on the posterior; None takes the Viterbi path instead
+    min_length: int = 200
+    min_gc_share: float = 0.5
+    min_cpg_ratio: float = 0.6
+    max_genome_cpg_ratio: float = 0.65  # above this a genome is not one that the model fits
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name == "threshold" and value is None:
+                continue
+            share = name in ("threshold", "min_gc_share")
+            if type(value) not in (int, float) or not 0 <= value < (1 if share else 1e12):
+                condition = "from 0 to below 1" if share else "0 or more"
+                raise InputError(f"{name} must be a number {condition}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class IslandModel:
+    hmm: HMM
+    calling: Calling = Calling()
+    description: str = ""
+    trained_on: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        emissions = self.hmm.emissions
+        alphabet = emissions.alphabet if isinstance(emissions, Categorical) else None
+        if alphabet is None or [alphabet.code(base) for base in DNA.symbols] != [0, 1, 2, 3]:
+            raise InputError('an island model needs categorical emissions over "ACGT"')
+        if ISLAND not in self.hmm.label_names:
+            raise InputError(f'an island model needs a state, or a label, named "{ISLAND}"')
+        if not isinstance(self.hmm.transitions, Transitions):
+            raise InputError("an island model needs fixed transitions")
+
+    def with_calling(self, **changes: Any) -> "IslandModel":
+        return dataclasses.replace(self, calling=dataclasses.replace(self.calling, **changes))
+
+    def save(self, path: PathLike) -> None:
+        saved = ModelFile(self.hmm, self.description, self.trained_on, cpg=vars(self.calling))
+        write_model_file(saved, path)
+
+
+def load_model(model: PathLike = "human") -> IslandModel:
+    """A shipped model by name, or a model file."""
+    if model in SHIPPED:
+        model = SHIPPED_FOLDER / f"{model}.json"
+    elif os.fspath(model) != "-" and not Path(model).exists():
+        raise InputError(f"there is no model {model}; give a file or one of {', '.join(SHIPPED)}")
+    saved = read_model_file(model)
+    try:
+        require_keys(saved.cpg, "cpg", (), [field.name for field in dataclasses.fields(Calling)])
+        return IslandModel(saved.model, Calling(**saved.cpg), saved.description, saved.trained_on)
+    except InputError as error:
+        raise InputError(f"{display_name(model)}: {error}") from None

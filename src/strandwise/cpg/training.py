@@ -1,0 +1,160 @@
+"""Fitting an island model by counting, in one pass over a genome."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers, true_runs
+from strandwise.data.alphabet import DNA
+from strandwise.data.intervals import Annotation, Intervals
+from strandwise.data.sequences import SequenceRecord, listed
+from strandwise.errors import InputError
+from strandwise.hmm import HMM, Categorical, estimate_probabilities
+from strandwise.parallel import ordered_map
+
+from .composition import Composition
+from .labelling import STATES, common_words, label, pieces_of, reverse_complements, words
+from .model import Calling, IslandModel
+
+HIGHEST_ORDER = 5
+FEWEST_ISLAND_BASES = 2000
+_BASES_PER_PROBABILITY = 50  # of island, on both strands; sets the order
+_REPEAT_SAMPLE = 2**26  # bases in which repeats are recognised
+_DEPLETION_MARGIN = 0.25  # how much less depleted than its own a genome may be for a model
+
+
+@dataclass
+class _Counts:
+    words: Floats = field(default_factory=lambda: np.zeros((len(STATES), 4 ** (HIGHEST_ORDER + 1))))
+    steps: Floats = field(default_factory=lambda: np.zeros((len(STATES), len(STATES))))
+    islands: list[Composition] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, bases: Integers, labels: Integers) -> "_Counts":
+        counts, states = cls(), labels.astype(np.int32)
+        codes, whole = words(bases, HIGHEST_ORDER + 1)
+        cells = (states * counts.words.shape[1] + codes)[whole]
+        counts.words += np.bincount(cells, minlength=counts.words.size).reshape(len(STATES), -1)
+        pairs = (states[:-1] * len(STATES) + states[1:])[(states[:-1] >= 0) & (states[1:] >= 0)]
+        counts.steps += np.bincount(pairs, minlength=counts.steps.size).reshape(len(STATES), -1)
+        counts.islands = [Composition.of(bases[a:b]) for a, b in true_runs(labels == 0)]
+        return counts
+
+    def add(self, other: "_Counts") -> None:
+        self.words += other.words
+        self.steps += other.steps
+        self.islands += other.islands
+
+
+def _estimate(counts: _Counts) -> HMM:
+    """Both strands count, each count gets one more, and a state with no bases is left out."""
+    both = counts.words + counts.words[:, reverse_complements(HIGHEST_ORDER + 1)]
+    affordable = int(np.log(both[0].sum() / _BASES_PER_PROBABILITY) / np.log(4)) - 1
+    order = min(max(affordable, 1), HIGHEST_ORDER)
+    seen = np.flatnonzero(both.any(axis=1))
+    contexts = both[seen].reshape(len(seen), -1, 4**order, 4).sum(axis=1)
+    steps = (counts.steps + counts.steps.T)[np.ix_(seen, seen)]
+    return HMM(
+        estimate_probabilities(steps.sum(axis=1), 1),
+        estimate_probabilities(steps, 1),
+        Categorical(estimate_probabilities(contexts, 1), order=order, alphabet=DNA),
+        states=[STATES[state] for state in seen],
+    )
+
+
+def _calling(genome: Composition, given: list[Composition]) -> Calling:
+    """The usual definition, eased if it would reject more than a twentieth of given islands."""
+    usual = Calling()
+    highest = max(usual.max_genome_cpg_ratio, round(genome.cpg_ratio + _DEPLETION_MARGIN, 2))
+    measures = [(one.known, one.gc_share, one.cpg_ratio) for one in given] or [(np.inf,) * 3]
+    low = np.quantile(measures, 0.05, axis=0, method="lower").tolist()
+    return Calling(
+        min_length=int(min(usual.min_length, low[0])),
+        min_gc_share=min(usual.min_gc_share, round(low[1], 2)),
+        min_cpg_ratio=min(usual.min_cpg_ratio, round(low[2], 2)),
+        max_genome_cpg_ratio=highest,
+    )
+
+
+def _require_within(spans: Intervals, name: str, length: int) -> None:
+    if len(spans.ends) and spans.ends.max() > length:
+        raise InputError(
+            f"an island ends at {spans.ends.max():,}, past the end of {name} ({length:,} bases); "
+            "check that the islands are of this assembly"
+        )
+
+
+def _leading_sample(
+    coded: Iterator[tuple[str, Integers]],
+) -> tuple[list[Integers], Iterator[tuple[str, Integers]]]:
+    """The first pieces of the genome, and the whole of it still to read."""
+    held, sample, size = [], [], 0
+    for name, bases in coded:
+        held.append((name, bases))
+        sample += [piece for _, piece in pieces_of(bases[: _REPEAT_SAMPLE - size])]
+        size += len(bases)
+        if size >= _REPEAT_SAMPLE:
+            break
+    return sample, itertools.chain(held, coded)
+
+
+def train_model(
+    records: Iterable[SequenceRecord],
+    islands: Annotation | None = None,
+    *,
+    threads: int | None = None,
+) -> IslandModel:
+    """A model of islands, young repeats, GC-rich background and other background.
+
+    Without `islands`, a composition rule marks them. With them, only the sequences that have one
+    are used, since the others may just not have been annotated.
+    """
+    names, unused = [], []
+
+    def coded() -> Iterator[tuple[str, Integers]]:
+        for name, letters in records:
+            if islands is not None and len(islands.on(name).starts) == 0:
+                unused.append(name)
+                continue
+            names.append(name)
+            yield name, DNA.encode(letters)
+
+    sample, sequences = _leading_sample(coded())
+    common, counts, genome = common_words(sample), _Counts(), Composition()
+    for name, bases in sequences:
+        spans = None if islands is None else islands.on(name)
+        if spans is not None:
+            _require_within(spans, name, len(bases))
+
+        def count(piece: tuple[int, Integers], spans: Intervals | None = spans) -> _Counts:
+            return _Counts.of(piece[1], label(piece[1], piece[0], common, spans))
+
+        genome += Composition.of(bases)
+        for found in ordered_map(count, list(pieces_of(bases)), threads):
+            counts.add(found)
+
+    elsewhere = 0 if islands is None else islands.count_elsewhere(names + unused, "islands")
+    if islands is None and genome.cpg_ratio > Calling().max_genome_cpg_ratio:
+        raise InputError(
+            f"this DNA lacks CpG depletion (observed/expected CpG is {genome.cpg_ratio:.2f}), so "
+            "composition cannot mark islands in it; give known ones with --islands"
+        )
+    island_bases = int(counts.words[0].sum())
+    if island_bases < FEWEST_ISLAND_BASES or not counts.words[1:].any():
+        raise InputError(
+            f"there is too little to train on: {island_bases:,} bases of island in "
+            f"{genome.known:,}; give whole chromosomes with at least {FEWEST_ISLAND_BASES:,}"
+        )
+    trained_on = {
+        "sequences": listed(names),
+        "bases": genome.known,
+        "cpg_ratio": round(genome.cpg_ratio, 3),
+        "islands": len(counts.islands),
+        "island_labels": "composition rule" if islands is None else "given",
+        "sequences_without_islands_left_out": len(unused),
+        "islands_on_other_sequences": elsewhere,
+    }
+    calling = _calling(genome, [] if islands is None else counts.islands)
+    return IslandModel(_estimate(counts), calling, "CpG islands, fitted by counting", trained_on)

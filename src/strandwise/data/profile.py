@@ -1,0 +1,48 @@
+"""Values along the first few sequences, averaged in bins as they stream past, for a figure."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+
+_MOST_SEQUENCES = 6
+_MOST_BINS = 1200
+
+
+class Profile:
+    def __init__(self, columns: Sequence[str], *, wanted: bool = True) -> None:
+        self._room = _MOST_SEQUENCES if wanted else 0
+        self.columns = list(columns)
+        self._names: set[str] = set()
+        self._sums: dict[str, tuple[Integers, Floats]] = {}
+
+    @property
+    def n_sequences(self) -> int:
+        return len(self._names)
+
+    def _bins(self, name: str, length: int) -> tuple[Integers, Floats] | None:
+        self._names.add(name)
+        if name not in self._sums and len(self._sums) < self._room and length > 0:
+            edges = np.linspace(0, length, min(length, _MOST_BINS) + 1).round().astype(np.int64)
+            self._sums[name] = edges, np.zeros((len(edges) - 1, len(self.columns)))
+        return self._sums.get(name)
+
+    def add_values(self, name: str, length: int, start: int, values: Floats) -> None:
+        """A row for each site from `start`, of a sequence with `length` sites."""
+        if bins := self._bins(name, length):
+            cuts = np.clip(bins[0] - start, 0, len(values))
+            touched = np.flatnonzero(np.diff(cuts))
+            bins[1][touched] += np.add.reduceat(values, cuts[touched])
+
+    def add_path(self, name: str, columns: Integers) -> None:
+        """A whole sequence, as the column that each site counts for."""
+        if bins := self._bins(name, len(columns)):
+            for sums, start, end in zip(bins[1], bins[0], bins[0][1:], strict=False):
+                sums += np.bincount(columns[start:end], minlength=len(sums))
+
+    def tracks(self) -> list[tuple[str, Integers, Floats]]:
+        """Each sequence's name, bin edges and (bins, columns) means."""
+        return [
+            (n, edges, sums / np.diff(edges)[:, None]) for n, (edges, sums) in self._sums.items()
+        ]

@@ -1,0 +1,1 @@
+"""Files to records and back, a module a format."""

@@ -1,0 +1,74 @@
+"""Reading BED intervals, and transcription starts from BED, GFF3 or GTF."""
+
+import numpy as np
+import polars as pl
+
+from strandwise.arrays import Integers
+from strandwise.data.intervals import Annotation, Intervals
+from strandwise.data.sequences import listed
+
+from .reading import PathLike, open_source
+from .table import Table, is_number, read_table
+
+_STRANDS = ["+", "-", ".", "?", ""]
+_TRANSCRIBED = r"(?i)(gene|transcript|rna)$|^tss$|^transcription_start_site$"
+
+
+def _spans(table: Table, column: int, first: int) -> tuple[Table, Integers, Integers]:
+    """0-based starts and ends, from columns whose starts count from `first`."""
+    if len(table.columns) < column + 2:
+        raise table.error("expected BED: a sequence name, a start and an end", 0)
+    if not any(character.isdigit() for character in "".join(table.row(0)[column : column + 2])):
+        table = table.without_header()
+    if len(table) == 0:
+        raise table.source.error("it has a header but no rows")
+    starts, ends = table.coordinates(column, first) - first, table.coordinates(column + 1)
+    table.refuse(pl.Series(ends < starts), column + 1, "an end that is not before the start")
+    return table, starts, ends
+
+
+def _by_sequence(table: Table, starts: Integers, ends: Integers) -> Annotation:
+    names = table.columns[3].to_numpy() if len(table.columns) > 3 else None
+    return Annotation(
+        {
+            name: Intervals(starts[rows], ends[rows], None if names is None else names[rows])
+            for name, rows in table.groups(0)
+        }
+    )
+
+
+def read_bed(path: PathLike) -> Annotation:
+    """Intervals, with their names if there is a fourth column."""
+    with open_source(path) as source:
+        return _by_sequence(*_spans(read_table(source, leading=4), 1, 0))
+
+
+def _is_gff(table: Table) -> bool:
+    last = table.row(len(table) - 1)
+    return len(last) == 7 and not is_number(last[2].replace(",", ""))
+
+
+def read_transcription_starts(path: PathLike) -> Annotation:
+    """The 5' base of each BED interval, or of each gene and transcript in GFF3 or GTF.
+
+    An interval with no strand is kept whole.
+    """
+    with open_source(path) as source:
+        table = read_table(source, leading=7, stop_at="##FASTA")
+    if _is_gff(table):
+        transcribed = table.columns[2].str.contains(_TRANSCRIBED).arg_true().to_numpy()
+        if len(transcribed) == 0:
+            kinds = listed(table.columns[2].unique(maintain_order=True))
+            raise source.error(f"it has no gene, transcript or TSS features, only {kinds}")
+        (table, starts, ends), column = _spans(table.rows(transcribed), 3, 1), 6
+    else:
+        table, starts, ends = _spans(table, 1, 0)
+        # Short lists of starts often put the strand fourth.
+        column = 3 if len(table.columns) == 4 and table.columns[3].is_in(_STRANDS).all() else 5
+    ends = np.maximum(ends, starts + 1)
+    if len(table.columns) > column:
+        strands = table.columns[column]
+        table.refuse(~strands.is_in(_STRANDS), column, "a strand (+, - or .)")
+        starts = np.where(strands == "-", ends - 1, starts)
+        ends = np.where(strands == "+", starts + 1, ends)
+    return _by_sequence(table, starts, ends)

@@ -1,0 +1,72 @@
+"""Sequences from FASTA or 2bit, told apart by their content."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from strandwise.data.alphabet import DNA
+from strandwise.data.sequences import Region, SequenceRecord, listed, name_key
+from strandwise.errors import InputError
+
+from .fasta import read_fasta
+from .reading import PathLike, Source, display_name, open_source
+from .twobit import looks_like_twobit, read_twobit
+
+_COORDINATES = re.compile(r"(.+):(\d[\d,_]{0,24})(?:-(\d[\d,_]{0,24})?)?")
+
+
+def read_sequences(
+    source: Source, letters: bytes, wanted: Callable[[str], bool] | None = None
+) -> Iterator[SequenceRecord]:
+    if looks_like_twobit(source.head):
+        return read_twobit(source, wanted)
+    return read_fasta(source, letters, wanted)
+
+
+def read_genome(
+    path: PathLike, wanted: Callable[[str], bool] | None = None
+) -> Iterator[SequenceRecord]:
+    """DNA, a sequence at a time."""
+    with open_source(path) as source:
+        yield from read_sequences(source, DNA.letters, wanted)
+
+
+def _readings(text: str) -> list[Region]:
+    """What a region can mean. A name may itself look like `name:1-2`, and then that comes first."""
+    readings = [Region(text)]
+    if match := _COORDINATES.fullmatch(text):
+        start, end = (
+            int(re.sub("[,_]", "", part)) if part else None for part in match.groups()[1:]
+        )
+        readings.append(Region(match[1], (start or 0) - 1, end))
+    return readings
+
+
+def read_region(path: PathLike, text: str) -> tuple[SequenceRecord, Region]:
+    """A whole sequence, and a part of it given as `name` or `name:start-end`, counted from 1."""
+    readings, names = _readings(text.strip()), []
+    keys = {name_key(region.name) for region in readings}
+
+    def wanted(name: str) -> bool:
+        names.append(name)
+        return name_key(name) in keys
+
+    candidates = list(read_genome(path, wanted))
+    matches = [
+        (record.name != region.name, rank, record, region)
+        for rank, region in enumerate(readings)
+        for record in candidates
+        if name_key(record.name) == name_key(region.name)
+    ]
+    if not matches:
+        raise InputError(
+            f"{display_name(path)} has no sequence {readings[-1].name}; it has {listed(names)}"
+        )
+    record, (_, start, end) = min(matches)[2:]
+    length = len(record.letters)
+    if start < 0 or (end is not None and end <= start):
+        raise InputError(f"the region {text} is not a range; write name:start-end, counted from 1")
+    if start >= length > 0:
+        raise InputError(
+            f"the region {text} starts past the end of {record.name} ({length:,} bases)"
+        )
+    return record, Region(record.name, start, length if end is None else min(end, length))

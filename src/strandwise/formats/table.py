@@ -1,0 +1,197 @@
+"""The one reader of text tables, whatever their separator. Every cell is read as text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from strandwise.arrays import Floats, Integers
+from strandwise.data.alphabet import MISSING_WORDS
+from strandwise.errors import InputError
+
+from .reading import Source
+
+MAX_COLUMNS = 50_000
+_CHUNK = 2**24
+_SAMPLE = 200  # lines from which the separator and the width are worked out
+_SPACES = " "
+_COMMENT = r"^\s*(#|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$"
+_LARGEST_WHOLE = 2**53
+_FLOAT = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def is_number(cell: str) -> bool:
+    return _FLOAT.fullmatch(cell) is not None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows, header included, without blank, comment and title lines."""
+
+    source: Source
+    columns: list[pl.Series]
+    lines: Integers
+    comment: list[str]  # the cells of a '#' line just above the rows, which may be their header
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def row(self, index: int) -> list[str]:
+        return [column[index] for column in self.columns]
+
+    def rows(self, chosen: Integers) -> "Table":
+        columns = [column.gather(chosen) for column in self.columns]
+        return Table(self.source, columns, self.lines[chosen], self.comment)
+
+    def without_header(self) -> "Table":
+        return Table(self.source, [c[1:] for c in self.columns], self.lines[1:], self.comment)
+
+    def error(self, message: str, row: int) -> InputError:
+        return self.source.error(message, int(self.lines[row]))
+
+    def refuse(self, wrong: pl.Series, column: int, expected: str) -> None:
+        """Raise for the first row that `wrong` marks."""
+        if wrong.any():
+            row = int(wrong.arg_true()[0])
+            cell = self.columns[column][row][:60]
+            raise self.error(f"expected {expected} in column {column + 1}, not {cell!r}", row)
+
+    def numbers(self, column: int) -> Floats:
+        """NaN where missing. A decimal comma is read unless it could separate thousands."""
+        cells = self.columns[column]
+        commas = cells.str.contains(",", literal=True)
+        if commas.any():
+            grouped = cells.filter(commas).str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+$").all()
+            if grouped or cells.str.contains(r"\d\.\d").any():
+                self.refuse(commas, column, "a number with no comma (is it for thousands?)")
+            cells = cells.str.replace(",", ".", literal=True)
+        values = cells.cast(pl.Float64, strict=False)
+        if values.null_count():
+            missing = cells.str.to_uppercase().is_in(MISSING_WORDS)
+            self.refuse(values.is_null() & ~missing, column, "a number, or NA")
+        return values.to_numpy().astype(np.float64)
+
+    def coordinates(self, column: int, lowest: int = 0) -> Integers:
+        """Whole numbers, also as 1e+05 or 100,000."""
+        cells = self.columns[column]
+        values = cells.cast(pl.Int64, strict=False)
+        if values.null_count():
+            # 1.000 is one to some people and a thousand to others.
+            self.refuse(cells.str.contains(r"^\d{1,3}\.\d{3}$"), column, "a number with no dot")
+            grouped = cells.str.contains(r"^\d{1,3}(,\d{3})+$")
+            plain = cells.str.replace_all(",", "").zip_with(grouped, cells)
+            values = plain.cast(pl.Float64, strict=False)
+        whole = values.is_between(lowest, _LARGEST_WHOLE) & (values == values.floor())
+        self.refuse(~whole.fill_null(False), column, f"a whole number from {lowest}")
+        return values.cast(pl.Int64).to_numpy()
+
+    def groups(self, column: int) -> Iterator[tuple[str, Integers]]:
+        """Each distinct cell, in order of first appearance, and its rows."""
+        self.refuse(self.columns[column] == "", column, "a sequence name")
+        self.refuse(self.columns[column].str.contains(r"\s"), column, "a name with no spaces")
+        frame = self.columns[column].alias("name").to_frame().with_row_index()
+        for name, rows in frame.group_by("name", maintain_order=True).agg("index").iter_rows():
+            yield name, np.array(rows)
+
+
+def _split(lines: pl.Series, separator: str) -> pl.Series:
+    if separator == _SPACES:
+        return lines.str.extract_all(r'"(?:[^"]|"")*"|\S+')
+    if not lines.str.contains(f'(^|[{separator}]) *"').any():
+        return lines.str.split(separator)
+    cell = f'( *"(?:[^"]|"")*" *|[^{separator}]*)[{separator}]'
+    cells = (lines + separator).str.extract_all(cell)
+    return cells.list.eval(pl.element().str.strip_suffix(separator))
+
+
+def _cleaned(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    quoted = cells.str.starts_with('"') & cells.str.ends_with('"')
+    if not quoted.any():
+        return cells
+    inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
+    return inner.str.strip_chars().zip_with(quoted, cells)
+
+
+def _separator(sample: pl.Series) -> str:
+    for separator in ("\t", ";", "|", ","):
+        inside = sample.str.strip_chars().str.contains(separator, literal=True)
+        # With decimal commas and spaces between columns, the header has no comma.
+        spaced = separator == "," and not inside[0] and sample.str.contains(r"[^,\s] +[^,\s]").all()
+        if 2 * inside.sum() >= len(sample) and not spaced:
+            return separator
+    return _SPACES
+
+
+def _title_rows(sample: pl.Series, width: int) -> int:
+    """Leading rows that are narrower or wider than the table, or fill only their first cell."""
+    for count, cells in enumerate(sample.to_list()):
+        filled = sum(bool(cell.strip()) for cell in cells)
+        if len(cells) == width and (filled > 1 or width == 1 or is_number(cells[0])):
+            return count
+        # A ragged first row, or a header above row names, is no title.
+        if filled > 1 and (is_number(cells[1].strip()) or filled == width - 1):
+            return count
+    return 0
+
+
+def _line_chunks(source: Source, stop_at: str | None) -> Iterator[pl.DataFrame]:
+    text, first = source.text(), 1
+    while chunk := text.read(_CHUNK) + text.readline():
+        if "\0" in chunk:
+            raise source.error("it is not a text table; save it as tab- or comma-separated UTF-8")
+        lines = pl.Series("text", [chunk.replace("\ufeff", "").removesuffix("\n")])
+        frame = lines.str.split("\n").explode().to_frame().with_row_index("line", first)
+        first += len(frame)
+        stops = frame["text"].str.starts_with(stop_at).arg_true() if stop_at else []
+        yield frame[: stops[0]] if len(stops) else frame
+        if len(stops):
+            return
+
+
+def _layout(lines: pl.Series, leading: int | None) -> tuple[str, int, int]:
+    """The separator, the number of columns and the number of title rows."""
+    separator = _separator(lines)
+    sample = _split(lines, separator)
+    if leading is not None:
+        sample = sample.list.head(leading)
+    width = Counter(reversed(sample.list.len().to_list())).most_common(1)[0][0]
+    return separator, width, _title_rows(sample, width)
+
+
+def read_table(source: Source, *, leading: int | None = None, stop_at: str | None = None) -> Table:
+    """With `leading`, only so many columns are kept, and rows may differ in what follows them."""
+    separator, width = "", 0
+    comment: list[str] = []
+    parts: list[pl.DataFrame] = []
+    for frame in _line_chunks(source, stop_at):
+        comments = frame["text"].str.contains(_COMMENT)
+        rows = frame.filter(~comments & frame["text"].str.contains(r"[^\s,;|]"))
+        if len(rows) == 0:
+            continue
+        if not separator:
+            separator, width, titles = _layout(rows["text"][:_SAMPLE], leading)
+            rows = rows[titles:]
+            above = frame.filter(comments & (frame["line"] < rows["line"][0]))["text"][-1:]
+            if len(above):
+                comment = _cleaned(
+                    _split(above.str.strip_chars_start("# "), separator)[0]
+                ).to_list()
+            if width > MAX_COLUMNS:
+                raise source.error(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
+        cells = _split(rows["text"], separator)
+        widths = cells.list.len().clip(upper_bound=leading or MAX_COLUMNS + 1)
+        for row in (widths != width).arg_true()[:1]:
+            message = f"it has {widths[row]} columns, and most lines have {width}"
+            raise source.error(message, rows["line"][row])
+        columns = [_cleaned(cells.list.get(index)).alias(str(index)) for index in range(width)]
+        parts.append(pl.DataFrame([rows["line"], *columns]))
+    if not parts:
+        raise source.error("it has no rows")
+    lines, *columns = pl.concat(parts, rechunk=True).get_columns()
+    while len(columns) > 1 and (columns[-1] == "").all():  # a separator that ends every line
+        columns.pop()
+    return Table(source, columns, lines.to_numpy(), comment)

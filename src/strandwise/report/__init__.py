@@ -1,0 +1,1 @@
+"""The HTML page and the figure style that all analyses share."""

@@ -1,0 +1,58 @@
+"""A report: one offline file with the answer, then figures and tables, then the method."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+from strandwise import __version__
+
+from .style import rendered
+
+MOST_ROWS = 25
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    caption: str = ""
+    figure: Figure | None = None
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+
+
+def _image(figure: Figure) -> str:
+    return "data:image/png;base64," + base64.b64encode(rendered(figure)).decode()
+
+
+def page(
+    *,
+    title: str,
+    answer: str,
+    notes: Sequence[str],
+    sections: Sequence[Section],
+    method: str,
+    citations: Sequence[str],
+    command: str,
+) -> str:
+    """The HTML. `notes` says what was left out or went wrong. All text is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters["image"] = _image
+    return environment.get_template("page.html").render(
+        title=title,
+        answer=answer,
+        notes=notes,
+        sections=sections,
+        method=method,
+        citations=citations,
+        command=command,
+        version=__version__,
+    )
