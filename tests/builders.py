@@ -1,5 +1,9 @@
 """Seeded random models and data."""
 
+import functools
+import gzip
+import re
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -106,3 +110,43 @@ def two_state_islands():
 LECTURE_SEQUENCE = (
     "A" * 1000 + "C" * 80 + "T" * 1000 + "C" * 40 + "A" * 1000 + "G" * 60 + "T" * 1000
 )
+
+
+HUMAN = EXAMPLES / "human_chr20.fa.gz"
+
+
+@functools.cache
+def human_letters():
+    return "".join(gzip.decompress(HUMAN.read_bytes()).decode().splitlines()[1:])
+
+
+def random_dna(length, seed=0):
+    return "".join(np.random.default_rng(seed).choice(list("ACGT"), length))
+
+
+def fasta(records, width=60):
+    return "".join(
+        f">{name}\n" + "".join(text[i : i + width] + "\n" for i in range(0, len(text), width))
+        for name, text in records.items()
+    )
+
+
+def twobit(records, order="<"):
+    """Laid out as UCSC's format description says. `records` is a list of names and letters."""
+    bodies = []
+    for _, text in records:
+        body = struct.pack(f"{order}I", len(text))
+        for pattern in ("[Nn]+", "[a-z]+"):
+            runs = [match.span() for match in re.finditer(pattern, text)]
+            numbers = [len(runs), *(a for a, _ in runs), *(b - a for a, b in runs)]
+            body += struct.pack(f"{order}{len(numbers)}I", *numbers)
+        codes = [max("TCAG".find(base), 0) for base in text.upper() + "T" * (-len(text) % 4)]
+        bodies.append(
+            body + bytes(4) + bytes((np.reshape(codes, (-1, 4)) @ [64, 16, 4, 1]).tolist())
+        )
+    content = struct.pack(f"{order}4I", 0x1A412743, 0, len(records), 0)
+    offset = len(content) + sum(len(name) + 5 for name, _ in records)
+    for (name, _), body in zip(records, bodies, strict=True):
+        content += bytes([len(name)]) + name.encode() + struct.pack(f"{order}I", offset)
+        offset += len(body)
+    return content + b"".join(bodies)

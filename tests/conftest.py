@@ -1,5 +1,9 @@
+import re
+from typing import NamedTuple
+
 import pytest
 
+from strandwise.cli.main import run
 from strandwise.hmm import batch, tiling
 
 
@@ -9,3 +13,32 @@ def tiny_tiles(monkeypatch):
     monkeypatch.setattr(tiling, "TILE", 21)
     monkeypatch.setattr(tiling, "_BLOCK_POSITIONS", 450)
     monkeypatch.setattr(batch, "_BATCH_POSITIONS", 1500)
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [line.split("\t") for line in self.out.splitlines() if not line.startswith("#")]
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs a command in an empty folder. `error=` is a pattern that its refusal must match."""
+    monkeypatch.chdir(tmp_path)
+
+    def finished(*arguments, error=None):
+        result = Finished(run([str(argument) for argument in arguments]), *capfd.readouterr())
+        if error is None:
+            assert result.status == 0, result.err
+        else:
+            message = result.err[result.err.find("strandwise: ") :]
+            assert (result.status, result.out) == (2, "")
+            assert re.search(error, message), message
+            assert len(message.splitlines()) <= 2
+        return result
+
+    return finished

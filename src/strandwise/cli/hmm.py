@@ -6,6 +6,8 @@ import click
 
 from .common import Command, shared_options
 
+_SHARED = ("model", "data", "columns", "output", "report", "threads")
+
 
 @click.group()
 def hmm() -> None:
@@ -28,8 +30,14 @@ def _model_and_data(command: Command) -> Command:
 
 def _run(options: dict[str, Any]) -> None:
     from . import hmm_runs
+    from .model_run import model_run
 
-    getattr(hmm_runs, click.get_current_context().command.name or "")(**options)
+    command = click.get_current_context().command.name or ""
+    shared = {name: options.pop(name) for name in _SHARED if name in options}
+    with model_run(
+        **shared, second_input=options.get("labels"), second_output=options.pop("truth", None)
+    ) as run:
+        getattr(hmm_runs, command)(run, **options)
 
 
 @hmm.command()
@@ -147,7 +155,7 @@ def train(**options: Any) -> None:
 @click.argument("model")
 @click.option("--length", type=click.IntRange(1), metavar="N", help="Unless the model has an end.")
 @click.option("--count", type=click.IntRange(1), default=1, metavar="N", help="Sequences to draw.")
-@click.option("--states", metavar="FILE", help="Also write the true states, as BED.")
+@click.option("--states", "truth", metavar="FILE", help="Also write the true states, as BED.")
 @click.option(
     "--coverage", type=click.IntRange(0, 10**15), metavar="N", help="For binomial emissions."
 )

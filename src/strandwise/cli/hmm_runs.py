@@ -1,29 +1,26 @@
 """What the `strandwise hmm` commands do."""
 
-import contextlib
 import dataclasses
 import secrets
 import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from strandwise.data.profile import Profile
-from strandwise.data.sequences import in_groups, listed
+from strandwise.data.sequences import listed
 from strandwise.data.series import Series
-from strandwise.errors import InputError, ObservationError
+from strandwise.errors import InputError
 from strandwise.formats import model_results
 from strandwise.formats.fasta import write_fasta
-from strandwise.formats.model_file import read_model_file, write_model_file
-from strandwise.formats.observations import letter_alphabet, read_observations, site_labels
+from strandwise.formats.model_file import write_model_file
+from strandwise.formats.observations import letter_alphabet, site_labels
 from strandwise.formats.reading import display_name
 from strandwise.formats.tracks import Track, is_bedgraph_name, is_bigwig_name
-from strandwise.formats.writing import as_text_cell, open_output, staged
+from strandwise.formats.writing import as_text_cell
 from strandwise.hmm import HMM, StayOrRedraw
 
-from .common import announced, command_line, progress, say, warn, write_page
+from .model_run import ModelRun
 
 _METHODS = {
     "viterbi": "The Viterbi algorithm found the most probable path.",
@@ -32,100 +29,13 @@ _METHODS = {
 }
 
 
-class _Run:
-    """A model, its data, and where the results go."""
-
-    def __init__(
-        self,
-        stack: contextlib.ExitStack,
-        model: str,
-        output: str,
-        report: str | None,
-        threads: int | None,
-        data: tuple[str, ...] = (),
-        columns: str | None = None,
-        *,
-        second_input: str | None = None,
-        second_output: str | None = None,
-    ) -> None:
-        outputs = staged([output, report, second_output], inputs=[model, *data, second_input])
-        self.output, self._report, self.second_output = stack.enter_context(outputs)
-        self.show = stack.enter_context(progress())
-        self.saved, self.threads, self._data = read_model_file(model), threads, data
-        self.model = self.saved.model
-        self.columns = [c.strip() for c in columns.split(",")] if columns else self.saved.columns
-        self.files: dict[str, str] = {}  # of each sequence
-        self.notes: list[str] = []
-        self._empty: list[str] = []
-
-    def _checked(self, series: Series, path: str) -> Series:
-        if series.name in self.files:
-            raise InputError(
-                f"{self.files[series.name]} and {display_name(path)} both have a sequence named "
-                f"{series.name}; give each its own name"
-            )
-        self.files[series.name] = display_name(path)
-        if len(series.values) == 0:
-            self._empty.append(series.name)
-        return series
-
-    def series(self) -> Iterator[Series]:
-        for path in self._data:
-            for series in announced(read_observations(path, self.model, self.columns), self.show):
-                yield self._checked(series, path)
-        if self._empty:
-            self.notes.append(f"{len(self._empty):,} sequence(s) are empty: {listed(self._empty)}.")
-
-    def groups(self) -> Iterator[list[Series]]:
-        return map(list, in_groups(self.series(), lambda series: series.values.size))
-
-    @contextlib.contextmanager
-    def arguments(self, group: list[Series]) -> Iterator[dict[str, Any]]:
-        """What the model's methods take. Errors inside are given their place in the files."""
-        by_distance = isinstance(self.model.transitions, StayOrRedraw)
-        try:
-            yield {
-                "sequences": [series.values for series in group],
-                "distances": [series.gaps() for series in group] if by_distance else None,
-                "threads": self.threads,
-            }
-        except ObservationError as error:
-            series = group[error.sequence]
-            place = f"{self.files[series.name]}, {series.place(error.position)}"
-            raise InputError(f"{place}: {error.cause}") from None
-
-    def profile(self, columns: Any) -> Profile:
-        return Profile(columns, wanted=self._report is not None)
-
-    def finish(self, title: str, answer: str, method: str, **contents: Any) -> None:
-        if self._report:
-            from strandwise.report.model_report import model_report
-
-            contents |= {"title": title, "answer": answer, "method": method, "notes": self.notes}
-            write_page(self._report, model_report(self.model, command=command_line(), **contents))
-        say(answer)
-        for note in self.notes:
-            warn(note)
-
-
-def _command(work: Callable[..., None]) -> Callable[..., None]:
-    """Results take effect only when `work` returns."""
-
-    def within_stack(**options: Any) -> None:
-        with contextlib.ExitStack() as stack:
-            work(stack, **options)
-
-    return within_stack
-
-
 def _sequences(count: int) -> str:
     return f"{count:,} sequence{'s' * (count != 1)}"
 
 
-@_command
-def score(stack: contextlib.ExitStack, **options: Any) -> None:
-    run, scores = _Run(stack, **options), {}
-    stream = stack.enter_context(open_output(run.output))
+def score(run: ModelRun) -> None:
+    scores = {}
+    stream = run.open(run.output)
     model_results.write_header(stream, ["sequence", "length", "log_likelihood"])
     for group in run.groups():
         with run.arguments(group) as arguments:
@@ -140,10 +50,9 @@ def score(stack: contextlib.ExitStack, **options: Any) -> None:
     run.finish("Likelihood", answer, method, scores=scores)
 
 
-@_command
-def decode(stack: contextlib.ExitStack, method: str, by_state: bool, **options: Any) -> None:
-    run, segments, total = _Run(stack, **options), 0, 0.0
-    model, stream = run.model, stack.enter_context(open_output(run.output))
+def decode(run: ModelRun, method: str, by_state: bool) -> None:
+    segments, total = 0, 0.0
+    model, stream = run.model, run.open(run.output)
     if by_state:
         model = model.replace(labels=None)
     profile = run.profile(model.label_names)
@@ -177,17 +86,14 @@ def _posterior_format(kind: str | None, states: tuple[str, ...], output: Path, m
     return kind
 
 
-@_command
-def posterior(
-    stack: contextlib.ExitStack, states: tuple[str, ...], kind: str | None, **options: Any
-) -> None:
-    run, sites = _Run(stack, **options), 0
+def posterior(run: ModelRun, states: tuple[str, ...], kind: str | None) -> None:
+    sites = 0
     kind = _posterior_format(kind, states, run.output, run.model)
     profile = run.profile(states or run.model.states)
     if kind == "table":
-        stream = stack.enter_context(open_output(run.output))
+        stream = run.open(run.output)
         model_results.write_header(stream, ["sequence", "start", "end", *profile.columns])
-    track = stack.enter_context(Track(model_results.POSTERIOR_DECIMALS))
+    track = run.stack.enter_context(Track(model_results.POSTERIOR_DECIMALS))
     for group in run.groups():
         with run.arguments(group) as arguments:
             for number, first, block in run.model.posterior_blocks(of=states or None, **arguments):
@@ -227,7 +133,7 @@ def _training_rules(
     }
 
 
-def _read_labels(run: _Run, group: list[Series], path: str, others: str | None) -> list[Any]:
+def _read_labels(run: ModelRun, group: list[Series], path: str, others: str | None) -> list[Any]:
     from strandwise.formats.bed import read_bed
 
     annotation = read_bed(path)
@@ -239,16 +145,12 @@ def _read_labels(run: _Run, group: list[Series], path: str, others: str | None) 
         raise InputError(f"{display_name(path)}: {error}") from None
 
 
-@_command
-def train(
-    stack: contextlib.ExitStack, labels: str | None, others: str | None, **options: Any
-) -> None:
+def train(run: ModelRun, labels: str | None, others: str | None, **options: Any) -> None:
     given = {key: options.pop(key) for key in ("method", "restarts", "max_iterations", "tolerance")}
     given["seed"] = options.pop("seed") or 0
     rules = _training_rules(*map(options.pop, ("pseudocounts", "freeze", "tie", "tie_transitions")))
     if others and not labels:
         raise InputError("--others names what --labels leaves out; give both")
-    run = _Run(stack, second_input=labels, **options)
     group = list(run.series())
     with run.arguments(group) as arguments:
         fit = run.model.fit(
@@ -258,7 +160,7 @@ def train(
         )
     iterations = len(fit.log_likelihoods) - 1
     trained_on = {
-        "files": [Path(name).name for name in (*options["data"], labels) if name],
+        "files": [Path(name).name for name in (*run.data, labels) if name],
         "sequences": len(group),
         "observations": fit.n_observations,
         **given,
@@ -288,21 +190,13 @@ def train(
     run.finish("Trained model", answer, method, log_likelihoods=fit.log_likelihoods)
 
 
-@_command
 def sample(
-    stack: contextlib.ExitStack,
-    length: int | None,
-    count: int,
-    states: str | None,
-    coverage: int | None,
-    seed: int | None,
-    **options: Any,
+    run: ModelRun, length: int | None, count: int, coverage: int | None, seed: int | None
 ) -> None:
-    run = _Run(stack, second_output=states, **options)
     model, seed = run.model, secrets.randbelow(2**32) if seed is None else seed
     rng, alphabet = np.random.default_rng(seed), letter_alphabet(model.emissions)
-    stream, profile = stack.enter_context(open_output(run.output)), run.profile(model.label_names)
-    truth = stack.enter_context(open_output(run.second_output)) if run.second_output else None
+    stream, profile = run.open(run.output), run.profile(model.label_names)
+    truth = run.open(run.second_output) if run.second_output else None
     if alphabet is None:
         width = model.emissions.n_columns
         unnamed = ["value"] if width == 1 else [f"value{index + 1}" for index in range(width)]
@@ -324,14 +218,12 @@ def sample(
     run.finish("Sample", f"Drew {_sequences(count)} with seed {seed}.", method, profile=profile)
 
 
-@_command
-def show(stack: contextlib.ExitStack, **options: Any) -> None:
+def show(run: ModelRun) -> None:
     from strandwise.report.diagram import diagram_in_words, state_diagram
     from strandwise.report.style import rendered, styled
 
-    run = _Run(stack, **options)
     kind = run.output.suffix.lower().removeprefix(".") or "svg"
-    if kind == "txt" or (options["output"] == "-" and sys.stdout.isatty()):
+    if kind == "txt" or (run.output.name == "-" and sys.stdout.isatty()):
         run.output.write_text(diagram_in_words(run.model), encoding="utf-8")
     elif kind in ("svg", "png", "pdf"):
         with styled():

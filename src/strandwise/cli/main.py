@@ -1,5 +1,6 @@
 """The entry point, and how each kind of failure ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -69,4 +70,8 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A scheduler's request to stop cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many lasting objects, and collecting among them is a fifth of a small run.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

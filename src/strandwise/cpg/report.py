@@ -56,7 +56,8 @@ def _along_sequences(calls: IslandCalls) -> Section:
 
     tallest = max(1, *(counts(on[region.name]).max() for region in shown))
     figure = new_figure(0.9 + max(1.4, 0.42 * len(shown)))
-    axes, legend = figure.subplots(), {}
+    axes = figure.subplots()
+    legend: dict[str, Any] = {}
     for row, region in enumerate(shown):
         floor, stacked = -float(row), np.zeros(_BINS)
         axes.broken_barh(
@@ -103,12 +104,12 @@ def _properties(calls: IslandCalls) -> Section:
     kinds = _kinds(islands, calls.promoter_distance is not None)
     stacks: dict[str, Any] = {"stacked": True, "color": [shade for _, shade, _ in kinds]}
     lengths.hist([[one.length for one in group] for *_, group in kinds], size_bins, **stacks)
-    lengths.set(xscale="log", xlabel="Length (bases)", ylabel="Islands")
+    lengths.set(xscale="log", xlabel="Length (kb)", ylabel="Islands")
     ticks = [
         m * 10**e for e in range(9) for m in (1, 2, 5) if size_bins[0] <= m * 10**e <= size_bins[-1]
     ]
     ticks = ticks[:: 1 + len(ticks) // 6]
-    lengths.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    lengths.set_xticks(ticks, [f"{tick / 1000:g}" for tick in ticks])
     lengths.minorticks_off()
     for _, shade, group in kinds:
         points = [one.gc_share for one in group], [one.cpg_ratio for one in group]

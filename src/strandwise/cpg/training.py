@@ -68,7 +68,9 @@ def _calling(genome: Composition, given: list[Composition]) -> Calling:
     """The usual definition, eased if it would reject more than a twentieth of given islands."""
     usual = Calling()
     highest = max(usual.max_genome_cpg_ratio, round(genome.cpg_ratio + _DEPLETION_MARGIN, 2))
-    measures = [(one.known, one.gc_share, one.cpg_ratio) for one in given] or [(np.inf,) * 3]
+    measures = [(float(one.known), one.gc_share, one.cpg_ratio) for one in given] or [
+        (np.inf, np.inf, np.inf)
+    ]
     low = np.quantile(measures, 0.05, axis=0, method="lower").tolist()
     return Calling(
         min_length=int(min(usual.min_length, low[0])),

@@ -12,6 +12,7 @@ from strandwise.errors import InputError, ObservationError
 
 MISSING = -1
 _INVALID = -2
+_CACHED_LETTERS = 2**18
 MISSING_WORDS = ("", ".", "?", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE")
 AMBIGUOUS_BASES = "NRYSWKMBDHVX"
 _UNKNOWN_LETTERS = {
@@ -89,8 +90,11 @@ class Alphabet:
         return bytes(code % 256 for code in codes)
 
     def _encode_letters(self, text: str | bytes) -> Integers:
-        letters = text.encode() if isinstance(text, str) else text
-        codes = np.frombuffer(letters.translate(self._letter_codes), np.int8)
+        letters, table = text.encode() if isinstance(text, str) else text, self._letter_codes
+        codes = np.empty(len(letters), np.int8)
+        for start in range(0, len(letters), _CACHED_LETTERS):
+            piece = bytearray(letters[start : start + _CACHED_LETTERS])
+            codes[start : start + len(piece)] = np.frombuffer(piece.translate(table), np.int8)
         if len(codes) and codes.min() == _INVALID:
             position = int(codes.argmin())  # all before it is ASCII, so it indexes `text` too
             symbol = text[position] if isinstance(text, str) else chr(text[position])

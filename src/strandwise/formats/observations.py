@@ -11,6 +11,7 @@ from strandwise.data.sequences import listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError
 from strandwise.hmm import HMM, Categorical, Emission, Independent
+from strandwise.hmm.batch import index_type
 
 from .fasta import looks_like_fasta
 from .genome import read_sequences
@@ -63,7 +64,7 @@ def site_labels(series: Series, annotation: Annotation, model: HMM, others: str 
             f"a label ends at {bounds.max():,}, past the end of {series.name} "
             f"({len(series.values):,} sites)"
         )
-    labels = np.full(len(series.values), -1, np.int8 if len(known) < 128 else np.int16)
+    labels = np.full(len(series.values), -1, index_type(len(known)))
     for start, end, name in zip(*bounds.tolist(), spans.names, strict=True):
         clashes = np.flatnonzero((labels[start:end] >= 0) & (labels[start:end] != known[name]))
         if len(clashes):

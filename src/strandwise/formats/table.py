@@ -146,7 +146,7 @@ def _line_chunks(source: Source, stop_at: str | None) -> Iterator[pl.DataFrame]:
         lines = pl.Series("text", [chunk.replace("\ufeff", "").removesuffix("\n")])
         frame = lines.str.split("\n").explode().to_frame().with_row_index("line", first)
         first += len(frame)
-        stops = frame["text"].str.starts_with(stop_at).arg_true() if stop_at else []
+        stops = frame["text"].str.starts_with(stop_at).arg_true().to_list() if stop_at else []
         yield frame[: stops[0]] if len(stops) else frame
         if len(stops):
             return

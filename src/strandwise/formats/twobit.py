@@ -1,5 +1,6 @@
 """UCSC's 2bit genomes."""
 
+import io
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,14 +17,22 @@ def looks_like_twobit(head: bytes) -> bool:
     return head[:4] in _SIGNATURES
 
 
+class _WholeReads(io.BufferedReader):
+    """Biopython takes a number that the file is too short to hold as zero."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        if size is not None and len(data) < size:
+            raise ValueError("it ends early")
+        return data
+
+
 def _records(stream: IO[bytes], wanted: Callable[[str], bool] | None) -> Iterator[SequenceRecord]:
     from Bio.SeqIO.TwoBitIO import TwoBitIterator
 
-    header, size = stream.read(16), stream.seek(0, 2)
+    header = stream.read(16)
     order: Any = _SIGNATURES[header[:4]]
     count = int.from_bytes(header[8:12], order)
-    if count > size // 16:
-        raise ValueError("it is too short for the sequences it lists")
     stream.seek(0)
     genome = TwoBitIterator(stream)
     if len(genome) != count:
@@ -41,6 +50,6 @@ def read_twobit(
         shutil.copyfileobj(source.stream, copy)
         copy.seek(0)
         try:
-            yield from _records(copy, wanted)
+            yield from _records(_WholeReads(io.FileIO(copy.fileno(), closefd=False)), wanted)
         except (ValueError, RuntimeError) as error:
             raise source.error(f"cannot read it as 2bit: {error}; is it truncated?") from None

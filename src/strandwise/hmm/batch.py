@@ -121,7 +121,7 @@ def _members(
 
 
 def _end_to_end(arrays: list[Any]) -> NDArray[Any]:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)  # type: ignore[no-any-return]
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 def _joined(members: list[_Member]) -> Batch:

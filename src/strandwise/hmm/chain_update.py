@@ -42,7 +42,7 @@ class _Edges:
         return len(self.transitions.sources) + int(found[0]) if len(found) else -1
 
     def row_sums(self, values: Floats) -> Floats:
-        return np.bincount(self.sources, values, self.n_states)
+        return np.bincount(self.sources, values, self.n_states).astype(np.float64)
 
     def pseudocounts(self, counts: Floats, rules: Rules) -> Floats:
         listed, size = self.transitions, self.n_states

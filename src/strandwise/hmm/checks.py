@@ -76,7 +76,7 @@ def distribution(values: Any, what: str, size: int | None) -> Floats:
     array = numbers(values, what, size)
     require(array >= 0, array, what, "from 0 to 1")
     try:
-        return distributions(array[None], what)[0]
+        return np.asarray(distributions(array[None], what)[0])
     except StateError as error:
         raise InputError(f"{what} {error.fault}") from None
 
@@ -85,12 +85,12 @@ def observed_numbers(values: Any, columns: int) -> Floats:
     """Observations as doubles, NaN where missing: (n,) for one column, else (n, columns)."""
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         raise InputError("these emissions take numbers, with NaN for a missing one") from None
     shape = () if columns == 1 else (columns,)
-    if array.shape[1:] in (shape, (columns,)) and array.ndim > 0 or array.shape == (0,):
+    if (array.shape[1:] in (shape, (columns,)) and array.ndim > 0) or array.shape == (0,):
         return array.reshape(len(array), *shape)
     wanted = "one number" if columns == 1 else f"a row of {columns} numbers"
     raise InputError(f"expected {wanted} for each position, not an array of shape {array.shape}")

@@ -65,7 +65,7 @@ def _number_list(value: Any, place: str) -> list[float]:
 
 
 def _entries(given: Any, place: str, names: dict[str, int]) -> list[tuple[int, str, Any]]:
-    """The index, place and value of each entry of a list in the order of `names`, or of an object."""
+    """Each entry's index, place and value, from an object or a list in the order of `names`."""
     if isinstance(given, list) and len(given) == len(names):
         given = dict(zip(names, given, strict=True))
     if not isinstance(given, dict):

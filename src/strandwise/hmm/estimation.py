@@ -32,12 +32,13 @@ def is_sqrt(pseudocount: Any) -> bool:
 
 def broadcast_pseudocounts(pseudocount: Any, shape: tuple[int, ...]) -> Floats:
     try:
-        added = np.broadcast_to(np.asarray(pseudocount, dtype=np.float64), shape)
+        given = np.asarray(pseudocount, dtype=np.float64)
+        added = np.broadcast_to(given, shape)
     except (TypeError, ValueError):
         raise InputError(
             f'pseudocounts must be a number, "sqrt" or an array that fits shape {shape}'
         ) from None
-    if not np.all(np.isfinite(pseudocount)) or np.min(pseudocount) < 0:
+    if not np.all(np.isfinite(given) & (given >= 0)):
         raise InputError("pseudocounts must be finite and not negative")
     return added
 

@@ -62,7 +62,8 @@ def _part(whole: Checkpoints, block: slice, *, guessing: bool) -> Checkpoints:
     neighbour = block.start - 1 if whole.step > 0 else block.stop
     known = not guessing and 0 <= neighbour < len(whole.exits)
     incoming = whole.exits[neighbour] if known else whole.incoming
-    return Checkpoints(whole.step, incoming, *(array[block] for array in whole[2:]))
+    rows = whole.entries[block], whole.exits[block], whole.gains[block], whole.delicate[block]
+    return Checkpoints(whole.step, incoming, *rows)
 
 
 def _lanes(operator: Operator, tile_length: int) -> Lanes:
@@ -70,7 +71,7 @@ def _lanes(operator: Operator, tile_length: int) -> Lanes:
     size = count * operator.row_length
     bundles = aligned_empty(4 + tile_length, size)
     finals = np.empty((count, operator.row_length + 1))
-    return Lanes(*np.zeros((5, count), np.int64), *bundles[:4], finals, bundles[4:])
+    return Lanes._make([*np.zeros((5, count), np.int64), *bundles[:4], finals, bundles[4:]])
 
 
 def _sweep(prepared: _Prepared, block: slice, step: int) -> Sweep:

@@ -264,7 +264,7 @@ def _checked_chain(
             raise InputError("stay-or-redraw transitions take no end probabilities")
         return transitions, None
     what = "transitions"
-    sums = np.bincount(transitions.sources, transitions.probabilities, n_states)
+    sums = np.bincount(transitions.sources, transitions.probabilities, n_states).astype(np.float64)
     if end is not None:
         end = checks.numbers(end, "end probabilities", n_states)
         what = "transitions and end probability"

@@ -24,7 +24,9 @@ def _redrawn_path(
 ) -> Integers:
     redraws = rng.random(len(distances)) < -np.expm1(-transitions.hazards(distances))
     landings = rng.choice(transitions.n_states, int(redraws.sum()), p=transitions.redraw)
-    return np.append(first, landings)[np.append(0, np.cumsum(redraws))]
+    return np.repeat(
+        np.append(first, landings), np.diff(np.flatnonzero(np.r_[True, redraws, True]))
+    )
 
 
 def _walked_path(

@@ -81,7 +81,7 @@ class Trainer:
                 allowed = np.arange(len(model.label_names))[:, None] == model.label_indices
             if self.method == "viterbi":  # count along the best path, as if it were labels
                 best = settled(batch, Arithmetic.BEST, allowed).trace()
-                batch = dataclasses.replace(batch, labels=best)  # noqa: PLW2901
+                batch = dataclasses.replace(batch, labels=best)
                 allowed = np.eye(model.n_states, dtype=bool)
             yield settled(batch, Arithmetic.SCALED, allowed)
 
@@ -135,7 +135,7 @@ class Trainer:
 
         Each state's emissions come from one short random stretch, and faintly from those around.
         """
-        batch = self.batches[rng.integers(len(self.batches))]
+        batch = self.batches[int(rng.integers(len(self.batches)))]
         size = min(len(batch), _RESTART_SAMPLE)
         statistics = []
         for state in range(model.n_states):

@@ -155,7 +155,7 @@ class Transitions:
     def counts(self, tally: Floats) -> Floats:
         """The expected number of each transition, from what the kernel tallied."""
         if tally.ndim == 2:
-            return tally[self.sources, self.targets] * self.probabilities
+            return np.asarray(tally[self.sources, self.targets] * self.probabilities)
         counts = np.empty_like(tally)
         counts[np.argsort(self.targets, kind="stable")] = tally
         return counts
@@ -176,7 +176,8 @@ class StayOrRedraw:
     def hazards(self, gaps: Floats) -> Floats:
         """The expected number of redraws. An infinite distance redraws at any rate."""
         hazards = np.full(len(gaps), np.inf)
-        return np.multiply(gaps, self.rate, out=hazards, where=np.isfinite(gaps))
+        np.multiply(gaps, self.rate, out=hazards, where=np.isfinite(gaps))
+        return hazards
 
     def log_steps(self, sources: Integers, targets: Integers, gaps: Floats | None) -> Floats:
         assert gaps is not None

@@ -38,7 +38,7 @@ def emission_lines(emission: Emission, state: int) -> list[str]:
         row = emission.probabilities[state]
         shown = sorted(np.argsort(-row, kind="stable")[: min(_MOST_SYMBOLS, np.count_nonzero(row))])
         lines = [f"{short(str(names[index]), 14)}: {_rounded(row[index])}" for index in shown]
-        return lines + ["…"] * (len(shown) < np.count_nonzero(row))
+        return lines + ["…"] * int(len(shown) < np.count_nonzero(row))
     return [
         f"{name}: "
         + ", ".join(f"{value:.4g}" for value in np.ravel(getattr(emission, name)[state]))
@@ -58,8 +58,10 @@ def arrows_of(model: HMM) -> list[tuple[int, int, str]]:
 
 def diagram_in_words(model: HMM) -> str:
     blocks = [
-        [f"{name} (start {_rounded(model.start[state])})"]
-        + [f"  emits {'; '.join(emission_lines(model.emissions, state))}"]
+        [
+            f"{name} (start {_rounded(model.start[state])})",
+            f"  emits {'; '.join(emission_lines(model.emissions, state))}",
+        ]
         for state, name in enumerate(model.states)
     ]
     step = "redraw " if isinstance(model.transitions, StayOrRedraw) else ""
@@ -83,7 +85,9 @@ def _curve(source: complex, target: complex, radius: float) -> tuple[list[comple
     if source == target:
         ends = [source * (1 + radius * cmath.exp(turn * 1j)) for turn in (0.5, -0.5)]
         pulls = [source * (1 + 2.4 * radius * cmath.exp(turn * 1j)) for turn in (0.55, -0.55)]
-        return [ends[0], *pulls, ends[1]], source * (1 + 1.85 * radius)
+        return [ends[0], *pulls, ends[1]], source * (
+            1 + 1.8 * radius + 0.06 + 0.12 * abs(source.real)
+        )
     pull = (source + target) / 2 + _BEND * (target - source) * 1j
     first, last = (end + radius * (pull - end) / abs(pull - end) for end in (source, target))
     return [first, pull, last], 0.36 * first + 0.48 * pull + 0.16 * last
@@ -96,7 +100,7 @@ def _describe(axes: Any, model: HMM, state: int, centre: complex, radius: float)
     lines += emission_lines(model.emissions, state)
     side = "left" if centre.real > 0.3 else "right" if centre.real < -0.3 else "center"
     height = "center" if side != "center" else "bottom" if centre.imag > 0 else "top"
-    place = centre * (1 + (2.9 if side != "center" else 2.3) * radius)
+    place = centre * (1 + 1.8 * radius + (0.42 if side != "center" else 0.18))
     axes.text(*_xy(place), "\n".join(lines), ha=side, va=height, fontsize=9, color="#57606A")
 
 
@@ -130,7 +134,7 @@ def state_diagram(model: HMM) -> Figure:
         axes.text(*_xy(centre), name, ha="center", va="center", fontsize=size)
         if count <= _MOST_DESCRIBED_STATES:
             _describe(axes, model, state, centre, radius)
-    reach = 1 + 2.2 * radius + 0.5 * (count <= _MOST_DESCRIBED_STATES)
+    reach = 1.2 + 1.8 * radius + 0.5 * (count <= _MOST_DESCRIBED_STATES)
     tall = 0.8 if count <= 2 else reach
     axes.set(xlim=(-reach - 0.4, reach + 0.4), ylim=(-tall, tall))
     if isinstance(model.transitions, StayOrRedraw):

@@ -78,9 +78,11 @@ class Categorical(TabulatedEmission):
             return self.alphabet.encode(sequence)
         expected = f"a symbol from 0 to {self.n_symbols - 1}, or -1 for missing"
         symbols = np.asanyarray(sequence)
-        if type(symbols) is np.ndarray and symbols.dtype.kind in "iu" and symbols.ndim == 1:
-            if (narrow := self._narrowed(symbols)) is not None:
-                return narrow
+        if symbols.ndim == 2 and symbols.shape[1] == 1:
+            symbols = symbols[:, 0]
+        plain = type(symbols) is np.ndarray and symbols.dtype.kind in "iu" and symbols.ndim == 1
+        if plain and (narrow := self._narrowed(symbols)) is not None:
+            return narrow
         values = checks.observed_numbers(symbols, 1)
         values = np.where(np.isnan(values), MISSING, values)
         valid = (values >= MISSING) & (values < self.n_symbols) & (values == np.floor(values))

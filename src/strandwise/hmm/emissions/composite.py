@@ -102,12 +102,12 @@ class LogLikelihoods(Emission):
     def observations(self, sequence: Any) -> Floats:
         values = checks.observed_numbers(sequence, self.n_states)
         rows = values.reshape(-1, self.n_states)
-        valid = (rows < np.inf).all(axis=1) | np.isnan(rows).all(axis=1)
+        valid = (rows < np.inf) | np.isnan(rows).all(axis=1, keepdims=True)
         checks.require_observed(valid, rows, "log-likelihoods below +inf, or a whole row of NaN")
         return values
 
     def present(self, values: NDArray[Any]) -> Booleans:
-        return ~np.isnan(values.reshape(-1, self.n_states)[:, 0])
+        return np.asarray(~np.isnan(values.reshape(-1, self.n_states)[:, 0]))
 
     def log_likelihoods(self, stretch: Stretch) -> Floats:
         rows = stretch.observed.reshape(-1, self.n_states)

@@ -53,7 +53,7 @@ class _Normals(Emission):
         return values
 
     def present(self, values: NDArray[Any]) -> Booleans:
-        return ~np.isnan(values)
+        return np.asarray(~np.isnan(values))
 
     def _log_terms(self, values: Floats, component: int) -> Floats:
         """(states, positions), which keeps NumPy's inner loops long."""

@@ -67,10 +67,10 @@ class _KernelCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    dispatcher: Any = njit(**_OPTIONS)(function)  # type: ignore[call-overload]
+    dispatcher: Any = njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
         dispatcher._cache = _KernelCache(function)
-    return dispatcher  # type: ignore[no-any-return]
+    return dispatcher
 
 
 def inlined(function: Function) -> Function:

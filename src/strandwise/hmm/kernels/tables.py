@@ -23,18 +23,16 @@ def context_codes(
     `symbols` starts `order` places before `codes`. A missing symbol (-1) has code 1, and one
     with a missing symbol in its context has code 0.
     """
-    base: Any = np.uint32(n_symbols)
     # Pieces stay in the first-level cache, and each loop over one is vectorised.
     for first in range(0, len(codes), _PIECE):
         size = min(_PIECE, len(codes) - first)
         source, target = pointer(symbols, first), pointer(codes, first)
-        latest, place_value = pointer(source, order), np.uint32(1)
         for index in range(size):
-            target[index] = latest[index] + 2
+            target[index] = source[index] + 2
         for lag in range(1, order + 1):
-            earlier, place_value = pointer(latest, -lag), np.uint32(place_value * base)
+            later, excess = pointer(source, lag), 2 * (n_symbols - 1)
             for index in range(size):
-                target[index] += np.uint32(earlier[index]) * place_value
+                target[index] = target[index] * n_symbols + later[index] - excess
         gaps = False
         for index in range(size + order if order > 0 else 0):
             gaps |= source[index] < 0
