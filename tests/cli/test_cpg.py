@@ -30,7 +30,7 @@ def test_bed_track_and_report(cli):
     track = pybigtools.open("p.bw")
     assert track.chroms() == {"chr1": 400_100}
     for _, start, end, _, score, strand, length, _, _, posterior, _ in result.rows:
-        values = track.values("chr1", int(start), int(end))
+        values = track.values("chr1", int(start), int(end), fillna=None)
         assert np.mean(values) == pytest.approx(float(posterior), abs=2e-4)
         assert (int(length), strand) == (int(end) - int(start), ".")
         assert int(score) == pytest.approx(1000 * float(posterior), abs=0.6)

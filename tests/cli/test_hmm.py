@@ -51,7 +51,9 @@ def test_posterior_in_each_format(cli, lecture):
     graph = cli("hmm", "posterior", CPG, lecture, "--state", "island").rows
     assert [float(v) for _, a, b, v in graph for _ in range(int(a), int(b))] == island
     cli("hmm", "posterior", CPG, lecture, "--state", "island", "-o", "p.bw")
-    np.testing.assert_allclose(pybigtools.open("p.bw").values("runs", 0, 4180), island, atol=1e-7)
+    np.testing.assert_allclose(
+        pybigtools.open("p.bw").values("runs", 0, 4180, fillna=None), island, atol=1e-7
+    )
     cli("hmm", "posterior", CPG, lecture, "-o", "p.bw", error="name it with --state")
     cli("hmm", "posterior", CPG, lecture, "--state", "isle", error="no state or label 'isle'")
 
@@ -84,6 +86,15 @@ def test_a_sample_reads_back_as_it_was_drawn(emission, cli):
         expected, 1e-13
     )
     assert "<svg" in cli("hmm", "show", "m.json").out
+
+
+def test_columns_in_another_order_are_matched_by_name(cli):
+    sw.write_model(sw.HMM([1], [[1]], sw.Independent([sw.Poisson([1])] * 2)), "m.json")
+    Path("a.csv").write_text("sequence,few,many\na,1,10\n")
+    Path("b.csv").write_text("sequence,many,few\nb,30,3\n")
+    fitted = json.loads(cli("hmm", "train", "m.json", "a.csv", "b.csv").out)
+    assert fitted["columns"] == ["few", "many"]
+    assert [track["means"]["0"] for track in fitted["emissions"]["tracks"]] == [2, 20]
 
 
 def test_sample_then_count(cli):

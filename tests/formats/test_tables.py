@@ -74,10 +74,16 @@ def test_in_pieces(saved, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "content", ["1.5\nNA\n2\n", "z\n1,5\nNA\n2\n", 'z\n1.5\n""\n2\n', "1.5\n.\n2"]
+    "content",
+    ["1.5\nNA\n2\n", "z\n1,5\nNA\n2\n", 'z\n1.5\n""\n2\n', "1.5\n.\n2", "z\n1.5\n#N/A\n2"],
 )
 def test_one_column(content, saved):
     assert read(saved(content)) == [("sequence", None, [1.5, None, 2])]
+
+
+def test_one_column_of_decimal_commas_and_a_blank_line(saved, caplog):
+    assert read(saved("z\n1,5\n\n2,25\n")) == [("sequence", None, [1.5, 2.25])]
+    assert "skipped 1 blank line" in caplog.text
 
 
 def test_words_and_chosen_columns(saved):
@@ -99,11 +105,12 @@ def test_words_and_chosen_columns(saved):
         ("a\tb\n1\t2\n", "has a, b; name the right ones with --columns"),
         ("1\t2\n3\t4\n", "add a header"),
         ("start\tvalue\n1\t2\n", "both start and end"),
+        ("sequence,z\na,1\n,\na,2\n", "line 3: a row is empty"),
         ("value\n", "needs a row for each site"),
         ("\n\n", "no rows"),
         (">a\nACGT\n", "no alphabet"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_faults_are_named(content, message, saved):
     with pytest.raises(sw.InputError, match=message):

@@ -53,6 +53,8 @@ class ModelRun:
                 f"{series.name}; give each its own name"
             )
         self.files[series.name] = display_name(path)
+        if len(series.columns) > 1:  # later files, and a trained model, go by these names
+            self.columns = self.columns or list(series.columns)
         if len(series.values) == 0:
             self._empty.append(series.name)
         return series

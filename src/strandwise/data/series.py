@@ -18,6 +18,7 @@ class Series:
     ends: Integers | None = None
     distances: Floats | None = None  # to each next site, where not the difference of the starts
     lines: Integers | None = None  # of each site in its file
+    columns: tuple[str, ...] = ()  # the file's names for the values
 
     def spans(self, firsts: Integers, stops: Integers) -> tuple[Integers, Integers]:
         """The coordinates that runs of sites cover."""

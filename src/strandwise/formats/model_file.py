@@ -39,7 +39,7 @@ def _interpret(content: Any) -> ModelFile:
     if not isinstance(content, dict) or content.pop("format", FORMAT) != FORMAT:
         raise InputError("it is not a Strandwise model")
     version = content.pop("version", 1)
-    if version != VERSION:
+    if version not in (VERSION, str(VERSION)):
         raise InputError(
             f"it has format version {version!r}, and this Strandwise reads {VERSION}; upgrade it"
         )

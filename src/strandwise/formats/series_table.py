@@ -1,5 +1,6 @@
 """Tables of observations: a row a site, with optional sequence and position columns."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from strandwise.data.series import Series
 
 from .reading import Source
 from .table import Table, is_number, read_table
+
+_log = logging.getLogger("strandwise")
 
 DEFAULT_NAME = "sequence"
 _ROLES = {
@@ -106,6 +109,16 @@ def _coordinates(table: Table, roles: dict[str, int]) -> tuple[Integers, Integer
     return None
 
 
+def _check_blank_lines(table: Table) -> None:
+    """Where rows alone give the positions, an empty one may be a site whose values are missing."""
+    for line in (line for line in table.hollow_lines if line > table.lines[0]):
+        raise table.source.error(
+            "a row is empty; write NA if it is a site, or else delete it", line
+        )
+    if count := sum(line > table.lines[0] for line in table.blank_lines):
+        _log.warning(f"{table.source.name}: skipped {count:,} blank line(s); a missing site is NA.")
+
+
 def read_series_table(
     source: Source, alphabets: Alphabets, wanted: Sequence[str] = ()
 ) -> Iterator[Series]:
@@ -120,6 +133,11 @@ def read_series_table(
     pairs = zip(columns, alphabets, strict=True)
     values = np.column_stack([_values(table, column, alphabet) for column, alphabet in pairs])
     spans = _coordinates(table, roles)
+    if spans is None:
+        _check_blank_lines(table)
+    names = tuple(header[column] for column in columns) if header else ()
+    if names and not wanted:
+        _log.warning(f"{table.source.name}: reading the column(s) headed {listed(names, 12)}.")
     distances = table.numbers(roles["distance"]) if "distance" in roles else None
     whole = [(DEFAULT_NAME, np.arange(len(table)))]
     for name, unsorted in table.groups(roles["sequence"]) if "sequence" in roles else whole:
@@ -131,4 +149,4 @@ def read_series_table(
             row = int(rows[1:][np.argmin(gaps >= 0)])
             raise table.error("expected a distance of 0 or more from the site before", row)
         starts, ends = (None, None) if spans is None else (spans[0][rows], spans[1][rows])
-        yield Series(name, values[rows], starts, ends, gaps, table.lines[rows])
+        yield Series(name, values[rows], starts, ends, gaps, table.lines[rows], names)

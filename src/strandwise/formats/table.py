@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ _CHUNK = 2**24
 _SAMPLE = 200  # lines from which the separator and the width are worked out
 _SPACES = " "
 _COMMENT = r"^\s*(#|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$"
+_SPREADSHEET_ERROR = r"^#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
 _LARGEST_WHOLE = 2**53
 _FLOAT = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -35,6 +36,9 @@ class Table:
     columns: list[pl.Series]
     lines: Integers
     comment: list[str]  # the cells of a '#' line just above the rows, which may be their header
+    # Lines between the rows that held nothing, and those of them that had a row's separators.
+    blank_lines: list[int]
+    hollow_lines: list[int]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -44,10 +48,10 @@ class Table:
 
     def rows(self, chosen: Integers) -> "Table":
         columns = [column.gather(chosen) for column in self.columns]
-        return Table(self.source, columns, self.lines[chosen], self.comment)
+        return replace(self, columns=columns, lines=self.lines[chosen])
 
     def without_header(self) -> "Table":
-        return Table(self.source, [c[1:] for c in self.columns], self.lines[1:], self.comment)
+        return replace(self, columns=[column[1:] for column in self.columns], lines=self.lines[1:])
 
     def error(self, message: str, row: int) -> InputError:
         return self.source.error(message, int(self.lines[row]))
@@ -61,7 +65,7 @@ class Table:
 
     def numbers(self, column: int) -> Floats:
         """NaN where missing. A decimal comma is read unless it could separate thousands."""
-        cells = self.columns[column]
+        cells = self.columns[column].str.replace("\N{MINUS SIGN}", "-", literal=True)
         commas = cells.str.contains(",", literal=True)
         if commas.any():
             grouped = cells.filter(commas).str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+$").all()
@@ -91,7 +95,7 @@ class Table:
     def groups(self, column: int) -> Iterator[tuple[str, Integers]]:
         """Each distinct cell, in order of first appearance, and its rows."""
         self.refuse(self.columns[column] == "", column, "a sequence name")
-        self.refuse(self.columns[column].str.contains(r"\s"), column, "a name with no spaces")
+        self.refuse(self.columns[column].str.contains(r"\p{Cc}"), column, "a printable name")
         frame = self.columns[column].alias("name").to_frame().with_row_index()
         for name, rows in frame.group_by("name", maintain_order=True).agg("index").iter_rows():
             yield name, np.array(rows)
@@ -117,6 +121,11 @@ def _cleaned(cells: pl.Series) -> pl.Series:
 
 
 def _separator(sample: pl.Series) -> str:
+    if (
+        not re.search("[\t;|,]", sample[0])
+        and sample[1:].str.contains(r"^\s*(-?\d+(,\d+)?|NA)\s*$").all()
+    ):
+        return _SPACES  # one column, with decimal commas
     for separator in ("\t", ";", "|", ","):
         inside = sample.str.strip_chars().str.contains(separator, literal=True)
         # With decimal commas and spaces between columns, the header has no comma.
@@ -167,9 +176,13 @@ def read_table(source: Source, *, leading: int | None = None, stop_at: str | Non
     separator, width = "", 0
     comment: list[str] = []
     parts: list[pl.DataFrame] = []
+    empty: list[pl.DataFrame] = []
     for frame in _line_chunks(source, stop_at):
         comments = frame["text"].str.contains(_COMMENT)
-        rows = frame.filter(~comments & frame["text"].str.contains(r"[^\s,;|]"))
+        comments &= ~frame["text"].str.contains(_SPREADSHEET_ERROR)
+        filled = frame["text"].str.contains(r"[^\s,;|]")
+        empty.append(frame.filter(~filled))
+        rows = frame.filter(~comments & filled)
         if len(rows) == 0:
             continue
         if not separator:
@@ -194,4 +207,7 @@ def read_table(source: Source, *, leading: int | None = None, stop_at: str | Non
     lines, *columns = pl.concat(parts, rechunk=True).get_columns()
     while len(columns) > 1 and (columns[-1] == "").all():  # a separator that ends every line
         columns.pop()
-    return Table(source, columns, lines.to_numpy(), comment)
+    blank = pl.concat(empty).filter(pl.col("line").is_between(lines[0], lines[-1]))
+    hollow = blank.filter(pl.col("text").str.strip_chars(" ").str.len_chars() >= max(width - 1, 1))
+    skipped = blank["line"].to_list(), hollow["line"].to_list()
+    return Table(source, columns, lines.to_numpy(), comment, *skipped)
