@@ -66,3 +66,15 @@ def test_overlapping_sites_are_refused(tmp_path):
         for write in (track.write_bedgraph, track.write_bigwig):
             with pytest.raises(InputError, match="overlap at a:5"):
                 write(tmp_path / "track")
+
+
+def test_more_names_than_one_index_node_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr("strandwise.formats.bigwig._NODE_SIZE", 4)
+    with Track(decimals=2) as track:
+        for number in range(11):
+            track.add(f"scaffold_{number}", number + 1, np.array([0.5]), number)
+        track.write_bigwig(tmp_path / "x.bw")
+    written = pybigtools.open(str(tmp_path / "x.bw"))
+    assert written.chroms() == {f"scaffold_{number}": number + 1 for number in range(11)}
+    for number in range(11):
+        assert list(written.records(f"scaffold_{number}")) == [(number, number + 1, 0.5)]

@@ -10,12 +10,11 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
 
+from .bigwig import Interval, write_bigwig
 from .writing import open_output
 
 _RUN = np.dtype([("start", np.int64), ("end", np.int64), ("value", np.float64)])
 _RUNS_AT_ONCE = 2**16
-_BIGWIG_SIGNATURE = bytes.fromhex("26fc8f88")  # the header is written last
-_LONGEST_BIGWIG_SEQUENCE = 2**32 - 1
 
 
 def is_bigwig_name(path: Path) -> bool:
@@ -78,7 +77,7 @@ class Track:
         extent[1] = self._count = self._count + len(runs)
         self._sizes[name], self._last = size, runs[-1:]
 
-    def _intervals(self, names: list[str]) -> Iterator[tuple[str, int, int, float]]:
+    def _intervals(self, names: list[str]) -> Iterator[Interval]:
         for name in names:
             first, stop = self._extents[name]
             self._spool.seek(first * _RUN.itemsize)
@@ -103,27 +102,4 @@ class Track:
             )
 
     def write_bigwig(self, path: Path) -> None:
-        import pybigtools
-
-        if not self._count:
-            raise InputError("there is no site to write, and a bigWig file cannot be empty")
-        if max(self._sizes.values()) > _LONGEST_BIGWIG_SEQUENCE:
-            raise InputError("bigWig holds positions below 2^32 only; write bedGraph instead")
-        failures: list[BaseException] = []
-
-        def watched() -> Iterator[tuple[str, int, int, float]]:
-            try:
-                yield from self._intervals(sorted(self._extents))
-            except BaseException as failure:
-                failures.append(failure)
-
-        # The library goes by the suffix, and prints its errors instead of raising them.
-        draft = path.with_name(path.name + ".bw")
-        pybigtools.open(str(draft), "w").write(self._sizes, watched())
-        if failures:
-            raise failures[0]
-        with draft.open("rb") as written:
-            complete = written.read(4) == _BIGWIG_SIGNATURE
-        if not complete:
-            raise OSError("the bigWig file could not be written whole")
-        draft.replace(path)
+        write_bigwig(path, self._sizes, self._intervals(sorted(self._extents)))

@@ -1,0 +1,74 @@
+"""Writing bigWig (Kent et al. 2010), through pybigtools."""
+
+import os
+import struct
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+from strandwise.errors import InputError
+
+Interval = tuple[str, int, int, float]
+
+_INCOMPLETE = "the bigWig file is incomplete; is the disk full?"
+_LONGEST_SEQUENCE = 2**32 - 1
+_SIGNATURE = struct.pack("<I", 0x888FFC26)  # starts and ends the file, and is written last
+_INDEX_SIGNATURE = 0x78CA8C91
+_INDEX_POINTER = 8  # where the header holds the offset of the index of names
+_NODE_SIZE = 2**16 - 1  # a node counts its entries in 16 bits
+
+
+def _append_name_index(stream: BinaryIO, sizes: Mapping[str, int]) -> None:
+    """A tree of two levels. The library puts all names in one node, and its count wraps round."""
+    entries = [(name.encode(), number, sizes[name]) for number, name in enumerate(sorted(sizes))]
+    width = max(len(name) for name, _, _ in entries)
+    leaves = [entries[first : first + _NODE_SIZE] for first in range(0, len(entries), _NODE_SIZE)]
+    start = stream.seek(0, os.SEEK_END)
+    stream.write(struct.pack("<4I2Q", _INDEX_SIGNATURE, _NODE_SIZE, width, 8, len(entries), 0))
+    stream.write(struct.pack("<2BH", False, 0, len(leaves)))
+    offset = stream.tell() + len(leaves) * (width + 8)
+    for leaf in leaves:
+        stream.write(struct.pack(f"<{width}sQ", leaf[0][0], offset))
+        offset += 4 + len(leaf) * (width + 8)
+    for leaf in leaves:
+        stream.write(struct.pack("<2BH", True, 0, len(leaf)))
+        stream.writelines(struct.pack(f"<{width}s2I", *entry) for entry in leaf)
+    stream.write(_SIGNATURE)
+    stream.seek(_INDEX_POINTER)
+    stream.write(struct.pack("<Q", start))
+
+
+def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Interval]) -> None:
+    """Intervals come sorted by name and position, with at least one on every sequence."""
+    import pybigtools
+
+    if not sizes:
+        raise InputError("there is no site to write, and a bigWig file cannot be empty")
+    if max(sizes.values()) > _LONGEST_SEQUENCE:
+        raise InputError("bigWig holds positions below 2^32 only; write bedGraph instead")
+    failures: list[BaseException] = []
+
+    def watched() -> Iterator[Interval]:
+        try:
+            yield from intervals
+        except BaseException as failure:
+            failures.append(failure)
+
+    # The library goes by the suffix, and prints its errors instead of raising them.
+    draft = path.with_name(path.name + ".bw")
+    try:
+        pybigtools.open(str(draft), "w").write(dict(sizes), watched())
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # as when the disk fills; not importable
+            raise
+        raise OSError(_INCOMPLETE) from None
+    if failures:
+        raise failures[0]
+    with draft.open("r+b") as stream:
+        first = stream.read(len(_SIGNATURE))
+        stream.seek(-len(first), os.SEEK_END)
+        if not first == stream.read() == _SIGNATURE:
+            raise OSError(_INCOMPLETE)
+        if len(sizes) > _NODE_SIZE:
+            _append_name_index(stream, sizes)
+    draft.replace(path)
