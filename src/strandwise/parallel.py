@@ -44,3 +44,29 @@ def ordered_map(
             yield waiting.popleft().result()
     finally:
         executor.shutdown(cancel_futures=True)
+
+
+def for_each(work: Callable[[Job], object], jobs: Sequence[Job], threads: int | None) -> None:
+    """Do jobs that return nothing. The caller takes its share, so brief ones wait for no thread."""
+    waiting = deque(jobs)
+
+    def take_turns() -> None:
+        try:
+            while True:
+                try:
+                    job = waiting.popleft()
+                except IndexError:
+                    return
+                work(job)
+        finally:
+            waiting.clear()  # after a failure or an interrupt, the others stop too
+
+    helpers = min(thread_count(threads), len(jobs)) - 1
+    if helpers < 1:
+        take_turns()
+        return
+    with ThreadPoolExecutor(helpers) as executor:
+        shares = [executor.submit(take_turns) for _ in range(helpers)]
+        take_turns()
+    for share in shares:
+        share.result()

@@ -206,3 +206,18 @@ def test_contexts_of_every_order(order):
     sequences = [random_data(rng, model, n, missing=0.02)[0] for n in (1000, 3, 1, 12, 2500)]
     expected = [log_emissions(emissions, x)[:, 0].sum() for x in sequences]
     np.testing.assert_allclose(model.log_likelihood_each(sequences), expected, rtol=1e-12)
+
+
+def test_sampling_against_a_plain_walk():
+    model = random_model(np.random.default_rng(0), 5, "ring", "order 2")
+    rng = np.random.default_rng(1)
+    path, symbols = [rng.choice(5, p=model.start)], []
+    for uniform in rng.random(1999):
+        path.append(np.searchsorted(model.transitions.matrix[path[-1]].cumsum(), uniform))
+    for state, uniform in zip(path, rng.random(2000), strict=True):
+        row = np.full(3, 1 / 3)
+        if len(symbols) >= 2:
+            row = model.emissions.probabilities[state, 3 * symbols[-2] + symbols[-1]]
+        symbols.append(np.searchsorted(row.cumsum(), uniform))
+    drawn = model.sample(2000, seed=1)
+    assert (drawn.states.tolist(), drawn.observations.tolist()) == (path, symbols)

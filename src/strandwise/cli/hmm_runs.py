@@ -210,7 +210,7 @@ def sample(
             model_results.write_observations(stream, name, values, model.emissions)
         else:
             write_fasta(stream, name, alphabet.decode(values))
-        labels = model.label_indices[path]
+        labels = model.label_indices.astype(path.dtype)[path]
         if truth is not None:
             model_results.write_segments(truth, Series(name, values), labels, model.label_names)
         profile.add_path(name, labels)

@@ -1,5 +1,6 @@
 """Observations along one sequence, and where each lies."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,7 @@ class Series:
             return firsts, stops
         return self.starts[firsts], self.ends[stops - 1]
 
-    @property
+    @functools.cached_property
     def extent(self) -> int:
         return len(self.values) if self.ends is None else int(self.ends.max(initial=0))
 

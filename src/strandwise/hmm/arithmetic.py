@@ -1,8 +1,6 @@
 """The terms in which probabilities are handed to the kernels."""
 
 import enum
-import functools
-from typing import Any
 
 import numpy as np
 
@@ -19,13 +17,9 @@ class Arithmetic(enum.Enum):
     def sums(self) -> bool:
         return self in (Arithmetic.SCALED, Arithmetic.LOG_SUM)
 
-    @functools.cached_property
-    def semiring(self) -> Any:
-        from .kernels.semirings import Best, LogSum, Scaled
-
-        if self is Arithmetic.SCALED:
-            return Scaled()
-        return LogSum() if self is Arithmetic.LOG_SUM else Best()
+    @property
+    def zero(self) -> float:
+        return 0.0 if self is Arithmetic.SCALED else -np.inf
 
     def weights(self, log_probabilities: Floats) -> Floats:
         """A new array of start, transition or end weights."""

@@ -1,6 +1,6 @@
 """Checked sequences, laid end to end so that short ones share the kernels' calls."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -100,6 +100,7 @@ def _members(
     sequences: Sequence[Any],
     distances: Sequence[Any] | None,
     labels: Sequence[Any] | None,
+    threads: int | None,
 ) -> Iterator[_Member]:
     if isinstance(sequences, str | bytes) or not all(hasattr(s, "__len__") for s in sequences):
         raise InputError("expected a list of sequences; write [sequence] for a single one")
@@ -107,7 +108,7 @@ def _members(
     given_labels = _one_each(labels, len(sequences), "labels")
     for number, sequence in enumerate(sequences):
         try:
-            values = model.emissions.observations(sequence)
+            values = model.emissions.observations(sequence, threads)
             gaps = checked_distances(model, distances[number], len(values))
             marks = given_labels[number]
             if marks is not None:
@@ -141,12 +142,13 @@ def _joined(members: list[_Member]) -> Batch:
 def batches(
     model: "HMM",
     sequences: Sequence[Any],
-    distances: Sequence[Any] | None = None,
+    distances: Sequence[Any] | None,
+    threads: int | None,
     labels: Sequence[Any] | None = None,
-) -> Iterable[Batch]:
+) -> Iterator[Batch]:
     waiting: list[_Member] = []
     positions = 0
-    for member in _members(model, sequences, distances, labels):
+    for member in _members(model, sequences, distances, labels, threads):
         full = positions + len(member.values) > _BATCH_POSITIONS
         if waiting and (full or len(waiting) * model.n_states > _BATCH_ROWS):
             yield _joined(waiting)

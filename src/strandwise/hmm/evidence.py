@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from strandwise.arrays import Booleans, Floats, aligned_empty, aligned_full, log_of
+from strandwise.arrays import Floats, Integers, aligned_empty, aligned_full
 
 from .arithmetic import Arithmetic, lowest_finite
-from .batch import Batch
+from .batch import UNLABELLED, Batch
 from .emissions.base import Emission, TabulatedEmission
 
 _LARGEST_LABELLED_TABLE = 2**24
@@ -18,7 +17,7 @@ _LARGEST_LABELLED_TABLE = 2**24
 class Rows(NamedTuple):
     table: Floats
     log_table: Floats
-    codes: NDArray[np.uint32]
+    codes: Integers
     lowest_log: float
     shifts: Floats | None  # what was taken out of each position's logarithms
 
@@ -71,28 +70,38 @@ class TabulatedEvidence:
             padded = aligned_full(-np.inf, len(self._log_table), length)
             padded[:, : self._emission.n_states] = self._log_table
             self._tables[arithmetic] = _table_of(padded, arithmetic), padded
-        codes = self._emission.codes(self._batch.stretch(start, stop))
+        # Where a step is this quick, moving the codes about is much of the work.
+        quick = len(self._log_table) < 256 and length <= 8 and arithmetic is not Arithmetic.LOG_SUM
+        dtype = np.uint8 if quick else np.uint32
+        codes = self._emission.codes(self._batch.stretch(start, stop), dtype)
         if self._batch.labels is not None:
-            copies = (self._batch.labels[start:stop] + 1).astype(np.uint32)
-            codes += copies * np.uint32(len(self._emission.log_table))
-        if codes.shape != (stop - start,) or codes.max() >= len(self._log_table):
+            copies = (self._batch.labels[start:stop] + 1).astype(dtype)
+            codes += copies * len(self._emission.log_table)
+        if (codes.shape, codes.dtype) != ((stop - start,), dtype) or codes.max() >= len(
+            self._log_table
+        ):
             raise ValueError("the emission's codes do not fit its table")
         return Rows(*self._tables[arithmetic], codes, self._lowest, None)
 
 
-def evidence_of(emission: Emission, batch: Batch, allowed: Booleans | None) -> Evidence:
-    """`allowed` is (labels, states): the states that each of the batch's labels permits."""
-    log_masks = np.zeros((1, emission.n_states))  # row 0 is for unlabelled positions
-    if allowed is not None:
-        log_masks = np.concatenate([log_masks, log_of(allowed.astype(np.float64))])
+def _log_masks(labels: Integers, state_labels: Integers) -> Floats:
+    """A row for each of `labels`: -inf for the states that it rules out."""
+    return np.where((labels[:, None] == state_labels) | (labels[:, None] < 0), 0.0, -np.inf)
+
+
+def evidence_of(emission: Emission, batch: Batch, state_labels: Integers) -> Evidence:
+    """`state_labels` gives each state's label, in the terms of the batch's labels if it has any."""
+    labels = np.arange(UNLABELLED, 0 if batch.labels is None else int(state_labels.max()) + 1)
     if isinstance(emission, TabulatedEmission) and (
-        allowed is None or len(log_masks) * emission.log_table.size <= _LARGEST_LABELLED_TABLE
+        batch.labels is None or len(labels) * emission.log_table.size <= _LARGEST_LABELLED_TABLE
     ):
-        return TabulatedEvidence(emission, batch, log_masks)
+        return TabulatedEvidence(emission, batch, _log_masks(labels, state_labels))
 
     def log_likelihoods(start: int, stop: int) -> Floats:
         logs = emission.log_likelihoods(batch.stretch(start, stop))
-        return logs if batch.labels is None else logs + log_masks[batch.labels[start:stop] + 1]
+        if batch.labels is None:
+            return logs
+        return logs + _log_masks(batch.labels[start:stop], state_labels)
 
     return ComputedEvidence(log_likelihoods)
 

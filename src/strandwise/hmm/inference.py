@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from strandwise.arrays import Booleans, Floats, Integers, log_of
+from strandwise.arrays import Floats, Integers, log_of
 from strandwise.errors import InputError
-from strandwise.parallel import ordered_map
+from strandwise.parallel import for_each, ordered_map
 
 from .arithmetic import Arithmetic
 from .batch import Batch, batches, checked_indices, index_type
@@ -32,10 +32,9 @@ def lattice_of(
     threads: int | None,
     *,
     backward: bool = False,
-    allowed: Booleans | None = None,
 ) -> Lattice:
     """A settled lattice in which every sequence is possible."""
-    evidence = evidence_of(model.emissions, batch, allowed)
+    evidence = evidence_of(model.emissions, batch, model.label_indices)
     lattice = Lattice(model, batch, evidence, arithmetic, threads, backward=backward)
     lattice.require_possible()
     return lattice
@@ -49,8 +48,8 @@ def log_likelihoods(
     model: "HMM", sequences: Sequence[Any], distances: Distances, threads: int | None
 ) -> Floats:
     totals = np.full(len(sequences), _log_probability_of_nothing(model))
-    for batch in batches(model, sequences, distances):
-        evidence = evidence_of(model.emissions, batch, None)
+    for batch in batches(model, sequences, distances, threads):
+        evidence = evidence_of(model.emissions, batch, model.label_indices)
         lattice = Lattice(model, batch, evidence, Arithmetic.SCALED, threads)
         totals[batch.members] = lattice.log_totals()
     return totals
@@ -87,7 +86,7 @@ def _path_log_probabilities(
 def path_log_probability(
     model: "HMM", sequence: Any, path: Any, distances: Distances, threads: int | None
 ) -> float:
-    for batch in batches(model, [sequence], distances):
+    for batch in batches(model, [sequence], distances, threads):
         states = checked_indices(path, model.states, len(batch), 0)
         return float(_path_log_probabilities(model, batch, states, threads)[0])
     checked_indices(path, model.states, 0, 0)
@@ -110,25 +109,24 @@ def viterbi(
     model: "HMM", sequences: Sequence[Any], distances: Distances, threads: int | None
 ) -> list[Path]:
     paths = _empty_paths(model, len(sequences))
-    for batch in batches(model, sequences, distances):
+    for batch in batches(model, sequences, distances, threads):
         lattice = lattice_of(model, batch, Arithmetic.BEST, threads)
-        _file_paths(paths, model, batch, lattice.trace(), lattice.log_totals())
+        _file_paths(paths, model, batch, lattice.best_path(), lattice.log_totals())
     return paths
 
 
 def posterior(model: "HMM", sequence: Any, distances: Distances, threads: int | None) -> Floats:
-    for batch in batches(model, [sequence], distances):
-        lattice = lattice_of(model, batch, Arithmetic.SCALED, threads, backward=True)
-        out = np.empty((len(batch), model.n_states))
-        jobs = [(block, out[slice(*lattice.span(block))]) for block in lattice.blocks()]
-        for _ in ordered_map(functools.partial(_write_posteriors, lattice), jobs, threads):
-            pass
-        return out
-    return np.empty((0, model.n_states))
-
-
-def _write_posteriors(lattice: Lattice, job: tuple[slice, Floats]) -> None:
-    lattice.posteriors(*job)
+    batch = next(batches(model, [sequence], distances, threads), None)
+    if batch is None:
+        return np.empty((0, model.n_states))
+    lattice = lattice_of(model, batch, Arithmetic.SCALED, threads, backward=True)
+    out = np.empty((len(batch), model.n_states))
+    for_each(
+        lambda block: lattice.posteriors(block, out[slice(*lattice.span(block))]),
+        lattice.blocks(),
+        threads,
+    )
+    return out
 
 
 def _group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
@@ -161,7 +159,7 @@ def posterior_blocks(
     threads: int | None,
 ) -> Iterator[PosteriorBlock]:
     groups = None if names is None else [_states_named(model, name) for name in names]
-    for batch in batches(model, sequences, distances):
+    for batch in batches(model, sequences, distances, threads):
         lattice = lattice_of(model, batch, Arithmetic.SCALED, threads, backward=True)
         blocks = lattice.blocks(_STREAMED_CELLS)
         work = functools.partial(_summed_posteriors, lattice, groups)
@@ -189,8 +187,7 @@ def _best_at_each_site(lattice: Lattice) -> Integers:
         start, stop = lattice.span(block)
         states[start:stop] = _accuracy_scores(lattice, start, stop).argmax(axis=1)
 
-    for _ in ordered_map(choose, lattice.blocks(_STREAMED_CELLS), lattice.threads):
-        pass
+    for_each(choose, lattice.blocks(_STREAMED_CELLS), lattice.threads)
     return states
 
 
@@ -198,11 +195,11 @@ def posterior_decode(
     model: "HMM", sequences: Sequence[Any], legal: bool, distances: Distances, threads: int | None
 ) -> list[Path]:
     paths = _empty_paths(model, len(sequences))
-    for batch in batches(model, sequences, distances):
+    for batch in batches(model, sequences, distances, threads):
         lattice = lattice_of(model, batch, Arithmetic.SCALED, threads, backward=True)
         if legal:
             scores = ComputedEvidence(functools.partial(_accuracy_scores, lattice))
-            states = Lattice(model, batch, scores, Arithmetic.LEGAL, threads).trace()
+            states = Lattice(model, batch, scores, Arithmetic.LEGAL, threads).best_path()
         else:
             states = _best_at_each_site(lattice)
         totals = _path_log_probabilities(model, batch, states, threads)
@@ -218,10 +215,10 @@ def sample_posterior(
     distances: Distances,
     threads: int | None,
 ) -> Integers:
-    for batch in batches(model, [sequence], distances):
+    for batch in batches(model, [sequence], distances, threads):
         lattice = lattice_of(model, batch, Arithmetic.SCALED, threads)
         paths = np.empty((count, len(batch)), index_type(model.n_states))
         for path, stream in zip(paths, np.random.SeedSequence(seed).spawn(count), strict=True):
-            path[:] = lattice.trace(stream)
+            path[:] = lattice.drawn_path(stream)
         return paths
     return np.empty((count, 0), index_type(model.n_states))

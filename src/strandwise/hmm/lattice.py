@@ -1,7 +1,6 @@
-"""Running the kernels over a batch: on threads, in bounded memory, in logarithms where needed.
+"""A batch under a model: running the kernels over it, in logarithms where that is needed.
 
-Only checkpoints at tile edges are kept for the whole batch. Threads settle blocks of tiles from
-a guess (see `kernels.sweep`), and then the seams between blocks are mended in order.
+Only checkpoints at tile edges are kept for the whole batch, so memory stays bounded.
 """
 
 import math
@@ -10,25 +9,27 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, aligned_empty, aligned_full, log_of
+from strandwise.arrays import Floats, Integers, aligned_full, log_of
 from strandwise.errors import ImpossibleSequenceError
-from strandwise.parallel import ordered_map
 
 from .arithmetic import Arithmetic
 from .batch import Batch, index_type
 from .evidence import Evidence
-from .kernels.semirings import SMALLEST_SAFE_STEP
+from .kernels import follow
+from .kernels.draw import Draw
+from .kernels.semirings import SMALLEST_SAFE_STEP, Best, LogSum, Scaled
 from .kernels.smooth import Counts, smooth
 from .kernels.sweep import Checkpoints, Sweep, settle
 from .kernels.tiles import Lanes, Window
-from .kernels.trace import Trace
+from .settling import new_lanes, part_of, settle_batch, unsettled
 from .tiling import Tiles
 from .transitions import Operator, pad_with_first
 
 if TYPE_CHECKING:
     from .model import HMM
 
-_FIRST_MENDING = 4  # tiles after a seam; doubled until the mending stops short of the last
+_MOST_PREDECESSORS = 2**28  # kept for a whole batch; beyond this they are found again, by blocks
+_FOLLOWED_AT_ONCE = 2**22
 _PRIVATE_COUNTS = 2**12  # cells of a table small enough for each lane to count in its own
 
 
@@ -48,34 +49,8 @@ class BlockCounts(NamedTuple):
     weights: Floats  # (rows of the evidence's table, states)
 
 
-JobFor = Callable[[_Prepared, slice, int], Any]
-
-
-def _unsettled(step: int, n_tiles: int, size: int) -> Checkpoints:
-    entries, exits = np.full((n_tiles, size), np.nan), np.zeros((n_tiles, size))
-    return Checkpoints(
-        step, np.zeros(size), entries, exits, np.zeros(n_tiles), np.zeros(n_tiles, bool)
-    )
-
-
-def _part(whole: Checkpoints, block: slice, *, guessing: bool) -> Checkpoints:
-    neighbour = block.start - 1 if whole.step > 0 else block.stop
-    known = not guessing and 0 <= neighbour < len(whole.exits)
-    incoming = whole.exits[neighbour] if known else whole.incoming
-    rows = whole.entries[block], whole.exits[block], whole.gains[block], whole.delicate[block]
-    return Checkpoints(whole.step, incoming, *rows)
-
-
-def _lanes(operator: Operator, tile_length: int) -> Lanes:
-    count = len(operator.forward.shape[0])
-    size = count * operator.row_length
-    bundles = aligned_empty(4 + tile_length, size)
-    finals = np.empty((count, operator.row_length + 1))
-    return Lanes._make([*np.zeros((5, count), np.int64), *bundles[:4], finals, bundles[4:]])
-
-
-def _sweep(prepared: _Prepared, block: slice, step: int) -> Sweep:
-    return Sweep(prepared.window.forward if step > 0 else prepared.window.backward)
+def _sweep(window: Window, step: int) -> Sweep:
+    return Sweep(window.forward if step > 0 else window.backward)
 
 
 class Lattice:
@@ -100,14 +75,28 @@ class Lattice:
         n_tiles = len(self.tiles.bounds) - 1
         self._shifts = np.zeros(n_tiles)
         steps = (1, -1) if backward else (1,)
-        self._sweeps = [_unsettled(step, n_tiles, model.n_states) for step in steps]
-        self._settle_all(self._sweeps, _sweep)
+        self._sweeps = [unsettled(step, n_tiles, model.n_states) for step in steps]
+        keeping = not arithmetic.sums and len(batch) * model.n_states <= _MOST_PREDECESSORS
+        self._predecessors = self._predecessor_table(len(batch) if keeping else 0)
+        settle_batch(self.tiles, self.blocks(), self._sweeps, self._sweep_block, threads)
 
     def blocks(self, cells: int | None = None) -> list[slice]:
         return self.tiles.blocks(self.model.n_states, cells or self.evidence.cells_per_block)
 
     def span(self, block: slice) -> tuple[int, int]:
         return int(self.tiles.bounds[block.start]), int(self.tiles.bounds[block.stop])
+
+    def _predecessor_table(self, length: int) -> Integers:
+        operator = self.model.transitions.operator(self.arithmetic, np.zeros(0))
+        return np.empty((length, operator.row_length), index_type(self.model.n_states))
+
+    def _semiring(self, arithmetic: Arithmetic, start: int, stop: int) -> Any:
+        if arithmetic.sums:
+            return Scaled() if arithmetic is Arithmetic.SCALED else LogSum()
+        kept = len(self._predecessors) > 0
+        return Best(
+            self._predecessors[start:stop] if kept else self._predecessor_table(stop - start)
+        )
 
     def _prepare(self, tiles: Tiles, arithmetic: Arithmetic) -> _Prepared:
         start, stop = int(tiles.bounds[0]), int(tiles.bounds[-1])
@@ -123,7 +112,7 @@ class Lattice:
         safe = operator.lowest_log_step + rows.lowest_log >= math.log(SMALLEST_SAFE_STEP)
         bounds = tiles.bounds - start
         window = Window(
-            semiring=arithmetic.semiring,
+            semiring=self._semiring(arithmetic, start, stop),
             forward=operator.forward,
             backward=operator.backward,
             start=first,
@@ -135,51 +124,26 @@ class Lattice:
             bounds=bounds,
             breaks=tiles.breaks,
         )
-        lanes = _lanes(operator, int((bounds[1:] - bounds[:-1]).max()))
+        history = int((bounds[1:] - bounds[:-1]).max()) if arithmetic.sums else 0
+        lanes = new_lanes(len(operator.forward.shape[0]), operator.row_length, history)
         return _Prepared(window, operator, lanes, rows.shifts)
 
     def _settle(
-        self, tiles: Tiles, block: slice, parts: list[Checkpoints], job_for: JobFor
+        self, tiles: Tiles, parts: list[Checkpoints], job_for: Callable[[Window, int], Any]
     ) -> _Prepared:
         for arithmetic in (self.arithmetic, Arithmetic.LOG_SUM):
             prepared = self._prepare(tiles, arithmetic)
             for part in parts:
-                settle(job_for(prepared, block, part.step), prepared.window, part, prepared.lanes)
+                settle(job_for(prepared.window, part.step), prepared.window, part, prepared.lanes)
             parts = [part for part in parts if part.delicate.any()]
             if not parts:
                 break
         return prepared
 
-    def _settle_all(self, wholes: list[Checkpoints], job_for: JobFor) -> None:
-        def guess(block: slice) -> None:
-            parts = [_part(whole, block, guessing=True) for whole in wholes]
-            prepared = self._settle(self.tiles.between(block), block, parts, job_for)
-            if prepared.shifts is not None:
-                self._shifts[block] = np.add.reduceat(prepared.shifts, prepared.window.bounds[:-1])
-
-        blocks = self.blocks()
-        for _ in ordered_map(guess, blocks, self.threads):
-            pass
-        for whole in wholes:
-            for block in blocks[:: whole.step]:
-                self._mend(whole, block, job_for)
-
-    def _mend(self, whole: Checkpoints, block: slice, job_for: JobFor) -> None:
-        """Compute a block again from its true entry, as far as that changes anything."""
-        low, high, size = block.start, block.stop, _FIRST_MENDING
-        while low < high and not self.tiles.breaks[low if whole.step > 0 else high]:
-            if whole.step > 0:
-                part = slice(low, min(low + size, high))
-                low, far = part.stop, part.stop - 1
-            else:
-                part = slice(max(high - size, low), high)
-                high = far = part.start
-            before = whole.exits[far].copy()
-            checkpoints = _part(whole, part, guessing=False)
-            self._settle(self.tiles.between(part), part, [checkpoints], job_for)
-            if np.array_equal(before, whole.exits[far]):
-                return
-            size *= 2
+    def _sweep_block(self, block: slice, parts: list[Checkpoints]) -> None:
+        prepared = self._settle(self.tiles.between(block), parts, _sweep)
+        if prepared.shifts is not None:
+            self._shifts[block] = np.add.reduceat(prepared.shifts, prepared.window.bounds[:-1])
 
     def log_totals(self) -> Floats:
         """Each sequence's log-likelihood, or its best path's score."""
@@ -200,9 +164,9 @@ class Lattice:
         position, cause = end - 1, "no state that the model can be in here may end a sequence"
         if forward.gains[tile] == -np.inf and self.tiles.bounds[tile] < end:
             bounds = np.arange(self.tiles.bounds[tile], self.tiles.bounds[tile + 1] + 1)
-            steps = _unsettled(1, len(bounds) - 1, self.model.n_states)
+            steps = unsettled(1, len(bounds) - 1, self.model.n_states)
             steps.incoming[:] = forward.entries[tile]
-            self._settle(Tiles(bounds, bounds == offset), slice(0), [steps], _sweep)
+            self._settle(Tiles(bounds, bounds == offset), [steps], _sweep)
             position = bounds[np.argmax(steps.gains == -np.inf)]
             fitting = "" if self.batch.labels is None else " and fits the labels"
             cause = f"no state that the model can be in here emits this observation{fitting}"
@@ -211,21 +175,50 @@ class Lattice:
             int(position - offset), f"the sequence is impossible: {cause}", sequence
         )
 
-    def trace(self, seed: np.random.SeedSequence | None = None) -> Integers:
-        """The best path or, if the arithmetic sums, one drawn with `seed`."""
+    def _predecessors_in(self, block: slice) -> Any:
+        if len(self._predecessors):
+            return self._semiring(self.arithmetic, *self.span(block))
+        settled = part_of(self._sweeps[0], block)
+        again = unsettled(1, *settled.exits.shape)
+        again.incoming[:], again.exits[:] = settled.incoming, settled.exits
+        return self._settle(self.tiles.between(block), [again], _sweep).window.semiring
+
+    def _walk_back(
+        self, blocks: list[slice], settler: Callable[[slice, Checkpoints, Integers], None]
+    ) -> Integers:
         path = np.empty(len(self.batch), index_type(self.model.n_states))
-
-        def job_for(prepared: _Prepared, block: slice, step: int) -> Trace:
-            start, stop = self.span(block)
-            uniforms = np.empty(0)
-            if self.arithmetic.sums:  # each position has its own number, however often it is read
-                uniforms = np.random.Generator(np.random.PCG64(seed).advance(start)).random(
-                    stop - start
-                )
-            return Trace(self._sweeps[0].entries[block], uniforms, path[start:stop])
-
-        self._settle_all([_unsettled(-1, len(self._shifts), 1)], job_for)
+        settle_batch(
+            self.tiles,
+            blocks,
+            [unsettled(-1, len(self._shifts), 1)],
+            lambda block, parts: settler(block, parts[0], path[slice(*self.span(block))]),
+            self.threads,
+        )
         return path
+
+    def best_path(self) -> Integers:
+        endings = np.where(self.tiles.breaks[1:, None], self._log_end, 0.0)
+        best_last = (self._sweeps[0].exits + endings).argmax(axis=1)
+
+        def follow_block(block: slice, states: Checkpoints, path: Integers) -> None:
+            bounds, breaks = self.tiles.between(block)
+            window = follow.Predecessors(self._predecessors_in(block), bounds - bounds[0], breaks)
+            job = follow.Follow(best_last[block], path)
+            settle(job, window, states, new_lanes(follow.LANES, 0, 0))
+
+        blocks = self.blocks()
+        if len(self._predecessors):  # so little is left to do that only long runs repay a thread
+            blocks = self.tiles.cut(-(-len(self.batch) // _FOLLOWED_AT_ONCE))
+        return self._walk_back(blocks, follow_block)
+
+    def drawn_path(self, seed: np.random.SeedSequence) -> Integers:
+        def draw_block(block: slice, states: Checkpoints, path: Integers) -> None:
+            stream = np.random.PCG64(seed).advance(self.span(block)[0])
+            uniforms = np.random.Generator(stream).random(len(path))
+            job = Draw(self._sweeps[0].entries[block], uniforms, path)
+            self._settle(self.tiles.between(block), [states], lambda *_: job)
+
+        return self._walk_back(self.blocks(), draw_block)
 
     def posteriors(self, block: slice, out: Floats | None = None) -> Floats:
         start, stop = self.span(block)

@@ -229,7 +229,7 @@ class HMM:
         from . import training
 
         rules = rules_for(self, pseudocounts, frozen, tied_emissions, tied_transitions)
-        data = list(batches(self, sequences, distances, labels))
+        data = list(batches(self, sequences, distances, threads, labels))
         trainer = training.Trainer(
             data, rules, method, max_iterations, tolerance, threads, on_iteration
         )

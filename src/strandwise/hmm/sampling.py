@@ -7,7 +7,7 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
 
-from .batch import checked_distances
+from .batch import checked_distances, index_type
 from .kernels.walk import walk_chain
 from .results import Sample
 from .transitions import StayOrRedraw, Transitions
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 500_000_000
 _END = -1
+_LONGEST_PIECE = 2**20
 
 
 def _redrawn_path(
@@ -24,9 +25,8 @@ def _redrawn_path(
 ) -> Integers:
     redraws = rng.random(len(distances)) < -np.expm1(-transitions.hazards(distances))
     landings = rng.choice(transitions.n_states, int(redraws.sum()), p=transitions.redraw)
-    return np.repeat(
-        np.append(first, landings), np.diff(np.flatnonzero(np.r_[True, redraws, True]))
-    )
+    states = np.append(first, landings).astype(index_type(transitions.n_states))
+    return np.repeat(states, np.diff(np.flatnonzero(np.r_[True, redraws, True])))
 
 
 def _walked_path(
@@ -38,9 +38,9 @@ def _walked_path(
     offsets = np.searchsorted(sources[order], np.arange(len(states) + 1))
     targets = np.concatenate([transitions.targets, np.full(len(states), _END)])[order]
     probabilities = np.concatenate([transitions.probabilities, end])[order]
-    pieces, length = [np.array([first])], 1
+    pieces, length = [np.array([first], index_type(len(states)))], 1
     while length < limit:
-        piece = np.empty(min(limit - length, max(length, 256)), np.int64)
+        piece = np.empty(min(limit - length, max(length, 256), _LONGEST_PIECE), pieces[0].dtype)
         uniforms = rng.random(len(piece))
         walked = walk_chain(offsets, targets, probabilities, int(pieces[-1][-1]), uniforms, piece)
         pieces.append(piece[:walked])

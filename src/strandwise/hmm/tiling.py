@@ -16,6 +16,7 @@ TILE = 1008
 _CHECKPOINT_CELLS = 2**21  # tiles times states, beyond which tiles grow as the root of the length
 _BLOCK_POSITIONS = 2**20
 _FEWEST_BLOCK_CELLS = 2**23  # below this, starting a block costs more than sharing it saves
+_FEWEST_BLOCK_TILES = 16  # to fill the lanes
 _BLOCKS_TO_SHARE = 16
 
 
@@ -41,8 +42,14 @@ class Tiles(NamedTuple):
         """Runs of tiles with about `cells` positions times states, or fewer to share them out."""
         total = int(self.bounds[-1])
         cells = min(cells, max(total * n_states // _BLOCKS_TO_SHARE, _FEWEST_BLOCK_CELLS))
-        count = -(-total // min(_BLOCK_POSITIONS, max(cells // n_states, 16 * TILE)))
+        fewest = min(_FEWEST_BLOCK_TILES * TILE, _FEWEST_BLOCK_CELLS // n_states)
+        count = -(-total // min(_BLOCK_POSITIONS, max(cells // n_states, fewest)))
         if count < _BLOCKS_TO_SHARE:  # a power of two is shared evenly by most machines
             count = 1 << (count - 1).bit_length()
-        cuts = np.unique(np.searchsorted(self.bounds, np.linspace(0, total, count + 1)))
-        return [slice(*pair) for pair in itertools.pairwise(cuts.tolist())]
+        return self.cut(count)
+
+    def cut(self, count: int) -> list[slice]:
+        """Up to `count` runs of tiles, of about equal length."""
+        total = int(self.bounds[-1])
+        cuts = np.searchsorted(self.bounds, [total * part // count for part in range(count + 1)])
+        return [slice(low, high) for low, high in itertools.pairwise(cuts.tolist()) if high > low]

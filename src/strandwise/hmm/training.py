@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from strandwise.arrays import Booleans, Floats
+from strandwise.arrays import Floats
 from strandwise.errors import ImpossibleSequenceError, InputError
 from strandwise.parallel import ordered_map
 
@@ -69,21 +69,13 @@ class Trainer:
             raise InputError("max_iterations and tolerance must be 0 or more")
 
     def _lattices(self, model: "HMM", *, backward: bool) -> Iterator[Lattice]:
-        def settled(batch: Batch, arithmetic: Arithmetic, allowed: Booleans | None) -> Lattice:
-            both = backward and arithmetic.sums
-            return lattice_of(
-                model, batch, arithmetic, self.threads, backward=both, allowed=allowed
-            )
-
         for batch in self.batches:
-            allowed = None
-            if batch.labels is not None:
-                allowed = np.arange(len(model.label_names))[:, None] == model.label_indices
             if self.method == "viterbi":  # count along the best path, as if it were labels
-                best = settled(batch, Arithmetic.BEST, allowed).trace()
-                batch = dataclasses.replace(batch, labels=best)
-                allowed = np.eye(model.n_states, dtype=bool)
-            yield settled(batch, Arithmetic.SCALED, allowed)
+                best = lattice_of(model, batch, Arithmetic.BEST, self.threads).best_path()
+                counted = model.replace(labels=None), dataclasses.replace(batch, labels=best)
+            else:
+                counted = model, batch
+            yield lattice_of(*counted, Arithmetic.SCALED, self.threads, backward=backward)
 
     def _expectation(self, model: "HMM", *, counting: bool) -> tuple[float, ExpectedCounts | None]:
         log_likelihood, total = 0.0, None

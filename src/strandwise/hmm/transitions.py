@@ -127,7 +127,7 @@ class Transitions:
         length = -(-n_states // width) * width
         matrices = []
         for weights in (arithmetic.weights(logs), arithmetic.weights(logs).T):
-            padded = aligned_full(arithmetic.semiring.zero, length, length)
+            padded = aligned_full(arithmetic.zero, length, length)
             padded[:n_states] = pad_with_first(weights, length)
             matrices.append(padded)
         shape = shape_of(_DENSE_LANES[width], width)

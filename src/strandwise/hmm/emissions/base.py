@@ -31,7 +31,7 @@ class Emission(ABC):
     parameter_names: tuple[str, ...] = ()  # those that training can freeze
 
     @abstractmethod
-    def observations(self, sequence: Any) -> NDArray[Any]:
+    def observations(self, sequence: Any, threads: int | None = 1) -> NDArray[Any]:
         """A user's sequence, checked, as an array whose first axis is the position."""
 
     @abstractmethod
@@ -68,8 +68,8 @@ class TabulatedEmission(Emission):
         """(codes, states) log-probabilities. The statistics are counts of the same shape."""
 
     @abstractmethod
-    def codes(self, stretch: Stretch) -> NDArray[np.uint32]:
-        """Each position's row of the table, in a new array."""
+    def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
+        """Each position's row of the table, in a new array of an unsigned type that holds it."""
 
     def log_likelihoods(self, stretch: Stretch) -> Floats:
         return self.log_table[self.codes(stretch)]

@@ -12,11 +12,13 @@ from strandwise.data.alphabet import MISSING, Alphabet
 from strandwise.errors import InputError
 from strandwise.hmm import checks
 from strandwise.hmm.estimation import Rules, estimate_probabilities
+from strandwise.parallel import for_each
 
 from .base import Stretch, TabulatedEmission
 
 MAX_ORDER = 8
 MAX_PROBABILITIES = 2**26
+_SYMBOLS_AT_ONCE = 2**19
 _SPECIAL_CODES = 2  # a symbol with an incomplete context, and a missing one
 
 
@@ -69,7 +71,7 @@ class Categorical(TabulatedEmission):
             )
         self.alphabet = alphabet
 
-    def observations(self, sequence: Any) -> Integers:
+    def observations(self, sequence: Any, threads: int | None = 1) -> Integers:
         if isinstance(sequence, str | bytes) or np.asarray(sequence).dtype.kind in "OUS":
             if self.alphabet is None:
                 raise InputError("the model has no alphabet, so give symbols as integers")
@@ -81,7 +83,7 @@ class Categorical(TabulatedEmission):
         if symbols.ndim == 2 and symbols.shape[1] == 1:
             symbols = symbols[:, 0]
         plain = type(symbols) is np.ndarray and symbols.dtype.kind in "iu" and symbols.ndim == 1
-        if plain and (narrow := self._narrowed(symbols)) is not None:
+        if plain and (narrow := self._narrowed(symbols, threads)) is not None:
             return narrow
         values = checks.observed_numbers(symbols, 1)
         values = np.where(np.isnan(values), MISSING, values)
@@ -93,7 +95,7 @@ class Categorical(TabulatedEmission):
     def _symbol_type(self) -> Any:
         return np.int8 if self.n_symbols <= 128 else np.int32
 
-    def _narrowed(self, symbols: Integers) -> Integers | None:
+    def _narrowed(self, symbols: Integers, threads: int | None) -> Integers | None:
         """None if a symbol is out of range."""
         from strandwise.hmm.kernels.tables import narrow_symbols
 
@@ -104,7 +106,13 @@ class Categorical(TabulatedEmission):
             return symbols if valid else None
         narrow = np.empty(len(symbols), self._symbol_type)
         source = np.ascontiguousarray(symbols, symbols.dtype.newbyteorder("="))
-        return narrow if narrow_symbols(source, self.n_symbols, narrow) else None
+        fits: list[bool] = []
+        for_each(
+            lambda part: fits.append(narrow_symbols(source[part], self.n_symbols, narrow[part])),
+            [slice(at, at + _SYMBOLS_AT_ONCE) for at in range(0, len(source), _SYMBOLS_AT_ONCE)],
+            threads,
+        )
+        return narrow if all(fits) else None
 
     def present(self, values: NDArray[Any]) -> Booleans:
         return values >= 0
@@ -115,16 +123,15 @@ class Categorical(TabulatedEmission):
         rows = self.probabilities.reshape(self.n_states, -1).T
         return checks.read_only(log_of(np.concatenate([special, rows])))
 
-    def codes(self, stretch: Stretch) -> NDArray[np.uint32]:
+    def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
         from strandwise.hmm.kernels.tables import context_codes
 
         values, offsets, start, stop = stretch
         order = self.order
-        reach = min(order, start)
-        symbols = np.empty(stop - start + order, self._symbol_type)
-        symbols[: order - reach] = MISSING
-        symbols[order - reach :] = values[start - reach : stop]
-        codes = np.empty(stop - start, np.uint32)
+        symbols = np.require(values[max(start - order, 0) : stop], self._symbol_type, ["C", "W"])
+        if start < order:
+            symbols = np.append(np.full(order - start, MISSING, symbols.dtype), symbols)
+        codes = np.empty(stop - start, dtype)
         context_codes(symbols, self.n_symbols, order, codes)
         if order > 0:  # no context reaches into the sequence before
             firsts = offsets[slice(*np.searchsorted(offsets, [start - order + 1, stop]))] - start
@@ -151,5 +158,7 @@ class Categorical(TabulatedEmission):
 
         symbols = np.empty(len(path), np.int64)
         table = self.probabilities.reshape(self.n_states, -1, self.n_symbols)
-        draw_symbols(table, self.order, path, rng.random(len(path)), symbols)
+        for first in range(0, len(path), _SYMBOLS_AT_ONCE):
+            uniforms = rng.random(min(_SYMBOLS_AT_ONCE, len(path) - first))
+            draw_symbols(table, self.order, path, first, uniforms, symbols)
         return symbols

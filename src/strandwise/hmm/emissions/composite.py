@@ -46,13 +46,16 @@ class Independent(Emission):
         self._columns = [a if b == a + 1 else slice(a, b) for a, b in itertools.pairwise(edges)]
         self.parameter_names = tuple({n: 0 for track in tracks for n in track.parameter_names})
 
-    def observations(self, sequence: Any) -> Floats:
+    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
         if not isinstance(sequence, tuple):
             table = checks.observed_numbers(sequence, self.n_columns).reshape(-1, self.n_columns)
             sequence = tuple(table[:, columns] for columns in self._columns)
         if len(sequence) != len(self.tracks):
             raise InputError(f"the model has {len(self.tracks)} tracks, not {len(sequence)}")
-        parts = [track.observations(one) for track, one in zip(self.tracks, sequence, strict=True)]
+        parts = [
+            track.observations(one, threads)
+            for track, one in zip(self.tracks, sequence, strict=True)
+        ]
         if len({len(part) for part in parts}) > 1:
             raise InputError(f"the tracks have different lengths: {[len(part) for part in parts]}")
         values = np.empty((len(parts[0]), self.n_columns))
@@ -99,7 +102,7 @@ class LogLikelihoods(Emission):
     def __init__(self, n_states: int) -> None:
         self.n_states = self.n_columns = int(n_states)
 
-    def observations(self, sequence: Any) -> Floats:
+    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
         values = checks.observed_numbers(sequence, self.n_states)
         rows = values.reshape(-1, self.n_states)
         valid = (rows < np.inf) | np.isnan(rows).all(axis=1, keepdims=True)

@@ -57,7 +57,7 @@ class _Counted(Emission):
         self.means = _checked_means(means)
         self.n_states = len(self.means)
 
-    def observations(self, sequence: Any) -> Floats:
+    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
         return _observed_counts(sequence, 1)
 
     def present(self, values: NDArray[Any]) -> Booleans:
@@ -162,7 +162,7 @@ class Binomial(Emission):
         self.probabilities = checks.require(allowed, values, "probability", "from 0 to 1")
         self.n_states = len(values)
 
-    def observations(self, sequence: Any) -> Floats:
+    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
         values = _observed_counts(sequence, 2)
         excess = (values[:, 0] > values[:, 1]) & (values[:, 1] >= 0)
         checks.require_observed(~excess, values, "successes and then a coverage at least as high")

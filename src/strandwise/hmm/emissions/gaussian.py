@@ -45,7 +45,7 @@ class _Normals(Emission):
         self._means = checks.require(np.abs(means) < _LARGEST_VALUE, means, "mean", "finite")
         self._sds = checks.require(sds > 0, sds, "standard deviation", "above 0")
 
-    def observations(self, sequence: Any) -> Floats:
+    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
         values = checks.observed_numbers(sequence, 1)
         checks.require_observed(
             ~(np.abs(values) > _LARGEST_VALUE), values, "a number within 1e100 of zero, or NaN"

@@ -5,12 +5,19 @@ A *row* is one lane's weights for all states, padded to a multiple of the shape'
 lane, then the next.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .jit import inlined
-from .vectors import Pointer, Vector, lane_max, load, maximum
+from .vectors import Indices, Pointer, Vector, lane_max, load, maximum
 
 Structure = Any
+
+
+class Gaps(NamedTuple):
+    """Which transition each lane is making. Gap t lies between positions t - 1 and t."""
+
+    origins: Indices
+    offset: int  # from each lane's origin
 
 
 @inlined

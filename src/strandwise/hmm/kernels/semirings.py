@@ -7,26 +7,24 @@ takes over where `Scaled` may have lost something. `Best` keeps the best path, i
 import math
 from typing import Any, NamedTuple
 
-from .jit import compiled_methods, inlined
-from .layout import Structure, cell, lane_count, largest, width
+from numpy.typing import NDArray
+
+from .jit import compiled_methods
+from .layout import Gaps
 from .vectors import (
-    Indices,
-    Pointer,
     Vector,
     add,
     any_below,
-    at_least,
     binary_scale,
-    bit_count,
     divide,
     filled,
     first_of,
-    load,
-    lowest_bit,
+    marks,
     maximum,
     multiply,
-    spread_own,
-    store,
+    pointer,
+    scatter_marks,
+    where_above,
 )
 
 Semiring = Any
@@ -38,37 +36,24 @@ FLOOR = 1e-200
 SMALLEST_SAFE_STEP = 1e-100
 
 
-@inlined
-def _draw(
-    semiring: Semiring,
-    structure: Structure,
-    weights: Pointer,
-    uniforms: Pointer,
-    origins: Indices,
-    states: Pointer,
-) -> None:
-    factor, _ = semiring.rescaling(largest(structure, weights))
-    for chunk in range(0, structure.row_length(), width(structure)):
-        at = chunk * lane_count(structure)
-        relative = semiring.times(load(structure.shape, weights, at), factor)
-        store(weights, at, semiring.probabilities(relative))
-    for lane in range(lane_count(structure)):
-        total = 0.0
-        for state in range(structure.n_states):
-            total += weights[cell(structure, lane, state)]
-        remaining = uniforms[origins[lane]] * total
-        states[lane] = 0
-        for state in range(structure.n_states):
-            if weights[cell(structure, lane, state)] > 0.0 and remaining >= 0.0:
-                states[lane] = state
-                remaining -= weights[cell(structure, lane, state)]
+class _Summing:
+    """What the semirings that sum over paths share: they have no best source to note."""
+
+    def merge(self: Any, total: Vector, sources: Vector, weights: Vector, state: int) -> Any:
+        """Add a transition from `state` to those into the same targets so far."""
+        return self.plus(total, weights), sources
+
+    def note(self, sources: Vector, gaps: Gaps, state: int, row_length: int) -> None:
+        """Take note of the best sources of the targets from `state` on."""
 
 
-@compiled_methods
-class Scaled(NamedTuple):
+class _ScaledFields(NamedTuple):
     zero: float = 0.0
     one: float = 1.0
 
+
+@compiled_methods
+class Scaled(_ScaledFields, _Summing):
     def underflows(self) -> bool:
         return True
 
@@ -104,12 +89,6 @@ class Scaled(NamedTuple):
     def endangered(self, weights: Vector, trusted: float) -> Any:
         return any_below(weights, FLOOR, trusted)
 
-    def pick(
-        self, structure: Structure, weights: Pointer, uniforms: Pointer, at: Indices, out: Pointer
-    ) -> None:
-        """Choose a state for each lane, by the uniform number at the lane's position."""
-        _draw(self, structure, weights, uniforms, at, out)
-
 
 class _Logarithmic:
     """What the two logarithmic semirings share."""
@@ -143,7 +122,7 @@ class _LogFields(NamedTuple):
 
 
 @compiled_methods
-class LogSum(_LogFields, _Logarithmic):
+class LogSum(_LogFields, _Logarithmic, _Summing):
     """For vectors of a single value only."""
 
     def rescale_interval(self) -> int:
@@ -161,40 +140,27 @@ class LogSum(_LogFields, _Logarithmic):
     def probabilities(self, vector: Vector) -> Vector:
         return filled(vector, math.exp(first_of(vector)))
 
-    def pick(
-        self, structure: Structure, weights: Pointer, uniforms: Pointer, at: Indices, out: Pointer
-    ) -> None:
-        _draw(self, structure, weights, uniforms, at, out)
+
+class _BestFields(NamedTuple):
+    # (position, padded state): the best state before each.
+    predecessors: NDArray[Any]
+    zero: float = -math.inf
+    one: float = 0.0
 
 
 @compiled_methods
-class Best(_LogFields, _Logarithmic):
+class Best(_BestFields, _Logarithmic):
     def rescale_interval(self) -> int:
         return 16
 
     def times(self, left: Vector, right: Vector) -> Vector:
         # The compiler cannot see that the factor is 1, so this stays a multiply-add. That is
-        # exact, and on AMD processors it leaves the adders free for the maxima.
+        # exact, and on AMD processors it leaves the adders free for the comparisons.
         return add(multiply(left, self.one + 1.0), right)
 
-    def plus(self, left: Vector, right: Vector) -> Vector:
-        return maximum(left, right)
+    def merge(self, total: Vector, sources: Vector, weights: Vector, state: int) -> Any:
+        return maximum(weights, total), where_above(weights, total, marks(total, state), sources)
 
-    def pick(
-        self, structure: Structure, weights: Pointer, uniforms: Pointer, at: Indices, out: Pointer
-    ) -> None:
-        """Each lane's first state with the best score. `out` holds the states that follow."""
-        # Paths mostly stay. Asking that first lets the processor run ahead of the answer.
-        size, rivals = width(structure), 0
-        own = spread_own(structure.shape, weights, out)
-        for chunk in range(0, structure.row_length(), size):
-            scores = load(structure.shape, weights, chunk * lane_count(structure))
-            rivals += bit_count(at_least(scores, own))
-        if rivals == lane_count(structure):
-            return
-        top = largest(structure, weights)
-        for chunk in range(structure.row_length() - size, -1, -size):
-            best = at_least(load(structure.shape, weights, chunk * lane_count(structure)), top)
-            for lane in range(lane_count(structure)):
-                place = lowest_bit(best >> (lane * size) | 1 << size)
-                out[lane] = chunk + place if place < size else out[lane]
+    def note(self, sources: Vector, gaps: Gaps, state: int, row_length: int) -> None:
+        rows = pointer(self.predecessors, gaps.offset * row_length + state)
+        scatter_marks(rows, gaps.origins, row_length, sources)

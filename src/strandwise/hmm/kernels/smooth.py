@@ -5,8 +5,7 @@ from typing import NamedTuple
 from strandwise.arrays import Floats, Integers
 
 from .jit import inlined, kernel
-from .layout import cell, lane_count, width
-from .structures import Gaps
+from .layout import Gaps, cell, lane_count, width
 from .tiles import (
     Lanes,
     Window,

@@ -5,22 +5,19 @@ A structure serves one direction; the backward one holds the transpose. Each has
 - `shape`, `n_states` and `row_length()`: see `layout`.
 - `carry`: the weights after one transition. Padding repeats state 0's weight, so that it moves
   neither a row's minimum nor its maximum.
-- `weigh`: each state's weight as the predecessor of each lane's given state.
+- `weigh`: each state's weight as the predecessor of each lane's given state, for sampling.
 - `tally`: add one position's expected transitions to `counts`, folded as by `add_folded`.
-
-Gap t lies between positions t - 1 and t. A lane's gap is its origin plus `gap`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from strandwise.arrays import Floats, Integers
 
 from .jit import compiled_methods
-from .layout import lane_count, width
+from .layout import Gaps, lane_count, width
 from .semirings import Semiring
 from .vectors import (
     REGISTER,
-    Indices,
     Pointer,
     Shape,
     Vector,
@@ -32,18 +29,12 @@ from .vectors import (
     indices_at,
     load,
     load_for_all,
+    marks,
     multiply,
     pointer,
     spread,
     store,
 )
-
-
-class Gaps(NamedTuple):
-    """Which transition each lane is making."""
-
-    origins: Indices
-    offset: int
 
 
 @compiled_methods
@@ -70,9 +61,12 @@ class Dense(NamedTuple):
         for chunk in range(0, length, width(self)):
             column = pointer(self.matrix, chunk)
             total = semiring.times(self.spread(source, 0), load_for_all(self.shape, column, 0))
+            best = marks(total, 0)
             for state in range(1, self.n_sources()):
                 weights = load_for_all(self.shape, column, state * length)
-                total = semiring.plus(total, semiring.times(self.spread(source, state), weights))
+                arriving = semiring.times(self.spread(source, state), weights)
+                total, best = semiring.merge(total, best, arriving, state)
+            semiring.note(best, gaps, chunk, length)
             store(target, chunk * lane_count(self), total)
 
     def weigh(
@@ -121,10 +115,13 @@ class Edges(NamedTuple):
         edge = 0
         for state in range(self.n_states):
             total = filled(self.shape, semiring.zero)
+            best = marks(total, 0)
             while edge < offsets[state + 1]:
                 origin = load(self.shape, source, sources[edge] * lanes)
-                total = semiring.plus(total, semiring.times(origin, weights[edge]))
+                arriving = semiring.times(origin, weights[edge])
+                total, best = semiring.merge(total, best, arriving, sources[edge])
                 edge += 1
+            semiring.note(best, gaps, state, self.n_states)
             store(target, state * lanes, total)
 
     def weigh(
@@ -177,16 +174,20 @@ class Redraw(NamedTuple):
     def row_length(self) -> int:
         return self.n_states
 
-    def departures(self, semiring: Semiring, source: Pointer, gaps: Gaps) -> Vector:
+    def departures(self, semiring: Semiring, source: Pointer, gaps: Gaps) -> Any:
+        """The weight of leaving, and the best state to leave."""
         total = filled(self.shape, semiring.zero)
+        best = marks(total, 0)
         for state in range(self.n_states):
             weights = load(self.shape, source, state * lane_count(self))
-            total = semiring.plus(total, semiring.times(weights, self.leave[state]))
+            leaving = semiring.times(weights, self.leave[state])
+            total, best = semiring.merge(total, best, leaving, state)
         move = gather(self.shape, pointer(self.move, gaps.offset), gaps.origins, 1)
-        return semiring.times(total, move)
+        return semiring.times(total, move), best
 
     def carry(self, semiring: Semiring, source: Pointer, target: Pointer, gaps: Gaps) -> None:
-        moving, columns = self.departures(semiring, source, gaps), self.stay.shape[1]
+        moving, mover = self.departures(semiring, source, gaps)
+        columns = self.stay.shape[1]
         row = pointer(self.stay, gaps.offset * columns)
         stay = gather(self.shape, row, gaps.origins, columns)
         for state in range(self.n_states):
@@ -194,7 +195,10 @@ class Redraw(NamedTuple):
                 stay = gather(self.shape, pointer(row, state), gaps.origins, columns)
             at = state * lane_count(self)
             staying = semiring.times(load(self.shape, source, at), stay)
-            store(target, at, semiring.plus(staying, semiring.times(moving, self.land[state])))
+            landing = semiring.times(moving, self.land[state])
+            total, best = semiring.merge(landing, mover, staying, state)
+            semiring.note(best, gaps, state, self.n_states)
+            store(target, at, total)
 
     def weigh(
         self, semiring: Semiring, source: Pointer, states: Pointer, gaps: Gaps, out: Pointer
@@ -205,8 +209,8 @@ class Redraw(NamedTuple):
             moving = semiring.product(self.move[gap], self.land[state])
             for other in range(self.n_states):
                 out[other * lanes + lane] = semiring.product(source[other * lanes + lane], moving)
-            stay = self.stay[gap, state * (self.stay.shape[1] > 1)]
-            either = first_of(semiring.plus(filled(self.shape, stay), filled(self.shape, moving)))
+            stay = filled(self.shape, self.stay[gap, 0])
+            either = first_of(semiring.plus(stay, filled(self.shape, moving)))
             out[state * lanes + lane] = semiring.product(source[state * lanes + lane], either)
 
     def tally(
@@ -220,7 +224,7 @@ class Redraw(NamedTuple):
     ) -> None:
         """Redraws that land on each state, then the number of redraw events."""
         lanes = lane_count(self)
-        moving = semiring.times(self.departures(semiring, before, gaps), normaliser)
+        moving = semiring.times(self.departures(semiring, before, gaps)[0], normaliser)
         redrawn = filled(self.shape, 0.0)
         for state in range(self.n_states):
             landing = semiring.times(load(self.shape, after, state * lanes), self.land[state])

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arrays import Floats
@@ -15,9 +14,7 @@ _PIECE = 2048
 
 
 @kernel
-def context_codes(
-    symbols: NDArray[Any], n_symbols: int, order: int, codes: NDArray[np.uint32]
-) -> None:
+def context_codes(symbols: NDArray[Any], n_symbols: int, order: int, codes: NDArray[Any]) -> None:
     """Each symbol with the `order` before it, as 2 + their number in base `n_symbols`.
 
     `symbols` starts `order` places before `codes`. A missing symbol (-1) has code 1, and one

@@ -9,7 +9,7 @@ weights (emission included) are kept as logarithms with a maximum of zero.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 from strandwise.arrays import Booleans, Floats, Integers
 
 from .jit import inlined
-from .layout import Structure, cell, lane_count, largest, width
+from .layout import Gaps, Structure, cell, lane_count, largest, width
 from .semirings import FLOOR, Semiring
-from .structures import Gaps
 from .vectors import (
     Indices,
     Pointer,
@@ -45,7 +44,7 @@ class Window(NamedTuple):
     end: Floats
     table: Floats  # emission weights, a padded row for each code
     log_table: Floats
-    codes: NDArray[np.uint32]  # one a position
+    codes: NDArray[np.unsignedinteger[Any]]  # one a position
     trusted: float  # 0 if a weight of zero cannot be an underflow, else -1
     bounds: Integers  # tile i is bounds[i] to bounds[i + 1]
     breaks: Booleans  # whether a sequence starts or ends at each bound

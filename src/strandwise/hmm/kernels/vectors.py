@@ -189,24 +189,19 @@ def any_below(typing: Any, vector: Any, floor: Any, ignored: Any) -> Any:
 
 
 @_intrinsic
-def at_least(typing: Any, left: Any, right: Any) -> Any:
-    """Bit i is set if `left` is at least `right` in place i."""
-
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">=", a, b), ir.IntType(left.size))
-        return builder.zext(bits, _INT64)
-
-    return _emitting(types.int64(left, right), emit)
+def where_above(typing: Any, left: Any, right: Any, above: Any, otherwise: Any) -> Any:
+    return _elementwise(
+        lambda builder, a, b, x, y: builder.select(builder.fcmp_ordered(">", a, b), x, y),
+        *(left, right, above, otherwise),
+    )
 
 
 @_intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
-    return _emitting(types.int64(types.int64), lambda b, v: b.cttz(v, ir.IntType(1)(0)))
-
-
-@_intrinsic
-def bit_count(typing: Any, bits: Any) -> Any:
-    return _emitting(types.int64(types.int64), lambda builder, value: builder.ctpop(value))
+def marks(typing: Any, like: Any, state: Any) -> Any:
+    """A vector whose bits hold a state's index, to be selected but never computed with."""
+    return _emitting(
+        like(like, types.int64), lambda b, _, index: _widen(b, b.bitcast(index, _DOUBLE), like.size)
+    )
 
 
 @_intrinsic
@@ -280,25 +275,6 @@ def spread(typing: Any, shape: Any, source: Any, place: Any) -> Any:
 
 
 @_intrinsic
-def spread_own(typing: Any, shape: Any, bundle: Any, states: Any) -> Any:
-    """From a bundle, each lane's weight of its own state, copied to all its places."""
-    vector = _vector_type(shape)
-
-    def emit(builder: Any, _: Any, base: Any, chosen: Any) -> Any:
-        parts = []
-        for lane in range(vector.lanes):
-            at = builder.load(builder.gep(chosen, [_INT64(lane)]))
-            if not 1 < vector.width <= REGISTER:  # a row may be several pieces
-                whole_pieces = builder.and_(at, _INT64(-vector.width))
-                at = builder.add(at, builder.mul(whole_pieces, _INT64(vector.lanes - 1)))
-            cell = builder.gep(builder.gep(base, [_INT64(lane * vector.width)]), [at])
-            parts.append(_widen(builder, builder.load(cell), vector.width))
-        return _concatenate(builder, parts)
-
-    return _emitting(vector(shape, _POINTER, types.CPointer(types.int64)), emit)
-
-
-@_intrinsic
 def add_folded(typing: Any, target: Any, offset: Any, vector: Any) -> Any:
     """Add a vector to memory, after summing lanes down to one register or one lane."""
     size = min(vector.size, max(vector.width, REGISTER))
@@ -368,6 +344,40 @@ def scatter(typing: Any, target: Any, rows: Any, stride: Any, vector: Any) -> An
             _store(builder, base, builder.mul(row, step), part)
 
     return _emitting(types.none(_POINTER, rows, types.int64, vector), emit)
+
+
+@_intrinsic
+def scatter_marks(typing: Any, target: Any, rows: Any, stride: Any, vector: Any) -> Any:
+    """Store each lane's `marks` as integers at the start of its own row."""
+    integer = ir.IntType(target.dtype.bitwidth)
+
+    def emit(builder: Any, base: Any, at: Any, step: Any, values: Any) -> None:
+        wide = builder.bitcast(values, ir.VectorType(_INT64, vector.size))
+        parts = _split(
+            builder, builder.trunc(wide, ir.VectorType(integer, vector.size)), vector.width
+        )
+        for row, part in zip(_members(builder, at), parts, strict=True):
+            address = builder.gep(base, [builder.mul(row, step)])
+            builder.store(part, builder.bitcast(address, part.type.as_pointer()), align=1)
+
+    return _emitting(types.none(target, rows, types.int64, vector), emit)
+
+
+@_intrinsic
+def step_back(typing: Any, path: Any, table: Any, rows: Any, stride: Any, states: Any) -> Any:
+    """Put each lane's state on the path at its row, and look up the state before it there."""
+
+    def emit(builder: Any, out: Any, base: Any, at: Any, step: Any, current: Any) -> Any:
+        earlier = []
+        for row, state in zip(_members(builder, at), _members(builder, current), strict=True):
+            builder.store(
+                builder.trunc(state, ir.IntType(path.dtype.bitwidth)), builder.gep(out, [row])
+            )
+            cell = builder.gep(builder.gep(base, [builder.mul(row, step)]), [state])
+            earlier.append(builder.zext(builder.load(cell), _INT64))
+        return earlier
+
+    return _emitting(states(path, table, rows, types.int64, states), emit)
 
 
 @_intrinsic

@@ -40,16 +40,23 @@ def walk_chain(
 
 @kernel
 def draw_symbols(
-    probabilities: Floats, order: int, path: Integers, uniforms: Floats, symbols: Integers
+    probabilities: Floats,
+    order: int,
+    path: Integers,
+    first: int,
+    uniforms: Floats,
+    symbols: Integers,
 ) -> None:
-    """`probabilities` is (state, context, symbol). The first `order` symbols are uniform."""
+    """A symbol for each uniform, from position `first`. A sequence's first `order` are uniform.
+
+    `probabilities` is (state, context, symbol).
+    """
     _, n_contexts, n_symbols = probabilities.shape
     context = 0
-    for position in range(len(path)):
-        if position < order:
-            symbol = int(uniforms[position] * n_symbols)
-        else:
+    for position in range(max(first - order, 0), first + len(uniforms)):
+        if position >= max(first, order):
             row = pointer(probabilities, (path[position] * n_contexts + context) * n_symbols)
-            symbol = _invert(row, n_symbols, uniforms[position])
-        symbols[position] = symbol
-        context = (context * n_symbols + symbol) % n_contexts
+            symbols[position] = _invert(row, n_symbols, uniforms[position - first])
+        elif position >= first:
+            symbols[position] = int(uniforms[position - first] * n_symbols)
+        context = (context * n_symbols + symbols[position]) % n_contexts

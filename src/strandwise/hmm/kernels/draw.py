@@ -1,7 +1,7 @@
-"""Paths: the best one, or one drawn from the posterior, walked back through the forward weights.
+"""Drawing a path from the posterior, backward through the forward weights.
 
-No predecessor is stored. A tile's weights are computed again from its checkpoint, and each
-predecessor is found only for the one state that the path is in.
+A tile's weights are computed again from its checkpoint. Each position has its own uniform
+number, so paths that start from different guesses merge for good once they meet.
 """
 
 from typing import Any, NamedTuple
@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from strandwise.arrays import Floats
 
 from .jit import compiled_methods, inlined
-from .layout import cell, lane_count
+from .layout import Gaps, cell, lane_count, largest, width
 from .semirings import FLOOR
-from .structures import Gaps
 from .sweep import Checkpoints
 from .tiles import Lanes, Window, entering, fill, join
-from .vectors import indices_at, pointer, put
+from .vectors import Pointer, indices_at, load, pointer, put, store
 
 
 @inlined
@@ -45,16 +44,33 @@ def _weigh_last(
     return sound
 
 
-@compiled_methods
-class Trace(NamedTuple):
-    """The job of walking back through tiles.
+@inlined
+def _draw(window: Window, lanes: Lanes, uniforms: Pointer) -> None:
+    """Choose each lane's state by the weights in `current`."""
+    semiring, structure, weights = window.semiring, window.forward, pointer(lanes.current, 0)
+    factor, _ = semiring.rescaling(largest(structure, weights))
+    for chunk in range(0, structure.row_length(), width(structure)):
+        at = chunk * lane_count(structure)
+        relative = semiring.times(load(structure.shape, weights, at), factor)
+        store(weights, at, semiring.probabilities(relative))
+    for lane in range(lane_count(structure)):
+        total = 0.0
+        for state in range(structure.n_states):
+            total += weights[cell(structure, lane, state)]
+        remaining = uniforms[lanes.origins[lane]] * total
+        lanes.states[lane] = 0
+        for state in range(structure.n_states):
+            if weights[cell(structure, lane, state)] > 0.0 and remaining >= 0.0:
+                lanes.states[lane] = state
+                remaining -= weights[cell(structure, lane, state)]
 
-    What a tile hands to the one before it is its first state, as -1 - state, so that it reads
-    like a logarithm and the guess of zero stands for no state yet.
-    """
+
+@compiled_methods
+class Draw(NamedTuple):
+    """The job of drawing a path through tiles. Each hands on its first state, as in `follow`."""
 
     forward_entries: Floats
-    uniforms: Floats  # one a position when drawing; unread for the best path
+    uniforms: Floats  # one a position
     path: NDArray[Any]
 
     def compute(self, window: Window, checkpoints: Checkpoints, lanes: Lanes, leader: int) -> bool:
@@ -75,7 +91,7 @@ class Trace(NamedTuple):
                 structure.weigh(semiring, bundle, states, Gaps(origins, time + 1), weights)
                 if time == stop - 1 and not _weigh_last(window, checkpoints, lanes, leader, stop):
                     return False
-                semiring.pick(structure, weights, pointer(self.uniforms, time), origins, states)
+                _draw(window, lanes, pointer(self.uniforms, time))
                 put(pointer(self.path, time), origins, 1, states, 1)
             stop = following
         for lane in range(lane_count(structure)):
