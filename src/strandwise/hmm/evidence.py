@@ -72,7 +72,7 @@ class TabulatedEvidence:
             self._tables[arithmetic] = _table_of(padded, arithmetic), padded
         # Where a step is this quick, moving the codes about is much of the work.
         quick = len(self._log_table) < 256 and length <= 8 and arithmetic is not Arithmetic.LOG_SUM
-        dtype = np.uint8 if quick else np.uint32
+        dtype: Any = np.uint8 if quick else np.uint32
         codes = self._emission.codes(self._batch.stretch(start, stop), dtype)
         if self._batch.labels is not None:
             copies = (self._batch.labels[start:stop] + 1).astype(dtype)

@@ -38,9 +38,10 @@ def _walked_path(
     offsets = np.searchsorted(sources[order], np.arange(len(states) + 1))
     targets = np.concatenate([transitions.targets, np.full(len(states), _END)])[order]
     probabilities = np.concatenate([transitions.probabilities, end])[order]
-    pieces, length = [np.array([first], index_type(len(states)))], 1
+    dtype = index_type(len(states))
+    pieces, length = [np.array([first], dtype)], 1
     while length < limit:
-        piece = np.empty(min(limit - length, max(length, 256), _LONGEST_PIECE), pieces[0].dtype)
+        piece = np.empty(min(limit - length, max(length, 256), _LONGEST_PIECE), dtype)
         uniforms = rng.random(len(piece))
         walked = walk_chain(offsets, targets, probabilities, int(pieces[-1][-1]), uniforms, piece)
         pieces.append(piece[:walked])

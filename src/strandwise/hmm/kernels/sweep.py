@@ -59,8 +59,11 @@ def _claim(window: Window, checkpoints: Checkpoints, tile: int) -> bool:
 
 
 @kernel
-def settle(job: Any, window: Window, checkpoints: Checkpoints, lanes: Lanes) -> None:
-    """Have `job` compute tiles until all are settled or delicate."""
+def settle(job: Any, window: Any, checkpoints: Checkpoints, lanes: Lanes) -> None:
+    """Have `job` compute tiles until all are settled or delicate.
+
+    Of the window, only its semiring, bounds and breaks are read here.
+    """
     n_tiles = len(checkpoints.exits)
     # Guess in all lanes, mend in all lanes, and then make sure in one.
     for round_number in range(3):

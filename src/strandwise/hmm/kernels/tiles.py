@@ -9,10 +9,7 @@ weights (emission included) are kept as logarithms with a maximum of zero.
 """
 
 import math
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from strandwise.arrays import Booleans, Floats, Integers
 
@@ -44,7 +41,7 @@ class Window(NamedTuple):
     end: Floats
     table: Floats  # emission weights, a padded row for each code
     log_table: Floats
-    codes: NDArray[np.unsignedinteger[Any]]  # one a position
+    codes: Integers  # unsigned, one a position
     trusted: float  # 0 if a weight of zero cannot be an underflow, else -1
     bounds: Integers  # tile i is bounds[i] to bounds[i + 1]
     breaks: Booleans  # whether a sequence starts or ends at each bound
