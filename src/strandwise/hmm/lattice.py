@@ -197,7 +197,7 @@ class Lattice:
         return path
 
     def best_path(self) -> Integers:
-        endings = np.where(self.tiles.breaks[1:, None], self._log_end, 0.0)
+        endings = np.where(self.tiles.breaks[1:, None], self.arithmetic.weights(self._log_end), 0.0)
         best_last = (self._sweeps[0].exits + endings).argmax(axis=1)
 
         def follow_block(block: slice, states: Checkpoints, path: Integers) -> None:
