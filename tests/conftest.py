@@ -12,8 +12,6 @@ def tiny_tiles(monkeypatch):
     """Puts many tiles, blocks and batches into a few thousand positions."""
     monkeypatch.setattr(tiling, "TILE", 21)
     monkeypatch.setattr(tiling, "_BLOCK_POSITIONS", 450)
-    monkeypatch.setattr("strandwise.hmm.lattice._FOLLOWED_AT_ONCE", 600)
-    monkeypatch.setattr("strandwise.hmm.lattice._MOST_PREDECESSORS", 4000)
     monkeypatch.setattr("strandwise.hmm.emissions.categorical._SYMBOLS_AT_ONCE", 700)
     monkeypatch.setattr(batch, "_BATCH_POSITIONS", 1500)
 

@@ -12,6 +12,7 @@ from strandwise.parallel import for_each, ordered_map
 
 from .arithmetic import Arithmetic
 from .batch import Batch, batches, checked_indices, index_type
+from .best_path import BestPath
 from .evidence import ComputedEvidence, evidence_of
 from .lattice import Lattice
 from .results import Path, PosteriorBlock
@@ -26,18 +27,19 @@ _TIE_BREAK = 1e-9  # between the states of one label
 
 
 def lattice_of(
-    model: "HMM",
-    batch: Batch,
-    arithmetic: Arithmetic,
-    threads: int | None,
-    *,
-    backward: bool = False,
+    model: "HMM", batch: Batch, threads: int | None, *, backward: bool = False
 ) -> Lattice:
     """A settled lattice in which every sequence is possible."""
     evidence = evidence_of(model.emissions, batch, model.label_indices)
-    lattice = Lattice(model, batch, evidence, arithmetic, threads, backward=backward)
+    lattice = Lattice(model, batch, evidence, Arithmetic.SCALED, threads, backward=backward)
     lattice.require_possible()
     return lattice
+
+
+def best_path_of(model: "HMM", batch: Batch, threads: int | None) -> BestPath:
+    best = BestPath(model, batch, evidence_of(model.emissions, batch, model.label_indices), threads)
+    best.require_possible()
+    return best
 
 
 def _log_probability_of_nothing(model: "HMM") -> float:
@@ -110,8 +112,8 @@ def viterbi(
 ) -> list[Path]:
     paths = _empty_paths(model, len(sequences))
     for batch in batches(model, sequences, distances, threads):
-        lattice = lattice_of(model, batch, Arithmetic.BEST, threads)
-        _file_paths(paths, model, batch, lattice.best_path(), lattice.log_totals())
+        best = best_path_of(model, batch, threads)
+        _file_paths(paths, model, batch, best.states, best.log_totals())
     return paths
 
 
@@ -119,7 +121,7 @@ def posterior(model: "HMM", sequence: Any, distances: Distances, threads: int | 
     batch = next(batches(model, [sequence], distances, threads), None)
     if batch is None:
         return np.empty((0, model.n_states))
-    lattice = lattice_of(model, batch, Arithmetic.SCALED, threads, backward=True)
+    lattice = lattice_of(model, batch, threads, backward=True)
     out = np.empty((len(batch), model.n_states))
     for_each(
         lambda block: lattice.posteriors(block, out[slice(*lattice.span(block))]),
@@ -160,7 +162,7 @@ def posterior_blocks(
 ) -> Iterator[PosteriorBlock]:
     groups = None if names is None else [_states_named(model, name) for name in names]
     for batch in batches(model, sequences, distances, threads):
-        lattice = lattice_of(model, batch, Arithmetic.SCALED, threads, backward=True)
+        lattice = lattice_of(model, batch, threads, backward=True)
         blocks = lattice.blocks(_STREAMED_CELLS)
         work = functools.partial(_summed_posteriors, lattice, groups)
         for block, posteriors in zip(blocks, ordered_map(work, blocks, threads), strict=True):
@@ -196,10 +198,10 @@ def posterior_decode(
 ) -> list[Path]:
     paths = _empty_paths(model, len(sequences))
     for batch in batches(model, sequences, distances, threads):
-        lattice = lattice_of(model, batch, Arithmetic.SCALED, threads, backward=True)
+        lattice = lattice_of(model, batch, threads, backward=True)
         if legal:
             scores = ComputedEvidence(functools.partial(_accuracy_scores, lattice))
-            states = Lattice(model, batch, scores, Arithmetic.LEGAL, threads).best_path()
+            states = BestPath(model, batch, scores, threads, legal=True).states
         else:
             states = _best_at_each_site(lattice)
         totals = _path_log_probabilities(model, batch, states, threads)
@@ -216,7 +218,7 @@ def sample_posterior(
     threads: int | None,
 ) -> Integers:
     for batch in batches(model, [sequence], distances, threads):
-        lattice = lattice_of(model, batch, Arithmetic.SCALED, threads)
+        lattice = lattice_of(model, batch, threads)
         paths = np.empty((count, len(batch)), index_type(model.n_states))
         for path, stream in zip(paths, np.random.SeedSequence(seed).spawn(count), strict=True):
             path[:] = lattice.drawn_path(stream)

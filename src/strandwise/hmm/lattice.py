@@ -15,21 +15,18 @@ from strandwise.errors import ImpossibleSequenceError
 from .arithmetic import Arithmetic
 from .batch import Batch, index_type
 from .evidence import Evidence
-from .kernels import follow
 from .kernels.draw import Draw
-from .kernels.semirings import SMALLEST_SAFE_STEP, Best, LogSum, Scaled
+from .kernels.semirings import SMALLEST_SAFE_STEP, LogSum, Scaled
 from .kernels.smooth import Counts, smooth
 from .kernels.sweep import Checkpoints, Sweep, settle
 from .kernels.tiles import Lanes, Window
-from .settling import new_lanes, part_of, settle_batch, unsettled
+from .settling import new_lanes, settle_batch, unsettled
 from .tiling import Tiles
 from .transitions import Operator, pad_with_first
 
 if TYPE_CHECKING:
     from .model import HMM
 
-_MOST_PREDECESSORS = 2**28  # kept for a whole batch; beyond this they are found again, by blocks
-_FOLLOWED_AT_ONCE = 2**22
 _PRIVATE_COUNTS = 2**12  # cells of a table small enough for each lane to count in its own
 
 
@@ -76,9 +73,10 @@ class Lattice:
         self._shifts = np.zeros(n_tiles)
         steps = (1, -1) if backward else (1,)
         self._sweeps = [unsettled(step, n_tiles, model.n_states) for step in steps]
-        keeping = not arithmetic.sums and len(batch) * model.n_states <= _MOST_PREDECESSORS
-        self._predecessors = self._predecessor_table(len(batch) if keeping else 0)
-        settle_batch(self.tiles, self.blocks(), self._sweeps, self._sweep_block, threads)
+        self._settle_batch()
+
+    def _settle_batch(self) -> None:
+        settle_batch(self.tiles, self.blocks(), self._sweeps, self._sweep_block, self.threads)
 
     def blocks(self, cells: int | None = None) -> list[slice]:
         return self.tiles.blocks(self.model.n_states, cells or self.evidence.cells_per_block)
@@ -86,17 +84,8 @@ class Lattice:
     def span(self, block: slice) -> tuple[int, int]:
         return int(self.tiles.bounds[block.start]), int(self.tiles.bounds[block.stop])
 
-    def _predecessor_table(self, length: int) -> Integers:
-        operator = self.model.transitions.operator(self.arithmetic, np.zeros(0))
-        return np.empty((length, operator.row_length), index_type(self.model.n_states))
-
-    def _semiring(self, arithmetic: Arithmetic, start: int, stop: int) -> Any:
-        if arithmetic.sums:
-            return Scaled() if arithmetic is Arithmetic.SCALED else LogSum()
-        kept = len(self._predecessors) > 0
-        return Best(
-            self._predecessors[start:stop] if kept else self._predecessor_table(stop - start)
-        )
+    def _semiring(self, arithmetic: Arithmetic, length: int, row_length: int) -> Any:
+        return Scaled() if arithmetic is Arithmetic.SCALED else LogSum()
 
     def _prepare(self, tiles: Tiles, arithmetic: Arithmetic) -> _Prepared:
         start, stop = int(tiles.bounds[0]), int(tiles.bounds[-1])
@@ -112,7 +101,7 @@ class Lattice:
         safe = operator.lowest_log_step + rows.lowest_log >= math.log(SMALLEST_SAFE_STEP)
         bounds = tiles.bounds - start
         window = Window(
-            semiring=self._semiring(arithmetic, start, stop),
+            semiring=self._semiring(arithmetic, stop - start, operator.row_length),
             forward=operator.forward,
             backward=operator.backward,
             start=first,
@@ -140,10 +129,12 @@ class Lattice:
                 break
         return prepared
 
-    def _sweep_block(self, block: slice, parts: list[Checkpoints]) -> None:
+    def _sweep_block(self, block: slice, parts: list[Checkpoints]) -> Any:
+        """Returns the semiring, with whatever it took note of."""
         prepared = self._settle(self.tiles.between(block), parts, _sweep)
         if prepared.shifts is not None:
             self._shifts[block] = np.add.reduceat(prepared.shifts, prepared.window.bounds[:-1])
+        return prepared.window.semiring
 
     def log_totals(self) -> Floats:
         """Each sequence's log-likelihood, or its best path's score."""
@@ -175,50 +166,20 @@ class Lattice:
             int(position - offset), f"the sequence is impossible: {cause}", sequence
         )
 
-    def _predecessors_in(self, block: slice) -> Any:
-        if len(self._predecessors):
-            return self._semiring(self.arithmetic, *self.span(block))
-        settled = part_of(self._sweeps[0], block)
-        again = unsettled(1, *settled.exits.shape)
-        again.incoming[:], again.exits[:] = settled.incoming, settled.exits
-        return self._settle(self.tiles.between(block), [again], _sweep).window.semiring
-
-    def _walk_back(
-        self, blocks: list[slice], settler: Callable[[slice, Checkpoints, Integers], None]
-    ) -> Integers:
-        path = np.empty(len(self.batch), index_type(self.model.n_states))
-        settle_batch(
-            self.tiles,
-            blocks,
-            [unsettled(-1, len(self._shifts), 1)],
-            lambda block, parts: settler(block, parts[0], path[slice(*self.span(block))]),
-            self.threads,
-        )
-        return path
-
-    def best_path(self) -> Integers:
-        endings = np.where(self.tiles.breaks[1:, None], self.arithmetic.weights(self._log_end), 0.0)
-        best_last = (self._sweeps[0].exits + endings).argmax(axis=1)
-
-        def follow_block(block: slice, states: Checkpoints, path: Integers) -> None:
-            bounds, breaks = self.tiles.between(block)
-            window = follow.Predecessors(self._predecessors_in(block), bounds - bounds[0], breaks)
-            job = follow.Follow(best_last[block], path)
-            settle(job, window, states, new_lanes(follow.LANES, 0, 0))
-
-        blocks = self.blocks()
-        if len(self._predecessors):  # so little is left to do that only long runs repay a thread
-            blocks = self.tiles.cut(-(-len(self.batch) // _FOLLOWED_AT_ONCE))
-        return self._walk_back(blocks, follow_block)
-
     def drawn_path(self, seed: np.random.SeedSequence) -> Integers:
-        def draw_block(block: slice, states: Checkpoints, path: Integers) -> None:
-            stream = np.random.PCG64(seed).advance(self.span(block)[0])
-            uniforms = np.random.Generator(stream).random(len(path))
-            job = Draw(self._sweeps[0].entries[block], uniforms, path)
-            self._settle(self.tiles.between(block), [states], lambda *_: job)
+        path = np.empty(len(self.batch), index_type(self.model.n_states))
 
-        return self._walk_back(self.blocks(), draw_block)
+        def draw(block: slice, parts: list[Checkpoints]) -> None:
+            start, stop = self.span(block)
+            uniforms = np.random.Generator(np.random.PCG64(seed).advance(start)).random(
+                stop - start
+            )
+            job = Draw(self._sweeps[0].entries[block], uniforms, path[start:stop])
+            self._settle(self.tiles.between(block), parts, lambda *_: job)
+
+        handed = unsettled(-1, len(self._shifts), 1)
+        settle_batch(self.tiles, self.blocks(), [handed], draw, self.threads)
+        return path
 
     def posteriors(self, block: slice, out: Floats | None = None) -> Floats:
         start, stop = self.span(block)

@@ -18,7 +18,7 @@ from .tiling import Tiles
 _FIRST_MENDING = 4  # tiles after a seam; doubled until the mending stops short of the last
 
 # Settles some tiles, given their part of each set of checkpoints.
-Settler = Callable[[slice, list[Checkpoints]], None]
+Settler = Callable[[slice, list[Checkpoints]], object]
 
 
 def unsettled(step: int, n_tiles: int, size: int) -> Checkpoints:
@@ -41,9 +41,12 @@ def new_lanes(count: int, row_length: int, history: int) -> Lanes:
     return Lanes._make([*np.zeros((5, count), np.int64), *bundles[:4], finals, bundles[4:]])
 
 
-def _mend(tiles: Tiles, whole: Checkpoints, block: slice, settler: Settler) -> None:
+def mend(tiles: Tiles, whole: Checkpoints, block: slice, settler: Settler) -> None:
     """Compute a block again from its true entry, as far as that changes anything."""
     low, high, size = block.start, block.stop, _FIRST_MENDING
+    near = low if whole.step > 0 else high - 1
+    if np.array_equal(whole.entries[near], part_of(whole, block).incoming):
+        return
     while low < high and not tiles.breaks[low if whole.step > 0 else high]:
         if whole.step > 0:
             part = slice(low, min(low + size, high))
@@ -71,4 +74,4 @@ def settle_batch(
     for_each(guess, blocks, threads)
     for whole in wholes:
         for block in blocks[:: whole.step]:
-            _mend(tiles, whole, block, settler)
+            mend(tiles, whole, block, settler)

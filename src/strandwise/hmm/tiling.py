@@ -46,10 +46,5 @@ class Tiles(NamedTuple):
         count = -(-total // min(_BLOCK_POSITIONS, max(cells // n_states, fewest)))
         if count < _BLOCKS_TO_SHARE:  # a power of two is shared evenly by most machines
             count = 1 << (count - 1).bit_length()
-        return self.cut(count)
-
-    def cut(self, count: int) -> list[slice]:
-        """Up to `count` runs of tiles, of about equal length."""
-        total = int(self.bounds[-1])
         cuts = np.searchsorted(self.bounds, [total * part // count for part in range(count + 1)])
         return [slice(low, high) for low, high in itertools.pairwise(cuts.tolist()) if high > low]

@@ -14,11 +14,10 @@ from strandwise.errors import ImpossibleSequenceError, InputError
 from strandwise.parallel import ordered_map
 
 from . import chain_update
-from .arithmetic import Arithmetic
 from .batch import Batch
 from .estimation import Pseudocounts, Rules
 from .evidence import emission_statistics
-from .inference import lattice_of
+from .inference import best_path_of, lattice_of
 from .lattice import Lattice
 from .results import Fit
 from .transitions import StayOrRedraw
@@ -71,11 +70,11 @@ class Trainer:
     def _lattices(self, model: "HMM", *, backward: bool) -> Iterator[Lattice]:
         for batch in self.batches:
             if self.method == "viterbi":  # count along the best path, as if it were labels
-                best = lattice_of(model, batch, Arithmetic.BEST, self.threads).best_path()
+                best = best_path_of(model, batch, self.threads).states
                 counted = model.replace(labels=None), dataclasses.replace(batch, labels=best)
             else:
                 counted = model, batch
-            yield lattice_of(*counted, Arithmetic.SCALED, self.threads, backward=backward)
+            yield lattice_of(*counted, self.threads, backward=backward)
 
     def _expectation(self, model: "HMM", *, counting: bool) -> tuple[float, ExpectedCounts | None]:
         log_likelihood, total = 0.0, None
