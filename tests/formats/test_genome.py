@@ -15,16 +15,6 @@ RECORDS = {"chr1": "ACGTNNacgt" * 20, "empty": "", "chr2": "GGCC"}
 CLEAN = fasta(RECORDS)
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "genome [1].fa"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
 def read(path):
     return {name: letters.decode() for name, letters in read_genome(path)}
 
@@ -91,7 +81,7 @@ def test_against_biopython_wherever_the_pieces_break(chunk, saved, monkeypatch):
     ids=range(11),
 )
 def test_faults_are_named(content, message, saved):
-    with pytest.raises(InputError, match=r"genome \[1\].fa.*" + message):
+    with pytest.raises(InputError, match=r"input \[1\].txt.*" + message):
         read(saved(content))
 
 

@@ -15,16 +15,6 @@ CLEAN = "chrom\tpos\tvalue\nchr1\t10\t1.5\nchr1\t2000\tNA\nchr2\t7\t-0.25\n"
 EXPECTED = [("chr1", [9, 1999], [1.5, None]), ("chr2", [6], [-0.25])]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "table[1].txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
 def read(path, model=NORMAL, columns=()):
     return [
         (

@@ -10,6 +10,8 @@ import numpy as np
 from strandwise.arrays import Integers
 from strandwise.errors import InputError, ObservationError
 
+from .sequences import listed
+
 MISSING = -1
 _INVALID = -2
 _CACHED_LETTERS = 2**18
@@ -52,7 +54,7 @@ class Alphabet:
         return len(self.symbols)
 
     def __str__(self) -> str:
-        return ", ".join(self.symbols[:25]) + (", ..." if len(self.symbols) > 25 else "")
+        return listed(self.symbols, 25)
 
     def code(self, symbol: Any) -> int:
         """A symbol's code: -1 if missing, lower if unknown."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arrays import Floats, Integers
+from strandwise.data.sequences import listed
 from strandwise.errors import InputError, ObservationError
 
 from . import checks
@@ -71,7 +72,7 @@ def checked_indices(given: Any, names: Sequence[str], length: int, lowest: int) 
     indices = np.asarray(list(given) if isinstance(given, str) else given)
     if indices.shape != (length,):
         raise InputError(f"expected a state or label for each of {length} positions")
-    expected = f"one of {', '.join(names[:25])}, or its index"
+    expected = f"one of {listed(names, 25)}, or its index"
     values = indices
     if indices.dtype.kind in "OU":
         known: dict[Any, int] = {None: UNLABELLED} | {n: i for i, n in enumerate(names)}

@@ -1,7 +1,7 @@
 """Emission weights for a range of positions, as the kernels take them."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from strandwise.arrays import Floats, Integers, aligned_empty, aligned_full
 from .arithmetic import Arithmetic, lowest_finite
 from .batch import UNLABELLED, Batch
 from .emissions.base import Emission, TabulatedEmission
+
+if TYPE_CHECKING:
+    from .model import HMM
 
 _LARGEST_LABELLED_TABLE = 2**24
 
@@ -89,9 +92,9 @@ def _log_masks(labels: Integers, state_labels: Integers) -> Floats:
     return np.where((labels[:, None] == state_labels) | (labels[:, None] < 0), 0.0, -np.inf)
 
 
-def evidence_of(emission: Emission, batch: Batch, state_labels: Integers) -> Evidence:
-    """`state_labels` gives each state's label, in the terms of the batch's labels if it has any."""
-    labels = np.arange(UNLABELLED, 0 if batch.labels is None else int(state_labels.max()) + 1)
+def evidence_of(model: "HMM", batch: Batch) -> Evidence:
+    emission, state_labels = model.emissions, model.label_indices
+    labels = np.arange(UNLABELLED, 0 if batch.labels is None else len(model.label_names))
     if isinstance(emission, TabulatedEmission) and (
         batch.labels is None or len(labels) * emission.log_table.size <= _LARGEST_LABELLED_TABLE
     ):

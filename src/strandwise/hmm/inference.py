@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from strandwise.arrays import Floats, Integers, log_of
+from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 from strandwise.parallel import for_each, ordered_map
 
@@ -30,14 +31,14 @@ def lattice_of(
     model: "HMM", batch: Batch, threads: int | None, *, backward: bool = False
 ) -> Lattice:
     """A settled lattice in which every sequence is possible."""
-    evidence = evidence_of(model.emissions, batch, model.label_indices)
+    evidence = evidence_of(model, batch)
     lattice = Lattice(model, batch, evidence, Arithmetic.SCALED, threads, backward=backward)
     lattice.require_possible()
     return lattice
 
 
 def best_path_of(model: "HMM", batch: Batch, threads: int | None) -> BestPath:
-    best = BestPath(model, batch, evidence_of(model.emissions, batch, model.label_indices), threads)
+    best = BestPath(model, batch, evidence_of(model, batch), threads)
     best.require_possible()
     return best
 
@@ -51,7 +52,7 @@ def log_likelihoods(
 ) -> Floats:
     totals = np.full(len(sequences), _log_probability_of_nothing(model))
     for batch in batches(model, sequences, distances, threads):
-        evidence = evidence_of(model.emissions, batch, model.label_indices)
+        evidence = evidence_of(model, batch)
         lattice = Lattice(model, batch, evidence, Arithmetic.SCALED, threads)
         totals[batch.members] = lattice.log_totals()
     return totals
@@ -144,7 +145,7 @@ def _states_named(model: "HMM", name: str) -> Integers:
         return np.flatnonzero(model.label_indices == model.label_names.index(name))
     if name in model.states:
         return np.array([model.states.index(name)])
-    known = ", ".join(list(dict.fromkeys(model.label_names + model.states))[:25])
+    known = listed(dict.fromkeys(model.label_names + model.states), 25)
     raise InputError(f"the model has no state or label {name!r}; it has {known}")
 
 

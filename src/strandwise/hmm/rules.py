@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from strandwise.arrays import Booleans, Integers
+from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 
 from .chain_update import check_transition_ties
@@ -22,7 +23,7 @@ TiedTransitions = Iterable[Iterable[tuple[str, str | None]]]
 
 def _state_index(model: "HMM", name: str) -> int:
     if name not in model.states:
-        raise InputError(f"the model has no state {name!r}; it has {', '.join(model.states[:25])}")
+        raise InputError(f"the model has no state {name!r}; it has {listed(model.states, 25)}")
     return model.states.index(name)
 
 
