@@ -1,11 +1,14 @@
 """Names for the array types that annotations use, and the array idioms that packages share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Words = NDArray[np.uint32]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 
@@ -45,3 +48,11 @@ def true_runs(marks: Booleans) -> list[tuple[int, int]]:
         return []
     edges = run_bounds(marks)[int(not marks[0]) :].tolist()
     return list(zip(edges[::2], edges[1::2], strict=False))
+
+
+def places_by_name(names: Iterable[str]) -> dict[str, Integers]:
+    """Where each name stands, in order of first appearance."""
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(name, []).append(place)
+    return {name: np.array(found) for name, found in places.items()}

@@ -46,8 +46,17 @@ def ordered_map(
         executor.shutdown(cancel_futures=True)
 
 
-def for_each(work: Callable[[Job], object], jobs: Sequence[Job], threads: int | None) -> None:
-    """Do jobs that return nothing. The caller takes its share, so brief ones wait for no thread."""
+def for_each(
+    work: Callable[[Job], object],
+    jobs: Sequence[Job],
+    threads: int | None,
+    *,
+    on_failure: Callable[[], None] = lambda: None,
+) -> None:
+    """Do jobs that return nothing. The caller takes its share, so brief ones wait for no thread.
+
+    After a failure or an interrupt, `on_failure` can ask long jobs to return early.
+    """
     waiting = deque(jobs)
 
     def take_turns() -> None:
@@ -58,8 +67,10 @@ def for_each(work: Callable[[Job], object], jobs: Sequence[Job], threads: int | 
                 except IndexError:
                     return
                 work(job)
-        finally:
-            waiting.clear()  # after a failure or an interrupt, the others stop too
+        except BaseException:
+            waiting.clear()
+            on_failure()
+            raise
 
     helpers = min(thread_count(threads), len(jobs)) - 1
     if helpers < 1:
@@ -68,5 +79,9 @@ def for_each(work: Callable[[Job], object], jobs: Sequence[Job], threads: int | 
     with ThreadPoolExecutor(helpers) as executor:
         shares = [executor.submit(take_turns) for _ in range(helpers)]
         take_turns()
-    for share in shares:
-        share.result()
+        try:
+            for share in shares:
+                share.result()
+        except BaseException:
+            on_failure()
+            raise

@@ -34,36 +34,54 @@ def warn(message: str) -> None:
     _log.error(message)
 
 
-def shared_options(result: str, *, seeded: bool = False) -> Callable[[Command], Command]:
-    """-o, --report, --threads, --seed and --quiet."""
-    options = [
-        click.option("-o", "--output", default="-", metavar="FILE", help=f"Write {result} here."),
-        click.option("--report", metavar="FILE", help="Also write an HTML report."),
-        click.option(
-            "--threads", type=click.IntRange(1), metavar="N", help="Default: all available cores."
-        ),
-        click.option(
-            "--seed",
-            type=click.IntRange(0),
-            metavar="N",
-            expose_value=seeded,
-            help="Seed of the random numbers." if seeded else "Unused: nothing here is random.",
-        ),
-        click.option(
-            "--quiet",
-            is_flag=True,
-            expose_value=False,
-            callback=_set_quiet,
-            help="Print only errors and warnings.",
-        ),
-    ]
+def threads_option(command: Command) -> Command:
+    return click.option(
+        "--threads", type=click.IntRange(1), metavar="N", help="Default: all available cores."
+    )(command)
+
+
+def quiet_option(command: Command) -> Command:
+    return click.option(
+        "--quiet",
+        is_flag=True,
+        expose_value=False,
+        callback=_set_quiet,
+        help="Print only errors and warnings.",
+    )(command)
+
+
+def _with_run_options(outputs: list[Any], seed_help: str | None) -> Callable[[Command], Command]:
+    seed_option = click.option(
+        "--seed",
+        type=click.IntRange(0),
+        metavar="N",
+        expose_value=seed_help is not None,
+        help=seed_help or "Unused: nothing here is random.",
+    )
 
     def decorate(command: Command) -> Command:
-        for option in reversed(options):
+        for option in reversed([*outputs, threads_option, seed_option, quiet_option]):
             command = option(command)
         return command
 
     return decorate
+
+
+def shared_options(result: str, *, seeded: bool = False) -> Callable[[Command], Command]:
+    """-o, --report, --threads, --seed and --quiet."""
+    outputs = [
+        click.option("-o", "--output", default="-", metavar="FILE", help=f"Write {result} here."),
+        click.option("--report", metavar="FILE", help="Also write an HTML report."),
+    ]
+    return _with_run_options(outputs, "Seed of the random numbers." if seeded else None)
+
+
+def folder_options(default_seed: str) -> Callable[[Command], Command]:
+    """The same for a command with several results, which always writes a report."""
+    output = click.option(
+        "-o", "--output", required=True, metavar="DIR", help="The results' folder."
+    )
+    return _with_run_options([output], f"Seed of the random numbers. {default_seed}")
 
 
 @contextlib.contextmanager

@@ -11,8 +11,10 @@ import click
 from strandwise import __version__
 from strandwise.errors import InputError
 
+from .ancestry import ancestry
 from .cpg import cpg
 from .hmm import hmm
+from .structure import structure
 
 USER_ERROR, SYSTEM_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 1, 130, 141
 
@@ -28,8 +30,8 @@ def strandwise() -> None:
     """
 
 
-strandwise.add_command(cpg)
-strandwise.add_command(hmm)
+for command in (ancestry, cpg, hmm, structure):
+    strandwise.add_command(command)
 
 
 def _failed(message: str, status: int) -> int:
@@ -66,7 +68,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    # Nothing here multiplies matrices with BLAS, whose idle threads would spin at start-up.
+    # BLAS's own threads would spin at start-up, ignore --threads and change the last digits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A scheduler's request to stop cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -94,3 +94,8 @@ def as_text_cell(text: str) -> str:
     if len(text) > 1 and text[0] in "=+-@":
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
+
+
+def from_text_cell(cell: str) -> str:
+    """Undo `as_text_cell`, on a cell whose quotes are gone."""
+    return cell[1:] if len(cell) > 2 and cell[0] == "'" and cell[1] in "=+-@" else cell

@@ -1,8 +1,8 @@
 """A report: one offline file with the answer, then figures and tables, then the method."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -22,6 +22,7 @@ class Section:
     figure: Figure | None = None
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
+    frames: Mapping[str, Figure] = field(default_factory=dict)  # of an animation, by caption
 
 
 def _image(figure: Figure) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import matplotlib
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -29,7 +30,11 @@ _SETTINGS: dict[Any, Any] = {
 
 
 def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
+    """Past the first eight come paler and darker versions of them."""
+    turn, base = divmod(index, len(COLOURS))
+    towards, share = ((1.0, 0.0), (1.0, 0.55), (0.0, 0.45))[turn % 3]
+    red, green, blue = (part + share * (towards - part) for part in to_rgb(COLOURS[base]))
+    return to_hex((red, green, blue))
 
 
 def short(name: str, most: int = 24) -> str:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from numba import njit, types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.extending import overload, overload_method
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,8 +24,9 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 
 
 @functools.cache
-def _sources_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+def _sources_digest(folder: Path) -> str:
+    """Kernels call those of their own folder and of this one."""
+    sources = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
@@ -47,14 +49,17 @@ class _KernelCache(FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         key = super()._index_key(sig, codegen)
         variant = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        digest = _sources_digest(Path(inspect.getfile(self._py_func)).parent)
         self._cache_file = IndexDataCacheFile(
-            self._cache_path, f"{self._impl.filename_base}-{variant}", _sources_digest()
+            self._cache_path, f"{self._impl.filename_base}-{variant}", digest
         )
         return key
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own method first imports all its implementations, SciPy's linear algebra among
         # them, which only compiling needs.
+        if any(isinstance(argument, types.NumPyRandomGeneratorType) for argument in sig):
+            rtsys.initialize(target_context)  # passing a generator in needs Numba's runtime
         compiled = self._load_overload(sig, target_context)
         if compiled is None:
             _announce_compilation()
@@ -73,10 +78,19 @@ def kernel(function: Function) -> Function:
     return dispatcher
 
 
+def _callable_from_kernels(function: Function, options: dict[str, Any]) -> Function:
+    overload(function, jit_options=options)(functools.wraps(function)(lambda *_, **__: function))
+    return function
+
+
 def inlined(function: Function) -> Function:
     """Let kernels call a function, at no cost for the call."""
-    overload(function, jit_options=_INLINED)(functools.wraps(function)(lambda *_, **__: function))
-    return function
+    return _callable_from_kernels(function, _INLINED)
+
+
+def called(function: Function) -> Function:
+    """Let kernels call a long function, of which one copy is enough."""
+    return _callable_from_kernels(function, _OPTIONS)
 
 
 def compiled_methods(record: Record) -> Record:

@@ -1,0 +1,61 @@
+"""Adding genetic positions and populations to genotypes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from strandwise.arrays import places_by_name
+from strandwise.data.genetic_map import GeneticMap
+from strandwise.data.genotypes import Genotypes
+from strandwise.data.sequences import listed, no_shared_names
+from strandwise.errors import InputError
+
+_MOST_BEYOND_MAP = 0.5
+_NO_POSITIONS = "the markers of a STRUCTURE file have no positions; give it a row of map distances"
+
+
+def with_map(genotypes: Genotypes, genetic_map: GeneticMap) -> Genotypes:
+    """Markers on a chromosome that the map lacks get NaN."""
+    markers = genotypes.markers
+    if markers.chromosomes is None or markers.positions is None:
+        raise InputError(_NO_POSITIONS)
+    groups = places_by_name(markers.chromosomes)
+    centimorgans, beyond = np.full(len(markers), np.nan), 0
+    for name, own in groups.items():
+        chromosome = genetic_map.get(name) or (genetic_map.get("") if len(groups) == 1 else None)
+        if chromosome is not None:
+            positions, (first, last) = markers.positions[own], chromosome.positions[[0, -1]]
+            centimorgans[own] = chromosome.at(positions)
+            beyond += int(((positions < first) | (positions > last)).sum())
+    mapped = int(np.isfinite(centimorgans).sum())
+    if mapped == 0:
+        raise no_shared_names(
+            "map", [name or "unnamed" for name in genetic_map.chromosomes], groups
+        )
+    if beyond > _MOST_BEYOND_MAP * mapped:
+        raise InputError(
+            f"{beyond:,} of {mapped:,} markers lie beyond the ends of the map; "
+            "check that both are of the same assembly"
+        )
+    placed = replace(genotypes, markers=replace(markers, centimorgans=centimorgans))
+    note = f"{beyond:,} markers lie beyond the ends of the map, and were placed by its mean rate."
+    return placed.noting(note) if beyond else placed
+
+
+def with_rate(genotypes: Genotypes, cm_per_mb: float) -> Genotypes:
+    markers = genotypes.markers
+    if markers.positions is None:
+        raise InputError(_NO_POSITIONS)
+    return replace(
+        genotypes, markers=replace(markers, centimorgans=markers.positions * cm_per_mb / 1e6)
+    )
+
+
+def with_populations(genotypes: Genotypes, populations: Mapping[str, str]) -> Genotypes:
+    placed = replace(
+        genotypes, populations=[populations.get(name, "") for name in genotypes.samples]
+    )
+    lacking = [name for name in genotypes.samples if name not in populations]
+    note = f"{len(lacking):,} of the samples have no population: {listed(lacking)}."
+    return placed.noting(note) if lacking else placed

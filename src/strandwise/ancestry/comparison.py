@@ -1,0 +1,108 @@
+"""Replicates and values of K, side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Floats
+
+from .alignment import distance, in_sample_order, matching
+from .run import Run
+
+SAME_MODE = 0.05  # the share of ancestry that two runs of one mode may assign differently
+_STANDARD_ERRORS = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """The runs at one K, in order of replicate, with their labels matched."""
+
+    runs: Sequence[Run]
+    modes: Sequence[Sequence[int]]  # the runs of each distinct solution; the best come first
+
+    @property
+    def best(self) -> Run:
+        return self.runs[self.modes[0][0]]
+
+
+class Score(NamedTuple):
+    clusters: int
+    held_out: float | None  # log-likelihood of an allele copy that the fit did not see
+    shortfall: float | None  # from the best K's
+    error: float | None  # the shortfall's standard error, over people
+    evidence: float  # the mean Ln P(D) of the replicates, or their maximum log-likelihood
+    deviation: float | None
+    delta_k: float | None  # of Evanno et al. (2005)
+
+
+def _grouped(runs: Sequence[Run], reference: Floats | None, known: int) -> Replicates:
+    aligned = list(runs)
+    ranked = sorted(range(len(runs)), key=lambda number: -runs[number].log_likelihood)
+    modes: list[list[int]] = []
+
+    def matched(run: Run, to: Floats | None) -> Run:
+        own = run.ancestry[:, known:]
+        if own.shape[1] < 2:
+            return run
+        order = in_sample_order(own) if to is None else matching(own, to[:, known:])
+        return run.relabelled(np.concatenate([np.arange(known), known + order]))
+
+    for number in ranked:
+        for mode in modes:
+            leader = aligned[mode[0]].ancestry
+            aligned[number] = matched(runs[number], leader)
+            if distance(aligned[number].ancestry, leader) < SAME_MODE:
+                mode.append(number)
+                break
+        else:
+            aligned[number] = matched(
+                runs[number], aligned[ranked[0]].ancestry if modes else reference
+            )
+            modes.append([number])
+    return Replicates(aligned, modes)
+
+
+def align(runs: Mapping[int, Sequence[Run]], *, known: int = 0) -> dict[int, Replicates]:
+    """Each K follows the one below. The first `known` clusters are those of known origins."""
+    aligned: dict[int, Replicates] = {}
+    reference = None
+    for clusters in sorted(runs):
+        aligned[clusters] = _grouped(runs[clusters], reference, known)
+        reference = aligned[clusters].best.ancestry if clusters > max(known, 1) else None
+    return aligned
+
+
+def scores_of(fits: Mapping[int, Replicates], held_out: Mapping[int, Floats]) -> list[Score]:
+    """`held_out` has each person's log-likelihood and copies, summed over folds."""
+    evidences = {
+        clusters: np.array([run.log_evidence or run.log_likelihood for run in fit.runs])
+        for clusters, fit in fits.items()
+    }
+    best = max(held_out.values(), key=lambda scored: scored[0].sum(), default=None)
+    scores = []
+    for clusters, own in evidences.items():
+        deviation = float(own.std(ddof=1)) if len(own) > 1 else None
+        delta_k = mean = shortfall = error = None
+        if deviation and {clusters - 1, clusters + 1} <= evidences.keys():
+            bend = evidences[clusters + 1].mean() - 2 * own.mean() + evidences[clusters - 1].mean()
+            delta_k = float(abs(bend)) / deviation
+        if best is not None:
+            logs, copies = held_out[clusters]
+            losses, total = (best[0] - logs)[copies > 0], max(copies.sum(), 1)
+            mean, shortfall = logs.sum() / total, losses.sum() / total
+            error = float(np.sqrt(len(losses) * losses.var()) / total) if len(losses) else 0.0
+        scores.append(
+            Score(clusters, mean, shortfall, error, float(own.mean()), deviation, delta_k)
+        )
+    return scores
+
+
+def chosen_clusters(scores: Sequence[Score]) -> int:
+    """The smallest K that predicts held-out genotypes about as well as the best."""
+    return min(
+        score.clusters
+        for score in scores
+        if (score.shortfall or 0) <= _STANDARD_ERRORS * (score.error or 0)
+    )

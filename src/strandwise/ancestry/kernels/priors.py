@@ -1,0 +1,195 @@
+"""The prior on ancestry, learned from each person's counts with their ancestry integrated out."""
+
+import math
+
+from numpy.random import Generator
+
+from strandwise.arrays import Floats
+from strandwise.hmm.kernels.jit import called, inlined
+from strandwise.hmm.kernels.vectors import Pointer, pointer
+
+from .chance import accepts_and_tunes, draw_dirichlet, gamma_prior_ratio, log_rising, scaled
+from .state import LOCATION_PRIOR, RELATIVES_PRIOR, STRENGTH, People, Prior
+
+_LEAST_LOCAL = 1e-200
+_LEAST_STRENGTH = 1e-3
+BROAD_SHARE = 0.05  # the prior chance that a person is unlike their relatives
+
+
+@called
+def _evidence(parameters: Pointer, counts: Pointer, clusters: int) -> float:
+    """The log chance of a sequence of origins with these counts, under a Dirichlet prior."""
+    total, whole, copies = 0.0, 0.0, 0.0
+    for cluster in range(clusters):
+        total += log_rising(parameters[cluster], counts[cluster])
+        whole, copies = whole + parameters[cluster], copies + counts[cluster]
+    return total - log_rising(whole, copies)
+
+
+@called
+def _change(
+    prior: Prior, counts: Floats, first: int, last: int, values: Pointer, cluster: int, new: float
+) -> float:
+    """How the evidence of members `first` to `last` changes with one parameter, or all if -1."""
+    clusters, total, old_sum, new_sum = counts.shape[1], 0.0, 0.0, 0.0
+    lowest, highest = (0, clusters) if cluster < 0 else (cluster, cluster + 1)
+    old = values[lowest]
+    for other in range(clusters):
+        old_sum += values[other]
+        new_sum += new if lowest <= other < highest else values[other]
+    known_copies, known_change = 0.0, 0.0  # neighbours mostly have as many copies
+    for member in range(first, last):
+        row, copies = pointer(counts, prior.members[member] * clusters), 0.0
+        for other in range(clusters):
+            copies += row[other]
+        for other in range(lowest, highest):
+            if row[other] > 0.0:
+                total += log_rising(new, row[other]) - log_rising(old, row[other])
+        if copies != known_copies:
+            known_copies = copies
+            known_change = log_rising(new_sum, copies) - log_rising(old_sum, copies)
+        total -= known_change
+    return total
+
+
+@inlined
+def _alpha_step(prior: Prior, cluster: int) -> Pointer:
+    return pointer(prior.steps, len(prior.local) * len(prior.alpha) + cluster)
+
+
+@inlined
+def _strength_step(prior: Prior) -> Pointer:
+    return pointer(prior.steps, (len(prior.local) + 1) * len(prior.alpha))
+
+
+@inlined
+def _update_shared(random: Generator, prior: Prior, people: People, tuning: float) -> None:
+    clusters, alpha = len(prior.alpha), pointer(prior.alpha, 0)
+    for cluster in range(1 if prior.one_alpha else clusters):
+        old, step = alpha[cluster], _alpha_step(prior, cluster)
+        new, ratio = scaled(random, old, step[0]), -math.inf
+        if prior.least_alpha < new < prior.most_alpha:
+            changed = -1 if prior.one_alpha else cluster
+            ratio = gamma_prior_ratio(new, old, prior.alpha_shape, prior.alpha_rate)
+            ratio += _change(prior, people.counts, 0, len(prior.members), alpha, changed, new)
+        if accepts_and_tunes(random, ratio, step, tuning):
+            for other in range(cluster, clusters if prior.one_alpha else cluster + 1):
+                alpha[other] = new
+    for person in prior.members:
+        for cluster in range(clusters):
+            prior.concentrations[person, cluster] = alpha[cluster]
+
+
+@called
+def _local_density(prior: Prior, cluster: int, alpha: float, strength: float) -> float:
+    """Of the locations' parameters, which are gamma with mean alpha (Hubisz et al. 2009)."""
+    shape = alpha * strength
+    total = len(prior.local) * (shape * math.log(strength) - math.lgamma(shape))
+    for location in range(len(prior.local)):
+        local = prior.local[location, cluster]
+        total += shape * math.log(local) - strength * local
+    return total
+
+
+@inlined
+def _update_locations(
+    random: Generator, prior: Prior, people: People, scalars: Floats, tuning: float
+) -> None:
+    clusters, strength = len(prior.alpha), scalars[STRENGTH]
+    for location in range(len(prior.local)):
+        first, last = prior.bounds[location], prior.bounds[location + 1]
+        local = pointer(prior.local, location * clusters)
+        for cluster in range(clusters):
+            old, step = local[cluster], pointer(prior.steps, location * clusters + cluster)
+            new, ratio = scaled(random, old, step[0]), -math.inf
+            if new > _LEAST_LOCAL:
+                ratio = gamma_prior_ratio(new, old, strength * prior.alpha[cluster], strength)
+                ratio += _change(prior, people.counts, first, last, local, cluster, new)
+            if accepts_and_tunes(random, ratio, step, tuning):
+                local[cluster] = new
+    for cluster in range(clusters):
+        old, step = prior.alpha[cluster], _alpha_step(prior, cluster)
+        new, ratio = scaled(random, old, step[0]), -math.inf
+        if prior.least_alpha < new < prior.most_alpha:
+            ratio = math.log(new / old) + _local_density(prior, cluster, new, strength)
+            ratio -= _local_density(prior, cluster, old, strength)
+        if accepts_and_tunes(random, ratio, step, tuning):
+            prior.alpha[cluster] = new
+    new, ratio = scaled(random, strength, _strength_step(prior)[0]), -math.inf
+    if _LEAST_STRENGTH < new < prior.most_strength:
+        ratio = math.log(new / strength)
+        for cluster in range(clusters):
+            ratio += _local_density(prior, cluster, prior.alpha[cluster], new)
+            ratio -= _local_density(prior, cluster, prior.alpha[cluster], strength)
+    if accepts_and_tunes(random, ratio, _strength_step(prior), tuning):
+        scalars[STRENGTH] = new
+
+
+@inlined
+def _update_unmixed_locations(
+    random: Generator, prior: Prior, people: People, scalars: Floats, tuning: float
+) -> None:
+    """Each location's shares of the clusters are Dirichlet. `alpha` holds its parameters.
+
+    Their sum, the strength, has a flat prior, and so have their proportions.
+    """
+    clusters, alpha, locations = len(prior.alpha), pointer(prior.alpha, 0), len(prior.local)
+    for location in range(locations):
+        for cluster in range(clusters):
+            prior.tallies[location, cluster] = 0.0
+            for member in range(prior.bounds[location], prior.bounds[location + 1]):
+                prior.tallies[location, cluster] += people.ancestry[prior.members[member], cluster]
+    for cluster in range(clusters):
+        old, step, strength = alpha[cluster], _alpha_step(prior, cluster), 0.0
+        for other in range(clusters):
+            strength += alpha[other]
+        new, ratio = scaled(random, old, step[0]), -math.inf
+        if new > prior.least_alpha and strength - old + new < prior.most_strength:
+            ratio = math.log(new / old) - (clusters - 1) * math.log1p((new - old) / strength)
+            for location in range(locations):
+                row = pointer(prior.tallies, location * clusters)
+                alpha[cluster] = new
+                ratio += _evidence(alpha, row, clusters)
+                alpha[cluster] = old
+                ratio -= _evidence(alpha, row, clusters)
+        if accepts_and_tunes(random, ratio, step, tuning):
+            alpha[cluster] = new
+        scalars[STRENGTH] = strength - old + alpha[cluster]
+    for location in range(locations):
+        for cluster in range(clusters):
+            prior.local[location, cluster] = alpha[cluster] + prior.tallies[location, cluster]
+        draw_dirichlet(random, pointer(prior.local, location * clusters), clusters, 1)
+
+
+@inlined
+def _choose_components(random: Generator, prior: Prior, people: People) -> None:
+    """Draw whether each person follows their relatives, or the broad prior, which is `alpha`."""
+    clusters, broad = len(prior.alpha), pointer(prior.alpha, 0)
+    for person in prior.members:
+        counts = pointer(people.counts, person * clusters)
+        narrow = pointer(prior.families, person * clusters)
+        ratio = _evidence(narrow, counts, clusters) - _evidence(broad, counts, clusters)
+        odds = (1.0 - BROAD_SHARE) / BROAD_SHARE * math.exp(ratio)
+        chosen = narrow if random.random() * (1.0 + odds) >= 1.0 else broad
+        for cluster in range(clusters):
+            prior.concentrations[person, cluster] = chosen[cluster]
+
+
+@called
+def update_prior(
+    random: Generator, prior: Prior, people: People, scalars: Floats, tuning: float
+) -> None:
+    if prior.kind == LOCATION_PRIOR:
+        if people.admixed:
+            _update_locations(random, prior, people, scalars, tuning)
+        else:
+            _update_unmixed_locations(random, prior, people, scalars, tuning)
+        for location in range(len(prior.local)):
+            for member in range(prior.bounds[location], prior.bounds[location + 1]):
+                for cluster in range(len(prior.alpha)):
+                    local = prior.local[location, cluster]
+                    prior.concentrations[prior.members[member], cluster] = local
+    elif prior.kind == RELATIVES_PRIOR:
+        _choose_components(random, prior, people)
+    elif prior.learns_alpha:
+        _update_shared(random, prior, people, tuning)

@@ -1,0 +1,236 @@
+"""`strandwise ancestry infer` and `evaluate`."""
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from strandwise.errors import InputError
+
+from .ancestry_simulate import simulate
+from .common import command_line, folder_options, progress, say, shared_options, warn, write_page
+
+if TYPE_CHECKING:
+    from strandwise.ancestry import Inference
+    from strandwise.data.genotypes import Genotypes
+    from strandwise.formats.results_folder import ResultsFolder
+
+
+@click.group()
+def ancestry() -> None:
+    """Infer where people's DNA came from, and simulate it."""
+
+
+ancestry.add_command(simulate)
+
+
+def _cluster_counts(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
+    counts: list[int] = []
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*([0-9]{1,5})\s*(?:-\s*([0-9]{1,5})\s*)?", part)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise click.BadParameter(f"{text!r} is not like 3, 1-8 or 2,4,6.")
+        counts += range(int(found[1]), int(found[2] or found[1]) + 1)
+    return sorted(set(counts))
+
+
+def _read(path: str, options: dict[str, Any]) -> "Genotypes":
+    from strandwise.ancestry import with_map, with_populations, with_rate
+    from strandwise.formats.genetic_map import read_genetic_map
+    from strandwise.formats.genotype_file import read_genotypes
+    from strandwise.formats.sample_table import read_populations
+
+    genotypes = read_genotypes(path, layout=options["layout"])
+    if options["populations"]:
+        populations = read_populations(options["populations"], genotypes.samples)
+        genotypes = with_populations(genotypes, populations)
+    if options["genetic_map"]:
+        genotypes = with_map(genotypes, read_genetic_map(options["genetic_map"]))
+    elif options["cm_per_mb"]:
+        genotypes = with_rate(genotypes, options["cm_per_mb"])
+    return dataclasses.replace(genotypes, phased=False) if options["unphased"] else genotypes
+
+
+def _file_names(counts: list[int], model: str) -> list[str]:
+    suffixes = ("Q", "P", "tsv") if len(counts) > 1 else ("Q", "P")
+    names = ["ancestry.tsv", "frequencies.tsv", "runs.tsv", "report.html"]
+    names += [f"ancestry.{count}.{suffix}" for count in counts for suffix in suffixes]
+    return names + ["choice.tsv"] * (len(counts) > 1) + ["local.tsv.gz"] * (model == "linkage")
+
+
+def _write(inference: "Inference", files: "ResultsFolder", threads: int | None) -> None:
+    from strandwise.ancestry import results
+    from strandwise.ancestry.report import inference_report
+
+    samples, firsts = inference.genotypes.samples, inference.genotypes.markers.offsets[:-1]
+    files.write("ancestry.tsv", results.write_ancestry, samples, inference.best)
+    files.write("runs.tsv", results.write_runs, inference)
+    files.write("choice.tsv", results.write_choice, inference)
+    files.write("local.tsv.gz", results.write_local, inference, threads=threads)
+    for count, fit in inference.fits.items():
+        frequencies = inference.frequencies(count, threads=threads)
+        files.write(f"ancestry.{count}.tsv", results.write_ancestry, samples, fit.best)
+        files.write(f"ancestry.{count}.Q", results.write_matrix, fit.best.ancestry)
+        files.write(f"ancestry.{count}.P", results.write_matrix, frequencies[firsts])
+        if count == inference.clusters:
+            files.write("frequencies.tsv", results.write_frequencies, inference, frequencies)
+    write_page(files["report.html"], inference_report(inference, command=command_line()))
+    settings = dataclasses.asdict(inference.settings)
+    files.record(command_line(), seed=inference.seed, settings=settings, **results.facts(inference))
+
+
+@ancestry.command()
+@click.argument("genotypes")
+@click.option(
+    "-K",
+    "counts",
+    required=True,
+    metavar="N|A-B",
+    callback=_cluster_counts,
+    help="Clusters: one number, or a range to choose from.",
+)
+@click.option(
+    "--model",
+    type=click.Choice(["admixture", "no-admixture", "linkage"]),
+    default="admixture",
+    help="Default: admixture.",
+)
+@click.option(
+    "--prior",
+    type=click.Choice(["shared", "location", "relatives"]),
+    default="shared",
+    help="One for all (the default), one a sampling place, or one from each person's relatives.",
+)
+@click.option("--replicates", type=int, default=1, metavar="N", help="Runs at each K. Default: 1.")
+@click.option("--populations", metavar="FILE", help="Each sample's population or sampling place.")
+@click.option("--known", metavar="FILE", help="Samples of known origin, with their population.")
+@click.option(
+    "--point-estimates", is_flag=True, help="Maximum likelihood alone, for very large data."
+)
+@click.option("--independent-frequencies", is_flag=True, help="Clusters share no ancestor.")
+@click.option("--relatives", type=int, default=30, metavar="N", help="For that prior. Default: 30.")
+@click.option("--map", "genetic_map", metavar="FILE", help="A genetic map, for the linkage model.")
+@click.option(
+    "--cm-per-mb",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    metavar="X",
+    help="An even rate in place of a map.",
+)
+@click.option("--unphased", is_flag=True, help="Ignore the file's phase.")
+@click.option("--no-thinning", is_flag=True, help="Give the linkage model every marker.")
+@click.option("--max-sweeps", type=int, metavar="N", help="Stop here even if not converged.")
+@click.option(
+    "--layout", default="", metavar="'KEY=VALUE ...'", help="Of an ambiguous STRUCTURE file."
+)
+@folder_options("Default: 1.")
+def infer(
+    genotypes: str,
+    counts: list[int],
+    output: str,
+    seed: int | None,
+    threads: int | None,
+    **options: Any,
+) -> None:
+    """Infer each sample's ancestry from GENOTYPES (VCF, BCF, PLINK or STRUCTURE).
+
+    Run again with the same folder, an interrupted sweep goes on where it stopped.
+
+    \b
+    Example:
+      strandwise ancestry infer cats.vcf.gz -K 1-8 --replicates 10 -o cats
+    """
+    from strandwise import ancestry as library
+    from strandwise.ancestry import results
+    from strandwise.formats.genotype_file import genotype_files
+    from strandwise.formats.results_folder import results_folder
+    from strandwise.formats.sample_table import read_populations
+
+    settings = library.Settings(
+        correlated=not options["independent_frequencies"],
+        thin=not options["no_thinning"],
+        **{
+            name: options[name]
+            for name in ("model", "prior", "point_estimates", "relatives", "max_sweeps")
+        },
+    )
+    for_linkage = ("genetic_map", "cm_per_mb", "unphased", "no_thinning")
+    if settings.model != "linkage" and any(options[name] for name in for_linkage):
+        raise InputError("--map, --cm-per-mb, --unphased and --no-thinning need --model linkage")
+    if options["genetic_map"] and options["cm_per_mb"]:
+        raise InputError("give --map or --cm-per-mb, not both")
+    inputs = [
+        *genotype_files(genotypes),
+        *(options[name] for name in ("populations", "known", "genetic_map")),
+    ]
+    # A K past the limit is refused below, once the number of samples can be named too.
+    names = _file_names(counts[: library.MAX_CLUSTERS], settings.model)
+    with (
+        results_folder(output, "ancestry infer", names, inputs=inputs) as files,
+        progress() as show,
+    ):
+        show("Reading")
+        data, is_sweep = _read(genotypes, options), len(counts) * options["replicates"] > 1
+        inference = library.infer(
+            data,
+            counts,
+            settings,
+            replicates=options["replicates"],
+            known=read_populations(options["known"], data.samples) if options["known"] else None,
+            seed=1 if seed is None else seed,
+            checkpoint_folder=Path(output, "checkpoints") if is_sweep else None,
+            watch=show,
+            threads=threads,
+        )
+        show("Writing")
+        _write(inference, files, threads)
+    say(results.summary(inference))
+    for warning in results.warnings(inference):
+        warn(warning)
+    resumed = [f"{inference.resumed:,} fits were read from checkpoints."] * bool(inference.resumed)
+    for note in (*inference.notes, *resumed, *files.notes):
+        say(note)
+    say(f"The report is {Path(output, 'report.html')}")
+
+
+@ancestry.command()
+@click.argument("folder")
+@click.option("--truth", required=True, metavar="FILE", help="As `ancestry simulate` writes it.")
+@click.option("--realised", is_flag=True, help="Score against realised, not pedigree, ancestry.")
+@shared_options("the table")
+def evaluate(
+    folder: str, truth: str, realised: bool, output: str, report: str | None, threads: int | None
+) -> None:
+    """Score the ancestry in FOLDER, or in one table, against the truth.
+
+    The report of a folder goes into it as evaluation.html, unless --report names another file.
+
+    \b
+    Example:
+      strandwise ancestry evaluate inferred --truth simulated/truth.tsv
+    """
+    from strandwise.ancestry.evaluation import evaluate as compare
+    from strandwise.formats.sample_table import read_shares
+    from strandwise.formats.writing import open_output, staged
+
+    table = folder
+    if Path(folder).is_dir():
+        table, report = (
+            str(Path(folder, "ancestry.tsv")),
+            report or str(Path(folder, "evaluation.html")),
+        )
+    with staged([output, report], inputs=[table, truth]) as (table_path, report_path):
+        true = read_shares(truth, ["realised"] if realised else ["region", "q"])
+        evaluation = compare(read_shares(table, ["q"]), true)
+        with open_output(table_path) as stream:
+            evaluation.write(stream)
+        if report_path:
+            from strandwise.ancestry.evaluation_report import evaluation_report
+
+            write_page(report_path, evaluation_report(evaluation, command=command_line()))
+    say(evaluation.summary())
+    for note in evaluation.notes:
+        warn(note)
+    if report:
+        say(f"The report is {report}")

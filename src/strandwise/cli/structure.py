@@ -1,0 +1,71 @@
+"""`strandwise structure`."""
+
+from pathlib import Path
+
+import click
+
+from .common import command_line, progress, quiet_option, say, threads_option, warn
+
+_FLAGS = {"MAXPOPS": "-K", "NUMLOCI": "-L", "NUMINDS": "-N", "INFILE": "-i", "OUTFILE": "-o"}
+
+
+@click.command()
+@click.option("-m", "mainparams", metavar="FILE", help="Default: mainparams.")
+@click.option("-e", "extraparams", metavar="FILE", help="Default: extraparams, if there is one.")
+@click.option("-K", "maxpops", metavar="N", help="MAXPOPS, the number of clusters.")
+@click.option("-L", "numloci", metavar="N", help="NUMLOCI.")
+@click.option("-N", "numinds", metavar="N", help="NUMINDS.")
+@click.option("-i", "infile", metavar="FILE", help="INFILE.")
+@click.option("-o", "outfile", metavar="NAME", help="OUTFILE. The results go to NAME_f.")
+@click.option("-D", "--seed", type=int, metavar="N", help="SEED. It overrides RANDOMIZE.")
+@threads_option
+@quiet_option
+def structure(
+    mainparams: str | None,
+    extraparams: str | None,
+    seed: int | None,
+    threads: int | None,
+    **flags: str | None,
+) -> None:
+    """Run as STRUCTURE 2.3.4 does, from its parameter files.
+
+    \b
+    Example:
+      strandwise structure -m mainparams -e extraparams -K 3 -o results/K3_run1
+    """
+    from strandwise.ancestry.structure import options_of, output, run_structure
+    from strandwise.formats.reading import open_source
+    from strandwise.formats.structure import read_structure
+    from strandwise.formats.structure_params import Setting, read_parameters
+    from strandwise.formats.writing import open_output, staged
+
+    files = [mainparams or "mainparams"]
+    files += [extraparams or "extraparams"] if extraparams or Path("extraparams").exists() else []
+    given = {key: setting for path in files for key, setting in read_parameters(path).items()}
+    for key, flag in _FLAGS.items():
+        if (text := flags[key.lower()]) is not None:
+            given[key] = Setting(key, text, flag)
+    options = options_of(given, seed=seed)
+    wanted = {"f": True, "q": options.on("PRINTQHAT"), "ss": options.on("SITEBYSITE")}
+    targets = [f"{options.output}_{suffix}" if on else None for suffix, on in wanted.items()]
+    with staged(targets, inputs=[*files, options.input]) as drafts, progress() as show:
+        with open_source(options.input) as source:
+            data = read_structure(source, options.layout)
+        run = run_structure(data, options, watch=show, threads=threads)
+        results, ancestry, sites = drafts
+        with open_output(results) as stream:
+            output.write_results(run, stream, command=command_line())
+        if ancestry:
+            with open_output(ancestry) as stream:
+                output.write_ancestry(run, stream)
+        if sites:
+            with open_output(sites) as stream:
+                output.write_sites(run, stream, threads=threads)
+    if options.on("PRINTLIKES"):
+        for sweep, likelihood in enumerate(run.sampled.traces[0, :, 0].tolist(), 1):
+            print(f"{sweep}\t{likelihood:.1f}")
+    for warning in run.warnings:
+        warn(warning)
+    for note in run.notes:
+        say(note)
+    say(f"The results are in {', '.join(filter(None, targets))}")

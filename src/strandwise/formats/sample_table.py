@@ -1,0 +1,90 @@
+"""Tables with a row for each sample: their populations, or their shares of ancestry."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Floats
+from strandwise.data.sequences import listed
+
+from .reading import PathLike, open_source
+from .table import Table, read_table
+from .writing import from_text_cell
+
+_SAMPLE = r"#?(sample|i?id|ind|indiv|individual|label|name)([ _.]?(id|name))?s?"
+_POPULATION = r"(pop|population|location|place|site|group|cluster|origin)([ _.]?(id|name))?"
+_NO_POPULATION = ("", "-", ".", "?", "NA", "N/A", "#N/A")
+
+
+class Shares(NamedTuple):
+    samples: Sequence[str]
+    values: Floats  # (samples, K); NaN where unknown
+
+
+def _column(header: Sequence[str], pattern: str) -> int | None:
+    return next((i for i, name in enumerate(header) if re.fullmatch(pattern, name, re.I)), None)
+
+
+def _distinct_samples(table: Table, column: int) -> list[str]:
+    names = list(map(from_text_cell, table.columns[column]))
+    rows: dict[str, int] = {}
+    for row, name in enumerate(names):
+        if rows.setdefault(name, row) != row:
+            raise table.error(f"{name[:40]!r} is also on line {table.lines[rows[name]]}", row)
+    return names
+
+
+def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]:
+    """Sample, then population; or PLINK's family, sample, population; or named columns.
+
+    The genotypes' `samples` show which column holds the names.
+    """
+    with open_source(path) as source:
+        table = read_table(source)
+    if len(table.columns) < 2:
+        raise table.error("it needs two columns: the sample and its population", 0)
+    wanted, header = set(samples), table.row(0)
+    named = _column(header, _SAMPLE) is not None and not wanted.intersection(header)
+    table = table.without_header() if named else table
+    matches = [
+        len(wanted.intersection(map(from_text_cell, column))) for column in table.columns[:-1][:2]
+    ]
+    if not any(matches):
+        raise source.error(
+            f"none of its samples ({listed(table.columns[0])}) is among the genotypes' "
+            f"({listed(samples)})"
+        )
+    # Where family and sample are the same name, the population is third.
+    twice = len(matches) == 2 and table.columns[0].equals(table.columns[1])
+    sample = 1 if twice else int(np.argmax(matches))
+    population = (_column(header, _POPULATION) if named else None) or sample + 1
+    pairs = zip(_distinct_samples(table, sample), table.columns[population], strict=True)
+    return {name: group for name, group in pairs if group.upper() not in _NO_POPULATION}
+
+
+def read_shares(path: PathLike, prefixes: Sequence[str]) -> Shares:
+    """Columns named by the first of the prefixes that occurs, then 1, 2 and so on.
+
+    If every row falls short of 1, the rest is one more share.
+    """
+    with open_source(path) as source:
+        table = read_table(source)
+    header, table = table.row(0), table.without_header()
+    if len(table.comment) == len(header) and _column(header, _SAMPLE) is None:
+        raise source.error("its header line starts with #; remove that sign")
+    columns: list[int] = []
+    for prefix in prefixes:
+        if not columns:
+            while (found := _column(header, f"{prefix}[ _]?{len(columns) + 1}")) is not None:
+                columns.append(found)
+    if not columns or len(table) == 0:
+        raise source.error(f"it needs rows under a header with the column {prefixes[0]}1")
+    values = np.stack([table.numbers(column) for column in columns], axis=1)
+    totals = values.sum(axis=1)
+    for row in np.flatnonzero((values < 0).any(axis=1) | (totals > 1.02))[:1]:
+        raise table.error("shares must be from 0 to 1, and sum to at most 1", row)
+    if (totals < 0.98).any():
+        values = np.column_stack([values, np.maximum(1 - totals, 0)])
+    return Shares(_distinct_samples(table, _column(header, _SAMPLE) or 0), values)
