@@ -7,7 +7,11 @@ READY := .venv/installed
 demo: $(READY)
 	@mkdir -p demo
 	$(BIN)/strandwise cpg call examples/human_chr20.fa.gz -o demo/islands.bed --report demo/report.html
-	@echo "The report is at $(CURDIR)/demo/report.html"
+	$(BIN)/strandwise ancestry simulate --seed 1 -o demo/simulated
+	$(BIN)/strandwise ancestry infer demo/simulated/genotypes.bed -K 2 -o demo/inferred
+	$(BIN)/strandwise ancestry evaluate demo/inferred --truth demo/simulated/truth.tsv
+	@echo "The reports are in $(CURDIR)/demo:"
+	@cd demo && ls *.html */*.html
 
 test: lint
 	$(BIN)/pytest -q -n auto --maxprocesses 4
@@ -18,13 +22,15 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Both take DATA=folder: see docs/performance.md and docs/cpg.md.
+# Both take DATA=folder: see docs/performance.md, docs/cpg.md and docs/ancestry.md.
 bench: $(READY)
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/commands.py --data "$(DATA)"
+	$(BIN)/python benchmarks/ancestry.py --data "$(DATA)"
 
 validate: $(READY)
 	$(BIN)/python validation/cpg_accuracy.py --data "$(DATA)"
+	$(BIN)/python validation/ancestry_accuracy.py --data "$(DATA)"
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,8 @@
 """Independent jobs on a pool of threads, with results in a fixed order."""
 
+import contextlib
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -85,3 +87,25 @@ def for_each(
         except BaseException:
             on_failure()
             raise
+
+
+def map_stoppable(
+    work: Callable[[Job, Callable[[], None]], Result], jobs: Sequence[Job], threads: int | None
+) -> list[Result]:
+    """For long jobs. Each gets a function to call now and then, which ends it if another failed."""
+
+    class StoppedError(Exception):
+        """A class for each call, so that nested calls catch only their own."""
+
+    stopped, results = threading.Event(), {}
+
+    def check() -> None:
+        if stopped.is_set():
+            raise StoppedError
+
+    def attempt(place: int) -> None:
+        with contextlib.suppress(StoppedError):
+            results[place] = work(jobs[place], check)
+
+    for_each(attempt, range(len(jobs)), threads, on_failure=stopped.set)
+    return [results[place] for place in range(len(jobs))]

@@ -38,7 +38,7 @@ def _curve(evaluation: Evaluation) -> Section:
 
 
 def _scatter(evaluation: Evaluation) -> Section:
-    figure, sources = new_figure(5.2, 6.4), evaluation.truths.shape[1]
+    figure, sources = new_figure(4.8), evaluation.truths.shape[1]
     axes = figure.subplots()
     axes.fill_between([0, 1], [-0.1, 0.9], [0.1, 1.1], color=INK, alpha=0.07, linewidth=0)
     axes.plot([0, 1], [0, 1], color=INK, linewidth=0.8)

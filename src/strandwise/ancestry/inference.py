@@ -1,9 +1,7 @@
 """Inferring ancestry: from genotypes to aligned runs and a choice of K."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ import numpy as np
 from strandwise.arrays import Floats
 from strandwise.data.genotypes import Genotypes
 from strandwise.errors import InputError
-from strandwise.parallel import for_each, thread_count
+from strandwise.parallel import map_stoppable, thread_count
 
 from . import checkpoints
 from .batches import Snapshot
@@ -107,29 +105,26 @@ def _carry_out(
 ) -> tuple[dict[Job, Any], int]:
     """Each job's result, and how many were already on disk."""
     path_of = None if folder is None else checkpoints.paths_in(folder, problem, settings)
-    results = {job: checkpoints.load(path_of(job)) if path_of else None for job in jobs}
+    results: dict[Job, Any] = {
+        job: checkpoints.load(path_of(job)) if path_of else None for job in jobs
+    }
     waiting = [job for job in jobs if results[job] is None]
-    each, stopped = max(1, thread_count(threads) // max(len(waiting), 1)), threading.Event()
+    each = max(1, thread_count(threads) // max(len(waiting), 1))
 
-    def work(job: Job) -> None:
+    def work(job: Job, check: Callable[[], None]) -> None:
         def show(text: str) -> None:
-            if stopped.is_set():
-                raise CancelledError
+            check()
             done = sum(result is not None for result in results.values())
-            watch(
-                f"{done} of {len(jobs)} fits done. " * (len(jobs) > 1)
-                + f"K = {job.clusters}: {text}"
-            )
+            overall = f"{done} of {len(jobs)} fits done. " if len(jobs) > 1 else ""
+            watch(f"{overall}K = {job.clusters}: {text}")
 
-        try:
-            result = (held_out_scores if job.held_out else fit)(problem, settings, job, show, each)
-        except CancelledError:
-            return  # the failure that stopped it is raised elsewhere
+        results[job] = (held_out_scores if job.held_out else fit)(
+            problem, settings, job, show, each
+        )
         if path_of:
-            checkpoints.save(path_of(job), result)
-        results[job] = result
+            checkpoints.save(path_of(job), results[job])
 
-    for_each(work, waiting, threads, on_failure=stopped.set)
+    map_stoppable(work, waiting, threads)
     return results, len(jobs) - len(waiting)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strandwise.arrays import Floats
-from strandwise.parallel import ordered_map
+from strandwise.parallel import map_stoppable
 
 from .alignment import distance, matching
 from .batches import Batch, joined
@@ -54,13 +54,14 @@ def sample_until_converged(
     """The earliest batches are dropped as the run lengthens, so the burn-in grows with it."""
 
     def advanced(count: int, sweeps: int, draws: int) -> list[list[Batch]]:
-        def advance(chain: Chain) -> list[Batch]:
+        def advance(chain: Chain, check: Callable[[], None]) -> list[Batch]:
             def show() -> None:
+                check()
                 watch(f"sweep {chain.sweeps:,}")
 
             return [chain.advance(sweeps, draws, show) for _ in range(count)]
 
-        return list(ordered_map(advance, chains, threads))
+        return map_stoppable(advance, chains, threads)
 
     tuned = advanced(2, TUNING_SWEEPS // 2, 0)
     traces = [[batch.trace for batch in batches] for batches in tuned]

@@ -9,7 +9,7 @@ MODELS = ("admixture", "no-admixture", "linkage")
 PRIORS = ("shared", "location", "relatives")
 MAX_CLUSTERS = 64
 MAX_GENERATIONS_BACK = 10
-MAX_SWEEPS = 10**8
+MAX_SWEEPS = 2 * 10**7
 
 
 def check_range(name: str, value: float, least: float, most: float = math.inf) -> None:
@@ -77,7 +77,8 @@ class Settings:
         check_choice("the model", self.model, MODELS)
         check_choice("the prior", self.prior, PRIORS)
         check_range("the number of relatives", self.relatives, 1, 1000)
-        check_range("the most sweeps", self.max_sweeps or MAX_SWEEPS, 400, MAX_SWEEPS)
+        if self.max_sweeps is not None:
+            check_range("the most sweeps", self.max_sweeps, 400, MAX_SWEEPS)
         if self.point_estimates and (self.model, self.prior) != ("admixture", "shared"):
             raise InputError("point estimates are for the admixture model, and use no prior")
         if self.prior == "relatives" and self.model == "no-admixture":

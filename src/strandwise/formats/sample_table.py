@@ -46,7 +46,9 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
     if len(table.columns) < 2:
         raise table.error("it needs two columns: the sample and its population", 0)
     wanted, header = set(samples), table.row(0)
-    named = _column(header, _SAMPLE) is not None and not wanted.intersection(header)
+    # A header names no sample, and if its words are unfamiliar, none is repeated below it.
+    alone = len(table) > 2 and all((column == column[0]).sum() == 1 for column in table.columns)
+    named = not wanted.intersection(header) and (alone or _column(header, _SAMPLE) is not None)
     table = table.without_header() if named else table
     matches = [
         len(wanted.intersection(map(from_text_cell, column))) for column in table.columns[:-1][:2]

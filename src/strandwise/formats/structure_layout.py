@@ -13,6 +13,8 @@ from .structure_params import Parameters
 from .structure_rows import Line, Words, usual_width
 
 _USUAL_MISSING = (-9, -99, -999, -9999)
+_SNP_CODES = 5  # four bases and a missing call
+_LEAST_FRAGMENT = 50  # bases, where alleles are the lengths of microsatellites
 _MOST_LEADING = 12  # columns before the genotypes, unless stated
 
 
@@ -193,16 +195,38 @@ def _in_blocks(column: Integers) -> bool:
     return len(run_bounds(column)) - 1 == len(np.unique(column))
 
 
+def _describes(words: Words, table: Integers, columns: int) -> bool:
+    """With a row for each individual: are the first columns unlike the loci that follow them?"""
+    first, later = np.unique(table[:, :columns]), np.unique(table[:, columns:])
+    if len(later) <= _SNP_CODES:
+        foreign = not np.isin(first[words.numbers[first] >= 0], later).all() and table.shape[1] > 40
+    else:
+        lengths = words.numbers[later][words.numbers[later] > 0]
+        foreign = bool(
+            (words.numbers[first] < _LEAST_FRAGMENT).all() and (lengths >= _LEAST_FRAGMENT).all()
+        )
+    return foreign or (len(table) > 10 and all(map(_in_blocks, table[:, :columns].T)))
+
+
+def _may_be_locus(words: Words, column: Integers, alleles: Integers, homozygous: float) -> bool:
+    """For a column in which nobody is heterozygous, as at the `homozygous` share of the loci."""
+    if homozygous > 0.3:
+        return True
+    if _in_blocks(column):
+        return False
+    fragment_lengths = bool((words.numbers[column] >= _LEAST_FRAGMENT).all())
+    fits = len(alleles) > _SNP_CODES or bool(np.isin(column, alleles).all())
+    return fragment_lengths or (homozygous > 0.01 and fits)
+
+
 def leading_columns(words: Words, table: Integers, rows: int, columns: int, label: bool) -> int:
     """How many columns describe the individual, when no header or setting says."""
     head = table[:, :_MOST_LEADING]
     text = (~words.whole[head] & ~words.blank[head]).mean(axis=0) > 0.5
-    leading = max([int(label), *(np.flatnonzero(text) + 1).tolist()])
+    leading: int = max([int(label), *(np.flatnonzero(text) + 1).tolist()])
     if rows == 1:
-        leading += (table.shape[1] - leading) % columns
-        while leading + columns < head.shape[1] and len(table) > 10:
-            if not all(_in_blocks(column) for column in head[:, leading : leading + columns].T):
-                break
+        leading += int(table.shape[1] - leading) % columns
+        while leading + columns < head.shape[1] and _describes(words, table[:, leading:], columns):
             leading += columns
         return leading
     people = table.reshape(-1, rows, table.shape[1])
@@ -211,16 +235,11 @@ def leading_columns(words: Words, table: Integers, rows: int, columns: int, labe
     end = leading + int(np.append(steady[leading:], False).argmin())
     # A locus can be steady too, if nobody is heterozygous there.
     homozygous = (steady & varies)[end:].mean() if end < len(steady) else 1.0
-    alleles = np.unique(table[:, end:]) if end < len(steady) else np.unique(table[:, -1])
+    alleles = np.unique(table[:, end:])
     for column in range(leading, end):
         if np.isin(words.numbers[table[:, column]], _USUAL_MISSING).any():
             return column
-        like_alleles = varies[column] and np.isin(table[:, column], alleles).all()
-        if (
-            like_alleles
-            and homozygous > 0.01
-            and (homozygous > 0.3 or not _in_blocks(table[:, column]))
-        ):
+        if varies[column] and _may_be_locus(words, table[:, column], alleles, homozygous):
             doubt = f"whether column {column + 1} is a locus, since nobody is heterozygous there"
             raise _ambiguous(words, doubt, f"POPDATA={int(column > label)}")
     # A constant column says nothing either way, but among markers that often are, it is one.
@@ -238,7 +257,6 @@ def missing_code(words: Words, cells: Integers) -> int | None:
     """`cells` is (individuals, copies, loci). 0 and negative numbers can be alleles."""
     present = np.flatnonzero(np.bincount(cells.ravel(), minlength=len(words.vocabulary)))
     values: set[int] = set(words.numbers[present[words.whole[present]]].astype(int).tolist())
-    code: int
     for code in reversed(_USUAL_MISSING):
         if code in values:
             if code - 1 in values or code + 1 in values:

@@ -76,6 +76,7 @@ def _strands(linked: Linked, tile: int, copy: int, piece: int) -> Strands:
     return Strands(
         seen_by(linked.calls, tile, copy // 2),
         pointer(linked.work, 0),
+        linked.track.table.shape[1],
         linked.track.table.shape[1] if linked.paired else 1,
         linked.paired,
         copy % 2,

@@ -48,7 +48,7 @@ def _landscape(landscape: Landscape) -> Section:
     middle = (landscape.width - 1) // 2 * landscape.height + (landscape.height - 1) // 2
     for axes, square, place in zip(kernels, (0, middle), ("a corner", "the middle"), strict=True):
         kernel = landscape.kernel(square)
-        title = f"Moves from {place} (stay: {kernel[square]:.2f})"
+        title = f"Moves from {place}\n(staying: {kernel[square]:.2f})"
         image = _draw(
             axes,
             landscape,
@@ -57,7 +57,7 @@ def _landscape(landscape: Landscape) -> Section:
             norm=LogNorm(1e-6, 1, clip=True),
             cmap="Blues",
         )
-    figure.colorbar(image, ax=kernels, label="Probability", shrink=0.8)
+    figure.colorbar(image, ax=kernels, label="Probability", shrink=0.8, format="%g")
     names = [f"Region {region + 1}" for region in range(min(landscape.regions, 8))]
     patches = [Patch(color=colour(region)) for region in range(len(names))]
     figure.legend(patches, names, loc="outside lower left", ncols=len(names), fontsize=8)

@@ -53,6 +53,7 @@ class Strands(NamedTuple):
 
     seen: Pointer  # (symbols, 2) sets of lanes: who has the symbol first, and who second
     redraw: Pointer  # a vector for each state
+    states: int
     width: int  # the states of the second chain; 1 if there is none
     paired: bool
     side: int  # which of the two symbols a lone chain emits
@@ -62,14 +63,21 @@ class Strands(NamedTuple):
 
 
 @inlined
-def _part(track: Track, index: int) -> Pointer:
-    return pointer(track.work, index * track.table.shape[1] * LANES)
+def _part(track: Track, strands: Strands, index: int) -> Pointer:
+    return pointer(track.work, index * strands.states * LANES)
+
+
+@inlined
+def _of_two_states(strands: Strands, paired: bool) -> Strands:
+    """The commonest case, as constants that the compiler can unroll loops by."""
+    seen, redraw, _, _, _, side, unordered, start, stop = strands
+    return Strands(seen, redraw, 2, 2 if paired else 1, paired, side, unordered, start, stop)
 
 
 @inlined
 def _emit(track: Track, strands: Strands, position: int, side: int, out: Pointer) -> None:
     """A missing symbol emits 1."""
-    states, table = track.table.shape[1], pointer(track.table, 0)
+    states, table = strands.states, pointer(track.table, 0)
     offsets = pointer(track.offsets, position)
     for state in range(states):
         chance = all_equal_to(1.0, out)
@@ -80,11 +88,11 @@ def _emit(track: Track, strands: Strands, position: int, side: int, out: Pointer
 
 @inlined
 def _step_one(track: Track, strands: Strands, position: int, old: Pointer, new: Pointer) -> Values:
-    """`_part(track, 2)` holds what scales the old weights to a total of 1."""
-    emitted, total = _part(track, 0), all_equal_to(0.0, new)
+    """`_part(track, strands, 2)` holds what scales the old weights to a total of 1."""
+    emitted, total = _part(track, strands, 0), all_equal_to(0.0, new)
     _emit(track, strands, position, strands.side, emitted)
-    stay, move = get(_part(track, 2), 0) * track.stay[position], track.move[position]
-    for state in range(track.table.shape[1]):
+    stay, move = get(_part(track, strands, 2), 0) * track.stay[position], track.move[position]
+    for state in range(strands.states):
         weight = (get(old, state) * stay + get(strands.redraw, state) * move) * get(emitted, state)
         keep(new, state, weight)
         total += weight
@@ -94,11 +102,15 @@ def _step_one(track: Track, strands: Strands, position: int, old: Pointer, new: 
 @inlined
 def _step_two(track: Track, strands: Strands, position: int, old: Pointer, new: Pointer) -> Values:
     states, redraw = strands.width, strands.redraw
-    first, second, columns = _part(track, 0), _part(track, 1), _part(track, 3)
+    first, second, columns = (
+        _part(track, strands, 0),
+        _part(track, strands, 1),
+        _part(track, strands, 3),
+    )
     _emit(track, strands, position, 0, first)
     _emit(track, strands, position, 1, second)
     stay, move = track.stay[position], track.move[position]
-    scale, total = get(_part(track, 2), 0), all_equal_to(0.0, new)
+    scale, total = get(_part(track, strands, 2), 0), all_equal_to(0.0, new)
     swapped = where(strands.unordered, all_equal_to(0.5, new), 0.0)
     for j in range(states):  # the first chain redraws
         column = get(old, j)
@@ -120,6 +132,34 @@ def _step_two(track: Track, strands: Strands, position: int, old: Pointer, new: 
     return total
 
 
+@inlined
+def _filter(
+    track: Track, strands: Strands, history: Floats, remember: bool, log_likelihoods: Pointer
+) -> None:
+    size = strands.states * strands.width
+    old = new = pointer(history, 0)
+    for state in range(size):
+        keep(old, state, 0.0)
+    keep(_part(track, strands, 2), 0, 0.0)
+    product, power = all_equal_to(1.0, old), all_equal_to(0.0, old)
+    for position in range(strands.start, strands.stop):
+        if strands.paired:
+            total = _step_two(track, strands, position, old, new)
+        else:
+            total = _step_one(track, strands, position, old, new)
+        keep(_part(track, strands, 2), 0, 1.0 / total)
+        product, gained = split_binary(product * total)
+        power += gained
+        old = new
+        if remember:
+            new = pointer(new, size * LANES)
+    keep(_part(track, strands, 0), 0, product)
+    keep(_part(track, strands, 1), 0, power)
+    for lane in range(LANES):
+        log_likelihoods[lane] += math.log(_part(track, strands, 0)[lane])
+        log_likelihoods[lane] += math.log(2.0) * _part(track, strands, 1)[lane]
+
+
 @called
 def filter_strands(
     track: Track, strands: Strands, history: Floats, remember: bool, log_likelihoods: Pointer
@@ -128,28 +168,10 @@ def filter_strands(
 
     With `remember`, `history` gets each position's forward weights, up to a factor.
     """
-    size = track.table.shape[1] * strands.width
-    old = new = pointer(history, 0)
-    for state in range(size):
-        keep(old, state, 0.0)
-    keep(_part(track, 2), 0, 0.0)
-    product, power = all_equal_to(1.0, old), all_equal_to(0.0, old)
-    for position in range(strands.start, strands.stop):
-        if strands.paired:
-            total = _step_two(track, strands, position, old, new)
-        else:
-            total = _step_one(track, strands, position, old, new)
-        keep(_part(track, 2), 0, 1.0 / total)
-        product, gained = split_binary(product * total)
-        power += gained
-        old = new
-        if remember:
-            new = pointer(new, size * LANES)
-    keep(_part(track, 0), 0, product)
-    keep(_part(track, 1), 0, power)
-    for lane in range(LANES):
-        log_likelihoods[lane] += math.log(_part(track, 0)[lane])
-        log_likelihoods[lane] += math.log(2.0) * _part(track, 1)[lane]
+    if strands.states == 2 and strands.paired:
+        _filter(track, _of_two_states(strands, True), history, remember, log_likelihoods)
+    else:
+        _filter(track, strands, history, remember, log_likelihoods)
 
 
 @inlined
@@ -193,7 +215,7 @@ def _draw_chain(
     landings: Pointer,
 ) -> None:
     """Draw one chain's state by `weights`, and whether it was redrawn on the way to the next."""
-    states = track.table.shape[1]
+    states = strands.states
     picked, fresh = pointer(track.picks, chain * states), pointer(track.picks, 2 * states)
     _pick(weights, states, random, fresh)
     if position + 1 < strands.stop:
@@ -209,7 +231,7 @@ def _draw_chain(
 @inlined
 def _onward(track: Track, strands: Strands, position: int, chain: int, out: Pointer) -> Values:
     """Each state's chance of leading to the one drawn next. Returns the part due to a redraw."""
-    states = track.table.shape[1]
+    states = strands.states
     picked, stay, landing = pointer(track.picks, chain * states), 0.0, all_equal_to(1.0, out)
     if position + 1 < strands.stop:
         stay = track.stay[position + 1]
@@ -222,7 +244,7 @@ def _onward(track: Track, strands: Strands, position: int, chain: int, out: Poin
 @inlined
 def _crossed_lanes(track: Track, strands: Strands, position: int, random: Pointer) -> Bits:
     """Draw the lanes in which the second chain emitted the first symbol."""
-    states, first, second = strands.width, _part(track, 0), _part(track, 1)
+    states, first, second = strands.width, _part(track, strands, 0), _part(track, strands, 1)
     one, two = pointer(track.picks, 0), pointer(track.picks, states)
     _emit(track, strands, position, 0, first)
     _emit(track, strands, position, 1, second)
@@ -231,8 +253,8 @@ def _crossed_lanes(track: Track, strands: Strands, position: int, random: Pointe
     return strands.unordered & (doubled(uniform(random)) * (straight + crossed) < crossed)
 
 
-@called
-def draw_strands(
+@inlined
+def _draw(
     track: Track,
     strands: Strands,
     history: Floats,
@@ -241,13 +263,12 @@ def draw_strands(
     emissions: Pointer,
     landings: Pointer,
 ) -> None:
-    """Draw paths from the posterior, backward through the remembered weights.
-
-    Adds each lane's redraws to `landings`, by state, and the symbols that the `counted` lanes
-    emitted to `emissions`, which is laid out like the table.
-    """
-    states, width = track.table.shape[1], strands.width
-    onward, partner, weights = _part(track, 4), _part(track, 5), _part(track, 6)
+    states, width = strands.states, strands.width
+    onward, partner, weights = (
+        _part(track, strands, 4),
+        _part(track, strands, 5),
+        _part(track, strands, 6),
+    )
     one, two = pointer(track.picks, 0), pointer(track.picks, states)
     for position in range(strands.stop - 1, strands.start - 1, -1):
         filtered = pointer(history, (position - strands.start) * states * width * LANES)
@@ -284,10 +305,31 @@ def draw_strands(
         _count_landings(states, NOBODY, two, landings)
 
 
+@called
+def draw_strands(
+    track: Track,
+    strands: Strands,
+    history: Floats,
+    random: Pointer,
+    counted: Bits,
+    emissions: Pointer,
+    landings: Pointer,
+) -> None:
+    """Draw paths from the posterior, backward through the remembered weights.
+
+    Adds each lane's redraws to `landings`, by state, and the symbols that the `counted` lanes
+    emitted to `emissions`, which is laid out like the table.
+    """
+    if strands.states == 2 and strands.paired:
+        _draw(track, _of_two_states(strands, True), history, random, counted, emissions, landings)
+    else:
+        _draw(track, strands, history, random, counted, emissions, landings)
+
+
 @inlined
 def _carry(values: Pointer, stride: int, track: Track, strands: Strands, position: int) -> None:
     """One chain's transition to `position`, backward and in place."""
-    states, redrawn = track.table.shape[1], all_equal_to(0.0, values)
+    states, redrawn = strands.states, all_equal_to(0.0, values)
     for state in range(states):
         redrawn += get(values, state * stride) * get(strands.redraw, state)
     for state in range(states):
@@ -298,8 +340,8 @@ def _carry(values: Pointer, stride: int, track: Track, strands: Strands, positio
 @called
 def smooth_strands(track: Track, strands: Strands, history: Floats, later: Pointer) -> None:
     """Turn the remembered weights into posteriors. `later` has room for one position's."""
-    states, width = track.table.shape[1], strands.width
-    first, second = _part(track, 0), _part(track, 1)
+    states, width = strands.states, strands.width
+    first, second = _part(track, strands, 0), _part(track, strands, 1)
     swapped = where(strands.unordered, all_equal_to(0.5, later), 0.0)
     for state in range(states * width):
         keep(later, state, 1.0)

@@ -1,7 +1,7 @@
 """One number for each of 32 individuals, as an explicit LLVM vector with arithmetic operators.
 
 A scalar operand stands for 32 copies of itself. A set of lanes is the bits of a 32-bit integer,
-which is what `<` returns and `where` takes.
+which is what a comparison returns and `where` takes.
 """
 
 import operator
@@ -79,6 +79,7 @@ _define([operator.sub], lambda b, x, y: b.fsub(x, y, flags=["contract"]))
 _define([operator.mul, operator.imul], lambda b, x, y: b.fmul(x, y, flags=["contract"]))
 _define([operator.truediv], lambda b, x, y: b.fdiv(x, y))
 _define([operator.lt], lambda b, x, y: b.bitcast(b.fcmp_ordered("<", x, y), _INT32), types.uint32)
+_define([operator.gt], lambda b, x, y: b.bitcast(b.fcmp_ordered(">", x, y), _INT32), types.uint32)
 
 
 def _address(context: Any, builder: Any, values: Any, lanes: Any) -> Any:

@@ -1,0 +1,251 @@
+"""Accuracy of ancestry inference on simulations and real data.
+
+    python validation/ancestry_accuracy.py --data FOLDER [PART ...]
+
+Prints the accuracy table of docs/ancestry.md, and fails if a target is missed.
+"""
+
+import argparse
+import dataclasses
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from strandwise import ancestry
+from strandwise.ancestry import Genotypes, Settings, infer, read_genotypes
+from strandwise.ancestry.alignment import matching
+from strandwise.ancestry.evaluation import evaluate
+from strandwise.ancestry.simulation import CLASSIC, simulate
+from strandwise.cli.main import run
+from strandwise.formats.sample_table import Shares, read_populations, read_shares
+
+SEEDS = range(1, 11)  # the relatives prior was designed on others
+HYBRIDS = 10  # of each kind, in each run
+
+
+def scored(estimates, truths):
+    names = list(map(str, range(len(truths))))
+    return evaluate(Shares(names, estimates[: len(truths)]), Shares(names, truths))
+
+
+def grid494(data):
+    genotypes = read_genotypes(data / "grid494" / "grid494.bed")
+    truth = read_shares(data / "grid494" / "truth.tsv", ["region"])
+    cases = {
+        "default": (genotypes, Settings(), 680, 860),
+        "`--prior relatives`": (genotypes, Settings(prior="relatives"), 745, 915),
+        "`--prior location`": (
+            ancestry.with_populations(
+                genotypes, read_populations(data / "grid494" / "truth.tsv", genotypes.samples)
+            ),
+            Settings(prior="location"),
+            0,
+            0,
+        ),
+        "`--point-estimates`": (genotypes, Settings(point_estimates=True), 0, 0),
+    }
+    for name, (given, settings, near, fair) in cases.items():
+        result = evaluate(Shares(given.samples, infer(given, 2, settings).best.ancestry), truth)
+        counts = result.within(0.05), result.within(0.1)
+        text = "{} / {}".format(*counts)
+        yield (
+            f"grid494, {name}: of 999 within .05 / .10",
+            text,
+            counts[0] >= near and counts[1] >= fair,
+        )
+
+
+def with_hybrids(simulation, random):
+    """F1s of two nearly pure members of the sample, then F1s of founders with no relative in it."""
+    calls, share = simulation.genotypes.calls(), simulation.pedigree[:, 0]
+    gametes = []
+    for parents in (np.flatnonzero(share > 0.99), np.flatnonzero(share < 0.01)):
+        strands = random.integers(2, size=(len(calls), HYBRIDS, 1))
+        gametes.append(np.take_along_axis(calls[:, random.choice(parents, HYBRIDS)], strands, 2))
+    frequencies = np.repeat([[0.1, 0.2], [0.15, 0.15]], len(calls) // 2, axis=0)
+    strangers = random.random((len(calls), HYBRIDS, 2)) < frequencies[:, None]
+    return Genotypes.from_calls(np.concatenate([calls, np.concatenate(gametes, 2), strangers], 1))
+
+
+def classic(data):
+    shares, covered, errors, settings = [], [], [], Settings(prior="relatives")
+    for seed in SEEDS:
+        simulation = simulate(CLASSIC, seed=seed)
+        best, truth = infer(simulation.genotypes, 2, settings).best, simulation.pedigree
+        result, best = scored(best.ancestry, truth), best.relabelled(matching(best.ancestry, truth))
+        shares.append([result.within(threshold) / len(truth) for threshold in (0.05, 0.1)])
+        covered.append(((best.low - 1e-3 <= truth) & (truth <= best.high + 1e-3)).mean())
+        planted = infer(with_hybrids(simulation, np.random.default_rng(seed)), 2, settings).best
+        errors.append(np.abs(planted.ancestry[len(truth) :, 0] - 0.5).reshape(2, -1).mean(axis=1))
+    (near, fair), (kin, strangers) = np.mean(shares, axis=0), np.mean(errors, axis=0)
+    text = f"{near:.1%} / {fair:.1%}; intervals cover {np.mean(covered):.0%}"
+    yield "Ten classic runs, `--prior relatives`", text, near >= 0.68 and fair >= 0.88
+    text = f"{kin:.3f} with parents in the sample, {strangers:.3f} without"
+    yield "F1 hybrids planted in them: distance from one half", text, max(kin, strangers) <= 0.11
+
+
+def from_the_model(clusters, alpha, random, people=300, markers=1000, drift=0.1):
+    ancestral, weight = random.uniform(0.05, 0.95, (markers, 1)), (1 - drift) / drift
+    frequencies = random.beta(weight * ancestral, weight * (1 - ancestral), (markers, clusters))
+    truth = random.dirichlet([alpha] * clusters, people)
+    calls = random.random((markers, people, 2)) < (frequencies @ truth.T)[..., None]
+    return Genotypes.from_calls(calls), truth
+
+
+def model(data):
+    for clusters in (2, 4):
+        covered, chosen = [], []
+        for seed, alpha in enumerate((0.1, 0.2, 0.3, 0.5, 1.0)):
+            genotypes, truth = from_the_model(clusters, alpha, np.random.default_rng(seed))
+            inference = infer(genotypes, range(1, 7), Settings(max_sweeps=4000))
+            best = inference.fits[clusters].best
+            best = best.relabelled(matching(best.ancestry, truth))
+            covered.append(((best.low <= truth) & (truth <= best.high)).mean())
+            chosen.append(inference.clusters)
+        text = (
+            f"cover {min(covered):.1%} to {max(covered):.1%}; K right in {chosen.count(clusters)}"
+        )
+        met = min(covered) >= 0.85 and max(covered) <= 0.95 and set(chosen) == {clusters}
+        yield f"Five data sets from the model, K = {clusters}: 90% intervals", text, met
+
+
+def realistic(data):
+    errors, ratios = [], []
+    for seed in SEEDS[:5]:
+        simulation = simulate(seed=seed)
+        unphased, linked = (
+            dataclasses.replace(simulation.genotypes, phased=False),
+            Settings(model="linkage"),
+        )
+        runs = [
+            infer(simulation.genotypes, 2).best,
+            infer(simulation.genotypes, 2, linked).best,
+            infer(unphased, 2, linked).best,
+        ]
+        truths = simulation.pedigree, simulation.realised
+        errors.append(
+            [[scored(run.ancestry, truth).mean_error for run in runs] for truth in truths]
+        )
+        ratios.append([run.rate[0] / simulation.rate for run in runs[1:]])
+    for name, own in zip(("pedigree", "realised"), np.swapaxes(errors, 0, 1), strict=True):
+        text = "admixture {:.4f}, linkage {:.4f} phased and {:.4f} unphased".format(
+            *own.mean(axis=0)
+        )
+        yield (
+            f"Five default simulations: mean error in {name} ancestry",
+            text,
+            (own[:, 1:] < own[:, :1]).all(),
+        )
+    lows, highs = np.min(ratios, axis=0), np.max(ratios, axis=0)
+    text = f"{lows[0]:.2f} to {highs[0]:.2f} phased, {lows[1]:.2f} to {highs[1]:.2f} unphased"
+    yield (
+        "The same: r as a share of the true tracts'",
+        text,
+        min(lows) >= 0.75 and max(highs) <= 1.25,
+    )
+
+
+def dense(data):
+    folder = data / "sim3way"
+    parts = [read_genotypes(folder / f"{name}.vcf.gz") for name in ("admixed", "reference")]
+    genotypes = Genotypes.from_calls(
+        np.concatenate([part.calls() for part in parts], axis=1),
+        samples=[name for part in parts for name in part.samples],
+        markers=parts[0].markers,
+        phased=True,
+    )
+    genotypes = ancestry.with_map(genotypes, ancestry.read_genetic_map(folder / "genetic.map"))
+    known = read_populations(folder / "reference.panel", genotypes.samples)
+    tracts = [line.split() for line in (folder / "truth_tracts.tsv").read_text().splitlines()[1:]]
+    for thin in (True, False):
+        inference = infer(
+            genotypes, 3, Settings(model="linkage", thin=thin, max_sweeps=1000), known=known
+        )
+        posteriors = dict(zip(parts[0].samples, inference.local_posteriors(), strict=False))
+        positions, claims, right = (
+            genotypes.markers.positions[inference.problem.panel.markers] + 1,
+            [],
+            [],
+        )
+        for sample, haplotype, *_, first, last, source in tracts:
+            inside = (positions >= int(first)) & (positions <= int(last))
+            chances = posteriors[sample][inside, int(haplotype) - 1]
+            claims.append(chances.max(axis=1))
+            right.append(chances.argmax(axis=1) == inference.cluster_names.index(source))
+        claimed, got = np.concatenate(claims).mean(), np.concatenate(right).mean()
+        text = f"claims {claimed:.1%}, gets {got:.1%}, on {len(positions):,} markers"
+        yield (
+            f"sim3way, per-marker origins{'' if thin else ', `--no-thinning`'}",
+            text,
+            not thin or claimed - got < 0.03,
+        )
+
+
+def read_results(path):
+    text = path.read_text()
+    rows = re.findall(r"^ +\d+: +((?:\d\.\d+ +)+)", text, re.MULTILINE)
+    evidence = re.search(r"Estimated Ln Prob of Data += (\S+)", text)[1]
+    return np.array([row.split() for row in rows], float), float(evidence)
+
+
+def structure(data):
+    folder = data / "structure"
+    for name in ("testdata1", "thrush"):
+        with tempfile.TemporaryDirectory() as scratch:
+            files = {"-m": f"{name}.mainparams", "-e": "default.extraparams", "-i": name}
+            flags = [part for flag, file in files.items() for part in (flag, str(folder / file))]
+            run(["structure", *flags, "-o", f"{scratch}/ours", "--quiet"])
+            means, evidence = read_results(Path(scratch, "ours_f"))
+        their_means, their_evidence = read_results(folder / f"{name}_f")
+        gap = np.abs(means[:, matching(means, their_means)] - their_means).max()
+        text = (
+            f"population means within {gap:.3f}; Ln P(D) {evidence:,.1f} against "
+            f"{their_evidence:,.1f}"
+        )
+        yield (
+            f"`strandwise structure` on {name}",
+            text,
+            gap <= 0.03 and abs(evidence / their_evidence - 1) <= 0.01,
+        )
+
+
+def hapmap(data):
+    genotypes = read_genotypes(data / "hapmap3" / "hapmap3.bed")
+    groups = read_populations(data / "hapmap3" / "populations.tsv", genotypes.samples)
+    groups, shares = np.array([groups[name] for name in genotypes.samples]), []
+    for point_estimates in (True, False):
+        estimates = infer(genotypes, 3, Settings(point_estimates=point_estimates)).best.ancestry
+        shares.append(
+            estimates[groups == "ASW", estimates[groups == "YRI"].mean(axis=0).argmax()].mean()
+        )
+    text = "{:.3f} by point estimates, {:.3f} by default".format(*shares)
+    yield (
+        "hapmap3, K = 3: ASW's African share",
+        text,
+        all(abs(share - 0.76) <= 0.04 for share in shares),
+    )
+
+
+def main() -> None:
+    parts = {
+        part.__name__: part
+        for part in (grid494, classic, model, realistic, dense, structure, hapmap)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
+    options, missed = parser.parse_args(), []
+    print("| Test | Measured |\n|---|---|")
+    for name in options.parts or parts:
+        for what, measured, met in parts[name](options.data / "ancestry"):
+            print(f"| {what} | {measured} |", flush=True)
+            missed += [] if met else [what]
+    if missed:
+        sys.exit(f"missed: {'; '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
