@@ -131,13 +131,15 @@ def realistic(data):
         )
         ratios.append([run.rate[0] / simulation.rate for run in runs[1:]])
     for name, own in zip(("pedigree", "realised"), np.swapaxes(errors, 0, 1), strict=True):
-        text = "admixture {:.4f}, linkage {:.4f} phased and {:.4f} unphased".format(
-            *own.mean(axis=0)
+        means, wins = own.mean(axis=0), (own[:, 1:] < own[:, :1]).sum(axis=0)
+        text = (
+            f"admixture {means[0]:.4f}; linkage {means[1]:.4f} phased (better in {wins[0]}) and "
+            f"{means[2]:.4f} unphased (in {wins[1]})"
         )
         yield (
             f"Five default simulations: mean error in {name} ancestry",
             text,
-            (own[:, 1:] < own[:, :1]).all(),
+            wins.min() == len(own),
         )
     lows, highs = np.min(ratios, axis=0), np.max(ratios, axis=0)
     text = f"{lows[0]:.2f} to {highs[0]:.2f} phased, {lows[1]:.2f} to {highs[1]:.2f} unphased"

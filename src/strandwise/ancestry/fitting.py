@@ -175,8 +175,9 @@ def fit(problem: Problem, settings: Settings, job: Job, watch: Watch, threads: i
     return replace(
         run,
         ancestry=second.ancestry,
-        low=second.low,
-        high=second.high,
+        # The second stage uses the data twice, so its own intervals would be too narrow.
+        low=np.minimum(np.asarray(run.low), np.asarray(second.low)),
+        high=np.maximum(np.asarray(run.high), np.asarray(second.high)),
         drawn_ancestry=second.drawn_ancestry,
         drawn_frequencies=second.drawn_frequencies,
         drawn_rates=second.drawn_rates,

@@ -14,8 +14,9 @@ from .start import spaced_alleles, standardised
 MAX_PEOPLE = 20_000
 _MOST_ALLELES = 20_000  # kinship is then known to about 0.007
 # Set on simulations of the classic study.
-_MOST_STRENGTH = 50.0  # in imaginary copies, when all relatives agree
-_REAL_SPREAD = 0.25  # the part of the relatives' disagreement that is not noise
+_MOST_STRENGTH = 75.0  # in imaginary copies, when all relatives agree
+_REAL_SPREAD = 0.1  # the part of the relatives' disagreement that is not noise
+_POWER = 0.75  # of the mean that is the centre: below 1, a stray relative pulls it less
 _OWN_WEIGHT = 0.05  # keeps a cluster possible that none of the relatives has
 
 
@@ -52,9 +53,11 @@ def closest_relatives(panel: Panel, count: int) -> Relatives:
 def family_priors(panel: Panel, relatives: Relatives, ancestry: Floats) -> Floats:
     """Dirichlet parameters centred on the relatives, and looser where they disagree."""
     theirs, weights = ancestry[relatives.people], relatives.weights[..., None]
-    centres = (theirs * weights).sum(axis=1)
-    variances = ((theirs - centres[:, None]) ** 2 * weights).sum(axis=(1, 2))
-    spread = variances / (1.02 - (centres**2).sum(axis=1))
+    means = (theirs * weights).sum(axis=1)
+    variances = ((theirs - means[:, None]) ** 2 * weights).sum(axis=(1, 2))
+    spread = variances / (1.02 - (means**2).sum(axis=1))
+    centres = (theirs**_POWER * weights).sum(axis=1) ** (1 / _POWER)
+    centres /= centres.sum(axis=1, keepdims=True)
     families = np.ones(ancestry.shape)
     families[panel.called] = (
         _OWN_WEIGHT + centres / (1 / _MOST_STRENGTH + _REAL_SPREAD * spread)[:, None]

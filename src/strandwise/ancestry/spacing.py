@@ -12,7 +12,8 @@ from strandwise.errors import InputError
 
 from .panel import varying_markers
 
-LEAST_SPACING, REACH = 0.01, 0.5  # cM
+REACH = 0.5  # cM, within which markers are compared
+_CROWD, _CROWD_REACH = 10, 0.05  # markers and cM: a first, quick thinning of dense sequence data
 MOST_R_SQUARED = 0.1
 _MOST_WORDS = 32  # of samples, in which correlations are measured
 
@@ -53,9 +54,11 @@ def _independent(genotypes: Genotypes, markers: Integers, worth: Floats) -> Inte
     """Those of one chromosome's sorted markers that say nothing about their neighbours."""
     centimorgans = genotypes.markers.centimorgans
     assert centimorgans is not None
-    markers = markers[
-        _thinned(centimorgans[markers], worth[markers], LEAST_SPACING, lambda *_: True)
-    ]
+
+    def crowded(place: int, near: Integers) -> bool:
+        return len(near) >= _CROWD
+
+    markers = markers[_thinned(centimorgans[markers], worth[markers], _CROWD_REACH, crowded)]
     doses = _doses(genotypes, markers)
 
     def correlated(place: int, near: Integers) -> bool:
@@ -89,15 +92,15 @@ def spaced_markers(genotypes: Genotypes, *, thin: bool) -> Spaced:
             f"{len(unmapped):,} markers were left out, since the map lacks {listed(names)}."
         )
     kept = sum(map(len, chosen))
-    if kept <= len(chosen):
+    if not any((gaps[1:] > 0).any() for gaps in distances):
         raise InputError(
             "no chromosome has two varying markers that lie apart, so there is no "
             "linkage to use; check the genetic positions, or use the admixture model"
         )
     if kept < usable.sum():
         notes.append(
-            f"The linkage model used {kept:,} of {usable.sum():,} markers. The others are very "
-            "close to one that was used, or correlated with it, which would make the model "
+            f"The linkage model used {kept:,} of {usable.sum():,} markers. The others are "
+            "correlated with a close one, or too dense, which would make the model "
             "overconfident."
         )
     return Spaced(np.concatenate(chosen), np.concatenate(distances), notes)
