@@ -227,6 +227,7 @@ def test_map_refusals(saved, text, message):
         "a\tP\n=b\tQ\nc\tNA\n",
         "Sample ID,sex,Population\na,F,P\n'=b,M,Q\n",
         "f a P\nf =b Q\n",
+        "P a\nQ =b\n",
         "a a P\n=b =b Q\n",
         "FID IID cluster\nf a P\nf =b Q\n",
         "animal colony\na P\n=b Q\n",
@@ -239,6 +240,8 @@ def test_populations(saved, text):
 def test_tables_of_samples_refuse_repeats_and_strangers(saved):
     with pytest.raises(InputError, match="line 3: 'a' is also on line 1"):
         read_populations(saved("a P\nb P\na Q\n"), ["a", "b"])
+    with pytest.raises(InputError, match="line 2: is 'yri' the population 'YRI'"):
+        read_populations(saved("a YRI\nb yri\n"), ["a", "b"])
     with pytest.raises(InputError, match=r"none of its samples \(x, y\)"):
         read_populations(saved("x P\ny P\n"), ["a"])
 

@@ -1,6 +1,7 @@
 """STRUCTURE's genotype files, in every layout."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -98,6 +99,14 @@ def test_an_unsorted_population_and_a_flag_are_no_locus(saved):
     np.testing.assert_array_equal(values_of(genotypes), alleles()[order])
 
 
+def test_a_population_in_an_individuals_first_row_alone(saved):
+    lines = text_of(alleles(), leading=2, separator=",").splitlines()
+    lines[1::2] = [re.sub(",[123],", ",,", line, count=1) for line in lines[1::2]]
+    genotypes = read_genotypes(saved("\n".join(lines)))
+    np.testing.assert_array_equal(values_of(genotypes), alleles())
+    assert genotypes.populations[-1] == "3"
+
+
 def test_rows_of_phase_are_not_genotypes(saved):
     genotypes = read_genotypes(saved(text_of(alleles(), one_row=True, phase=0.5)))
     np.testing.assert_array_equal(values_of(genotypes), alleles())
@@ -160,6 +169,11 @@ def edited(number, change):
             text_of(alleles()),
             "NUMINDS=39 NUMLOCI=7 POPDATA=0",
             "39, but .* 24 individuals.* 7, but .* 9 loci",
+        ),
+        (
+            text_of(alleles(), leading=2).replace("cat5 1", "cat5 2", 1),
+            "",
+            "a locus or the population",
         ),
         (text_of(alleles()), "ROWS=2", "the layout has ROWS"),
         ("\n \n", "", "it has no rows"),

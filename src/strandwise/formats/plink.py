@@ -1,6 +1,7 @@
 """PLINK 1 binary files: .bed, with the .bim and .fam beside it."""
 
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from strandwise.data.sequences import name_key
 from strandwise.errors import InputError
 
 from .reading import PathLike, open_source
-from .table import Table, is_number, read_table
+from .table import Table, read_table
 
 MAGIC = b"\x6c\x1b"
 SUFFIXES = (".bed", ".bim", ".fam")
@@ -38,8 +39,8 @@ def _six_columns(path: Path, numeric: int) -> Table:
         table = read_table(source)
     if len(table.columns) != 6:
         raise table.error(f"it has {len(table.columns)} columns, and PLINK's file has 6", 0)
-    first = table.row(0)[numeric]
-    return table if is_number(first) or first.upper() == "NA" else table.without_header()
+    headed = re.fullmatch(r"(?i)(?!NA$)[a-z_ ().]{2,}", table.row(0)[numeric])
+    return table.without_header() if headed else table
 
 
 def _markers(table: Table) -> Markers:

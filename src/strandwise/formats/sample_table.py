@@ -50,18 +50,25 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
     alone = len(table) > 2 and all((column == column[0]).sum() == 1 for column in table.columns)
     named = not wanted.intersection(header) and (alone or _column(header, _SAMPLE) is not None)
     table = table.without_header() if named else table
-    matches = [
-        len(wanted.intersection(map(from_text_cell, column))) for column in table.columns[:-1][:2]
-    ]
+    matches = [len(wanted.intersection(map(from_text_cell, cells))) for cells in table.columns[:2]]
     if not any(matches):
         raise source.error(
             f"none of its samples ({listed(table.columns[0])}) is among the genotypes' "
             f"({listed(samples)})"
         )
     # Where family and sample are the same name, the population is third.
-    twice = len(matches) == 2 and table.columns[0].equals(table.columns[1])
+    twice = len(table.columns) > 2 and table.columns[0].equals(table.columns[1])
     sample = 1 if twice else int(np.argmax(matches))
-    population = (_column(header, _POPULATION) if named else None) or sample + 1
+    population = _column(header, _POPULATION) if named else None
+    if population is None or population == sample:
+        population = (sample + 1) % len(table.columns)
+    spellings: dict[str, str] = {}
+    for row, group in enumerate(table.columns[population]):
+        if spellings.setdefault(group.lower(), group) != group:
+            other = spellings[group.lower()]
+            raise table.error(
+                f"is {group[:40]!r} the population {other[:40]!r}? Spell them alike or apart", row
+            )
     pairs = zip(_distinct_samples(table, sample), table.columns[population], strict=True)
     return {name: group for name, group in pairs if group.upper() not in _NO_POPULATION}
 

@@ -40,6 +40,8 @@ def _leading(
         leading = width - loci * columns
     if leading is None:
         leading = shape.leading_columns(words, table, rows, columns, layout.label)
+    if layout.leading is None and leading == 1 < width:
+        shape.check_first_locus(words, table[: len(table) // rows * rows, 1], rows)
     found, spare = divmod(width - leading, columns)
     if spare or found < 1:
         message = (

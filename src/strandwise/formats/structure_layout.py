@@ -230,7 +230,8 @@ def leading_columns(words: Words, table: Integers, rows: int, columns: int, labe
             leading += columns
         return leading
     people = table.reshape(-1, rows, table.shape[1])
-    steady = (people == people[:, :1]).all(axis=(0, 1))  # the same in all of an individual's rows
+    # The same in all of an individual's rows, or given in the first alone.
+    steady = ((people == people[:, :1]) | words.blank[people]).all(axis=(0, 1))
     varies = (table != table[0]).any(axis=0)
     end = leading + int(np.append(steady[leading:], False).argmin())
     # A locus can be steady too, if nobody is heterozygous there.
@@ -239,7 +240,7 @@ def leading_columns(words: Words, table: Integers, rows: int, columns: int, labe
     for column in range(leading, end):
         if np.isin(words.numbers[table[:, column]], _USUAL_MISSING).any():
             return column
-        if varies[column] and _may_be_locus(words, table[:, column], alleles, homozygous):
+        if varies[column] and _may_be_locus(words, table[::rows, column], alleles, homozygous):
             doubt = f"whether column {column + 1} is a locus, since nobody is heterozygous there"
             raise _ambiguous(words, doubt, f"POPDATA={int(column > label)}")
     # A constant column says nothing either way, but among markers that often are, it is one.
@@ -251,6 +252,15 @@ def leading_columns(words: Words, table: Integers, rows: int, columns: int, labe
     ):
         end -= 1
     return end
+
+
+def check_first_locus(words: Words, column: Integers, rows: int) -> None:
+    """Read as a locus, a population column with a slip in it would look like strong evidence."""
+    people = column.reshape(-1, rows)
+    steady = people[(people == people[:, :1]).all(axis=1), 0]
+    sizes = np.unique(steady, return_counts=True)[1]
+    if len(steady) >= 0.9 * len(people) and (sizes >= 5).sum() > 1 and _in_blocks(steady):
+        raise _ambiguous(words, "whether column 2 is a locus or the population", "POPDATA=1")
 
 
 def missing_code(words: Words, cells: Integers) -> int | None:

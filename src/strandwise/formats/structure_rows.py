@@ -96,7 +96,7 @@ def _filled_lines(source: Source) -> Iterator[tuple[int, str]]:
         if "\0" in line:
             raise source.error("it is not a VCF, PLINK or STRUCTURE file", number)
         if re.search(r"[^\s,;]", line) and not re.match(r"\s*#(\s|#|$)", line):
-            yield number, line.rstrip("\n")
+            yield number, line.rstrip("\n").replace("\N{MINUS SIGN}", "-")
 
 
 def read_words(source: Source) -> Words:
