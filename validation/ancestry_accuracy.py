@@ -139,7 +139,7 @@ def realistic(data):
         yield (
             f"Five default simulations: mean error in {name} ancestry",
             text,
-            wins.min() == len(own),
+            wins[0] == len(own) and means[2] < means[0],
         )
     lows, highs = np.min(ratios, axis=0), np.max(ratios, axis=0)
     text = f"{lows[0]:.2f} to {highs[0]:.2f} phased, {lows[1]:.2f} to {highs[1]:.2f} unphased"

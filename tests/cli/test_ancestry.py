@@ -57,6 +57,8 @@ def test_infer_and_evaluate(cli, simulated):
     found = table("out/ancestry.tsv")
     assert found.columns == ["sample", "q1", "q2", "q1_low", "q1_high", "q2_low", "q2_high"]
     np.testing.assert_array_equal(np.loadtxt("out/ancestry.2.Q"), found["q1", "q2"])
+    means = table("out/posterior_means.tsv")["q1"]
+    assert 0 < (found["q1"] - 0.5).abs().mean() - (means - 0.5).abs().mean() < 0.03
     second_column = 1 - read_genotypes(simulated / "genotypes.bed").calls().mean(axis=2)
     fitted = np.loadtxt("out/ancestry.2.P") @ np.loadtxt("out/ancestry.2.Q").T
     assert np.abs((fitted - second_column).mean(axis=1)).max() < 0.03
@@ -159,6 +161,7 @@ def test_founders_from_a_vcf(cli, simulated):
         ("infer in/genotypes.bed -K 81", "K is 81, but there are only 80 samples"),
         ("infer in/genotypes.bed -K 3-1", "not like 3, 1-8"),
         ("infer in/genotypes.vcf.gz -K 2 --model linkage", "needs genetic positions"),
+        ("infer in/genotypes.bed -K 2 --model linkage --cm-per-mb 0.001", "span only 0.29 cM"),
         ("infer in/genotypes.bed -K 2 --map in/genetic.map", "need --model linkage"),
         ("infer in/genotypes.bed -K 2 --layout PLOIDY=1", "is not one"),
         ("infer in/genotypes.bed -K 2 -o in", "holds the results of `ancestry simulate`"),

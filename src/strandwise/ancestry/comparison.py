@@ -24,7 +24,8 @@ class Replicates:
 
     @property
     def best(self) -> Run:
-        return self.runs[self.modes[0][0]]
+        """The likeliest run of the likeliest solution; one that converged, if there is one."""
+        return max((self.runs[number] for number in self.modes[0]), key=lambda run: run.converged)
 
 
 class Score(NamedTuple):

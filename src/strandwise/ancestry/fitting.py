@@ -101,6 +101,7 @@ def _summary(problem: Problem, settings: Settings, sampled: Sampled) -> Run:
     several = estimate.shape[1] > 1
     run = Run(
         ancestry=known_only(problem, estimate),
+        mean=known_only(problem, kept.ancestry),
         low=known_only(problem, np.minimum(low, estimate)),
         high=known_only(problem, np.maximum(high, estimate)),
         frequencies=kept.frequencies,
@@ -175,6 +176,7 @@ def fit(problem: Problem, settings: Settings, job: Job, watch: Watch, threads: i
     return replace(
         run,
         ancestry=second.ancestry,
+        mean=second.mean,
         # The second stage uses the data twice, so its own intervals would be too narrow.
         low=np.minimum(np.asarray(run.low), np.asarray(second.low)),
         high=np.maximum(np.asarray(run.high), np.asarray(second.high)),

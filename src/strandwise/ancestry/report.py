@@ -27,16 +27,17 @@ def _ancestry(inference: Inference) -> Section:
     genotypes, best = inference.genotypes, inference.best.ancestry
     groups = groups_of(genotypes.populations, len(genotypes.samples))
     figure = bar_plots({f"K = {inference.clusters}": best}, groups, best, inference.cluster_names)
-    rows = []
+    rows, shares = [], best if inference.best.mean is None else inference.best.mean
     for name, members in list(groups.items())[:MOST_ROWS]:
-        known = best[members][~np.isnan(best[members, 0])]
+        known = shares[members][~np.isnan(best[members, 0])]
         means = (
             [f"{mean:.3f}" for mean in known.mean(axis=0)] if len(known) else [""] * best.shape[1]
         )
         rows.append([name, f"{len(known):,}", *means])
     caption = "A bar for each sample" + "; grey is unknown" * bool(np.isnan(best).any()) + ". "
-    caption += "The table has the means" + f" of the first {MOST_ROWS} populations" * (
-        len(groups) > MOST_ROWS
+    caption += (
+        "The table has the expected mean shares"
+        + f" of the first {MOST_ROWS} populations" * (len(groups) > MOST_ROWS)
     )
     header = ["Population", "Samples", *(f"q{k + 1}" for k in range(best.shape[1]))]
     return Section("Ancestry", caption + ".", figure, header, rows)

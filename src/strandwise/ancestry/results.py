@@ -59,6 +59,11 @@ def write_ancestry(samples: Sequence[str], run: Run, stream: TextIO) -> None:
     write_columns(columns, stream)
 
 
+def write_means(samples: Sequence[str], run: Run, stream: TextIO) -> None:
+    assert run.mean is not None
+    write_columns({"sample": text_cells(samples), **numbered_columns("q", run.mean)}, stream)
+
+
 def write_matrix(values: Floats, stream: TextIO) -> None:
     """ADMIXTURE's .Q and .P."""
     frame = pl.from_numpy(values, orient="row")

@@ -9,7 +9,7 @@ from strandwise.arrays import Floats, Integers
 
 INTERVAL = 0.9
 _BY_CLUSTER = (
-    *("ancestry", "low", "high", "frequencies", "alpha", "drift"),
+    *("ancestry", "mean", "low", "high", "frequencies", "alpha", "drift"),
     *("drawn_ancestry", "drawn_frequencies"),
 )
 
@@ -24,6 +24,7 @@ class Run:
     course: Floats  # (chains, points, 2): the sweep or iteration, and the log-likelihood there
     sweeps: int  # of each chain, or the optimiser's iterations
     converged: bool
+    mean: Floats | None = None  # the posterior mean of ancestry, which is the one to average
     low: Floats | None = None  # of the 90% intervals
     high: Floats | None = None
     log_evidence: float | None = None  # STRUCTURE's Ln P(D)

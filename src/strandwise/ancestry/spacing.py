@@ -92,9 +92,10 @@ def spaced_markers(genotypes: Genotypes, *, thin: bool) -> Spaced:
             f"{len(unmapped):,} markers were left out, since the map lacks {listed(names)}."
         )
     kept = sum(map(len, chosen))
-    if not any((gaps[1:] > 0).any() for gaps in distances):
+    span = sum(float(gaps[1:].sum()) for gaps in distances)
+    if span <= (REACH if thin else 0):
         raise InputError(
-            "no chromosome has two varying markers that lie apart, so there is no "
+            f"the varying markers span only {span:.2g} cM within chromosomes, so there is no "
             "linkage to use; check the genetic positions, or use the admixture model"
         )
     if kept < usable.sum():

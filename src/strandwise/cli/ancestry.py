@@ -13,7 +13,7 @@ from .ancestry_simulate import simulate
 from .common import command_line, folder_options, progress, say, shared_options, warn, write_page
 
 if TYPE_CHECKING:
-    from strandwise.ancestry import Inference
+    from strandwise.ancestry import Inference, Settings
     from strandwise.data.genotypes import Genotypes
     from strandwise.formats.results_folder import ResultsFolder
 
@@ -53,11 +53,16 @@ def _read(path: str, options: dict[str, Any]) -> "Genotypes":
     return dataclasses.replace(genotypes, phased=False) if options["unphased"] else genotypes
 
 
-def _file_names(counts: list[int], model: str) -> list[str]:
+def _file_names(counts: list[int], settings: "Settings") -> list[str]:
     suffixes = ("Q", "P", "tsv") if len(counts) > 1 else ("Q", "P")
     names = ["ancestry.tsv", "frequencies.tsv", "runs.tsv", "report.html"]
     names += [f"ancestry.{count}.{suffix}" for count in counts for suffix in suffixes]
-    return names + ["choice.tsv"] * (len(counts) > 1) + ["local.tsv.gz"] * (model == "linkage")
+    names += ["posterior_means.tsv"] * (not settings.point_estimates)
+    return (
+        names
+        + ["choice.tsv"] * (len(counts) > 1)
+        + ["local.tsv.gz"] * (settings.model == "linkage")
+    )
 
 
 def _write(inference: "Inference", files: "ResultsFolder", threads: int | None) -> None:
@@ -66,6 +71,7 @@ def _write(inference: "Inference", files: "ResultsFolder", threads: int | None) 
 
     samples, firsts = inference.genotypes.samples, inference.genotypes.markers.offsets[:-1]
     files.write("ancestry.tsv", results.write_ancestry, samples, inference.best)
+    files.write("posterior_means.tsv", results.write_means, samples, inference.best)
     files.write("runs.tsv", results.write_runs, inference)
     files.write("choice.tsv", results.write_choice, inference)
     files.write("local.tsv.gz", results.write_local, inference, threads=threads)
@@ -165,7 +171,7 @@ def infer(
         *(options[name] for name in ("populations", "known", "genetic_map")),
     ]
     # A K past the limit is refused below, once the number of samples can be named too.
-    names = _file_names(counts[: library.MAX_CLUSTERS], settings.model)
+    names = _file_names(counts[: library.MAX_CLUSTERS], settings)
     with (
         results_folder(output, "ancestry infer", names, inputs=inputs) as files,
         progress() as show,
