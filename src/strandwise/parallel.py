@@ -4,9 +4,9 @@ import contextlib
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple, TypeVar
 
 from strandwise.errors import InputError
 
@@ -109,3 +109,32 @@ def map_stoppable(
 
     for_each(attempt, range(len(jobs)), threads, on_failure=stopped.set)
     return [results[place] for place in range(len(jobs))]
+
+
+class Workers(NamedTuple):
+    """Where independent jobs run. Their functions and arguments may be pickled."""
+
+    executor: Executor
+    slots: int  # the jobs that can run at once
+
+
+def completed(
+    work: Callable[..., Result], jobs: Iterable[tuple[Job, Sequence[Any]]], workers: Workers
+) -> Iterator[tuple[Job, Result]]:
+    """Each job's key and result, as it finishes. Few jobs' arguments are held at once."""
+    running: dict[Future[Result], Job] = {}
+
+    def finished() -> Iterator[tuple[Job, Result]]:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future.result()
+
+    try:
+        for key, arguments in jobs:
+            running[workers.executor.submit(work, *arguments)] = key
+            if len(running) > workers.slots:
+                yield from finished()
+        while running:
+            yield from finished()
+    finally:
+        for future in running:
+            future.cancel()

@@ -19,3 +19,7 @@ EVANNO = (
 MANNING = (
     "Manning, Mueller and Nelson (2025). Population inference using a hidden Markov model approach."
 )
+LI_STEPHENS = (
+    "Li N, Stephens M (2003). Modeling linkage disequilibrium and identifying recombination "
+    "hotspots using single-nucleotide polymorphism data. Genetics 165:2213-2233."
+)

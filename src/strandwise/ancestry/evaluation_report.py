@@ -6,11 +6,17 @@ from strandwise.report.page import Section, page
 from strandwise.report.style import INK, colour, new_figure, styled
 
 from .evaluation import THRESHOLDS, Evaluation
+from .painting.scoring import TractScore
 
 _MOST_SHOWN = 0.3
 _METHOD = (
     "Clusters are matched to the true sources by the pairing with the least squared error. A "
     "sample's error is the largest difference between an estimated and a true share."
+)
+_TRACT_METHOD = (
+    "Ancestries are matched by name, and compared over the bases that both tables "
+    "cover. Regardless "
+    "of phase, the two haplotypes are paired at each base in whichever order agrees better."
 )
 
 
@@ -60,14 +66,33 @@ def _scatter(evaluation: Evaluation) -> Section:
     return Section("Estimate against truth", "The band is an error of 0.10.", figure)
 
 
-def evaluation_report(evaluation: Evaluation, *, command: str = "") -> str:
+def _tract_sections(score: TractScore) -> list[Section]:
+    figure = new_figure(2.8)
+    axes = figure.subplots()
+    axes.hist(100 * score.by_person, 30)
+    axes.set(xlabel="Bases with the right ancestry (%)", ylabel="Samples")
+    rows = [
+        [name, *(f"{bases / own.sum():.2%}" for bases in own)]
+        for name, own in zip(score.ancestries, score.confusion, strict=True)
+        if own.any()
+    ]
+    caption = "Each true ancestry's bases, by what they were painted as."
+    table = Section("Confusion", caption, None, ["Truth", *score.ancestries], rows)
+    return [Section("Accuracy of each sample", figure=figure), table]
+
+
+def evaluation_report(score: Evaluation | TractScore, *, command: str = "") -> str:
     with styled():
+        if isinstance(score, TractScore):
+            sections, method = _tract_sections(score), _TRACT_METHOD
+        else:
+            sections, method = [_curve(score), _scatter(score)], _METHOD
         return page(
             title="Accuracy of inferred ancestry",
-            answer=evaluation.summary(),
-            notes=evaluation.notes,
-            sections=[_curve(evaluation), _scatter(evaluation)],
-            method=_METHOD,
+            answer=score.summary(),
+            notes=score.notes,
+            sections=sections,
+            method=method,
             citations=[],
             command=command,
         )

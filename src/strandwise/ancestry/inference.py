@@ -11,7 +11,7 @@ import numpy as np
 from strandwise.arrays import Floats
 from strandwise.data.genotypes import Genotypes
 from strandwise.errors import InputError
-from strandwise.parallel import map_stoppable, thread_count
+from strandwise.parallel import Workers, completed, map_stoppable, thread_count
 
 from . import checkpoints
 from .batches import Snapshot
@@ -95,6 +95,16 @@ def _jobs(problem: Problem, counts: Sequence[int], replicates: int, seed: int) -
     return sorted(jobs, key=lambda job: (job.held_out, -job.clusters))  # the long ones first
 
 
+def _do(
+    problem: Problem,
+    settings: Settings,
+    job: Job,
+    watch: Callable[[str], None] = lambda text: None,
+    threads: int = 1,
+) -> Run | Floats:
+    return (held_out_scores if job.held_out else fit)(problem, settings, job, watch, threads)
+
+
 def _carry_out(
     problem: Problem,
     settings: Settings,
@@ -102,6 +112,7 @@ def _carry_out(
     folder: Path | None,
     watch: Callable[[str], None],
     threads: int | None,
+    workers: Workers | None,
 ) -> tuple[dict[Job, Any], int]:
     """Each job's result, and how many were already on disk."""
     path_of = None if folder is None else checkpoints.paths_in(folder, problem, settings)
@@ -111,20 +122,30 @@ def _carry_out(
     waiting = [job for job in jobs if results[job] is None]
     each = max(1, thread_count(threads) // max(len(waiting), 1))
 
+    def progress() -> str:
+        done = sum(result is not None for result in results.values())
+        return f"{done} of {len(jobs)} fits done. " if len(jobs) > 1 else ""
+
+    def keep(job: Job, result: Run | Floats) -> None:
+        results[job] = result
+        if path_of:
+            checkpoints.save(path_of(job), result)
+
     def work(job: Job, check: Callable[[], None]) -> None:
         def show(text: str) -> None:
             check()
-            done = sum(result is not None for result in results.values())
-            overall = f"{done} of {len(jobs)} fits done. " if len(jobs) > 1 else ""
-            watch(f"{overall}K = {job.clusters}: {text}")
+            watch(f"{progress()}K = {job.clusters}: {text}")
 
-        results[job] = (held_out_scores if job.held_out else fit)(
-            problem, settings, job, show, each
-        )
-        if path_of:
-            checkpoints.save(path_of(job), results[job])
+        keep(job, _do(problem, settings, job, show, each))
 
-    map_stoppable(work, waiting, threads)
+    if workers is None:
+        map_stoppable(work, waiting, threads)
+    else:
+        for job, result in completed(
+            _do, ((job, (problem, settings, job)) for job in waiting), workers
+        ):
+            keep(job, result)
+            watch(progress())
     return results, len(jobs) - len(waiting)
 
 
@@ -139,6 +160,7 @@ def infer(
     checkpoint_folder: str | os.PathLike[str] | None = None,
     watch: Callable[[str], None] = lambda text: None,
     threads: int | None = None,
+    workers: Workers | None = None,
 ) -> Inference:
     """Fit each number of clusters, and if there are several choose among them.
 
@@ -155,7 +177,7 @@ def infer(
     problem, names, notes = prepare(genotypes, settings, counts, known or {})
     folder = None if checkpoint_folder is None else Path(checkpoint_folder)
     jobs = _jobs(problem, counts, replicates, seed)
-    results, resumed = _carry_out(problem, settings, jobs, folder, watch, threads)
+    results, resumed = _carry_out(problem, settings, jobs, folder, watch, threads, workers)
     runs: dict[int, list[Run]] = {count: [] for count in counts}
     held_out: dict[int, Floats] = {}
     for job in jobs:

@@ -1,4 +1,4 @@
-"""`strandwise ancestry infer` and `evaluate`."""
+"""`strandwise ancestry`, and its `infer`."""
 
 import dataclasses
 import re
@@ -9,8 +9,18 @@ import click
 
 from strandwise.errors import InputError
 
+from .ancestry_evaluate import evaluate
+from .ancestry_paint import paint
 from .ancestry_simulate import simulate
-from .common import command_line, folder_options, progress, say, shared_options, warn, write_page
+from .common import (
+    command_line,
+    folder_options,
+    progress,
+    say,
+    scheduler_option,
+    warn,
+    write_page,
+)
 
 if TYPE_CHECKING:
     from strandwise.ancestry import Inference, Settings
@@ -23,7 +33,8 @@ def ancestry() -> None:
     """Infer where people's DNA came from, and simulate it."""
 
 
-ancestry.add_command(simulate)
+for command in (simulate, paint, evaluate):
+    ancestry.add_command(command)
 
 
 def _cluster_counts(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
@@ -130,6 +141,7 @@ def _write(inference: "Inference", files: "ResultsFolder", threads: int | None) 
 @click.option(
     "--layout", default="", metavar="'KEY=VALUE ...'", help="Of an ambiguous STRUCTURE file."
 )
+@scheduler_option
 @folder_options("Default: 1.")
 def infer(
     genotypes: str,
@@ -149,6 +161,7 @@ def infer(
     """
     from strandwise import ancestry as library
     from strandwise.ancestry import results
+    from strandwise.cluster import cluster_workers
     from strandwise.formats.genotype_file import genotype_files
     from strandwise.formats.results_folder import results_folder
     from strandwise.formats.sample_table import read_populations
@@ -175,6 +188,7 @@ def infer(
     with (
         results_folder(output, "ancestry infer", names, inputs=inputs) as files,
         progress() as show,
+        cluster_workers(options["scheduler"]) as workers,
     ):
         show("Reading")
         data, is_sweep = _read(genotypes, options), len(counts) * options["replicates"] > 1
@@ -188,6 +202,7 @@ def infer(
             checkpoint_folder=Path(output, "checkpoints") if is_sweep else None,
             watch=show,
             threads=threads,
+            workers=workers,
         )
         show("Writing")
         _write(inference, files, threads)
@@ -198,45 +213,3 @@ def infer(
     for note in (*inference.notes, *resumed, *files.notes):
         say(note)
     say(f"The report is {Path(output, 'report.html')}")
-
-
-@ancestry.command()
-@click.argument("folder")
-@click.option("--truth", required=True, metavar="FILE", help="As `ancestry simulate` writes it.")
-@click.option("--realised", is_flag=True, help="Score against realised, not pedigree, ancestry.")
-@shared_options("the table")
-def evaluate(
-    folder: str, truth: str, realised: bool, output: str, report: str | None, threads: int | None
-) -> None:
-    """Score the ancestry in FOLDER, or in one table, against the truth.
-
-    The report of a folder goes into it as evaluation.html, unless --report names another file.
-
-    \b
-    Example:
-      strandwise ancestry evaluate inferred --truth simulated/truth.tsv
-    """
-    from strandwise.ancestry.evaluation import evaluate as compare
-    from strandwise.formats.sample_table import read_shares
-    from strandwise.formats.writing import open_output, staged
-
-    table = folder
-    if Path(folder).is_dir():
-        table, report = (
-            str(Path(folder, "ancestry.tsv")),
-            report or str(Path(folder, "evaluation.html")),
-        )
-    with staged([output, report], inputs=[table, truth]) as (table_path, report_path):
-        true = read_shares(truth, ["realised"] if realised else ["region", "q"])
-        evaluation = compare(read_shares(table, ["q"]), true)
-        with open_output(table_path) as stream:
-            evaluation.write(stream)
-        if report_path:
-            from strandwise.ancestry.evaluation_report import evaluation_report
-
-            write_page(report_path, evaluation_report(evaluation, command=command_line()))
-    say(evaluation.summary())
-    for note in evaluation.notes:
-        warn(note)
-    if report:
-        say(f"The report is {report}")

@@ -85,6 +85,8 @@ def _write(simulation: "Simulation", files: "ResultsFolder", structure_file: Pat
     files.write("genetic.map", write_plink_map, genotypes.markers)
     files.write("truth.tsv", results.write_truth, simulation)
     files.write("truth_tracts.tsv", results.write_tracts, simulation)
+    files.write("founders.vcf.gz", write_vcf, simulation.founders)
+    files.write("founders.panel", results.write_panel, simulation)
     write_page(files["report.html"], simulation_report(simulation, command=command_line()))
     files.record(command_line(), **results.facts(simulation))
 
@@ -144,7 +146,9 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
         "truth.tsv",
         "report.html",
     ]
-    names += ["truth_tracts.tsv"] * (options["preset"] != "classic")
+    names += ["truth_tracts.tsv", "founders.vcf.gz", "founders.panel"] * (
+        options["preset"] != "classic"
+    )
     inputs = [options["populations"], options["map"]]
     inputs += genotype_files(options["founders"]) if options["founders"] else []
     with (

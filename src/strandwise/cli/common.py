@@ -40,6 +40,12 @@ def threads_option(command: Command) -> Command:
     )(command)
 
 
+def scheduler_option(command: Command) -> Command:
+    return click.option(
+        "--scheduler", metavar="ADDRESS", help="Run the jobs on this dask cluster."
+    )(command)
+
+
 def quiet_option(command: Command) -> Command:
     return click.option(
         "--quiet",
@@ -76,12 +82,14 @@ def shared_options(result: str, *, seeded: bool = False) -> Callable[[Command], 
     return _with_run_options(outputs, "Seed of the random numbers." if seeded else None)
 
 
-def folder_options(default_seed: str) -> Callable[[Command], Command]:
+def folder_options(default_seed: str | None) -> Callable[[Command], Command]:
     """The same for a command with several results, which always writes a report."""
     output = click.option(
         "-o", "--output", required=True, metavar="DIR", help="The results' folder."
     )
-    return _with_run_options([output], f"Seed of the random numbers. {default_seed}")
+    return _with_run_options(
+        [output], default_seed and f"Seed of the random numbers. {default_seed}"
+    )
 
 
 @contextlib.contextmanager

@@ -74,13 +74,16 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
 
 
 def read_shares(path: PathLike, prefixes: Sequence[str]) -> Shares:
+    with open_source(path) as source:
+        return shares_in(read_table(source), prefixes)
+
+
+def shares_in(table: Table, prefixes: Sequence[str]) -> Shares:
     """Columns named by the first of the prefixes that occurs, then 1, 2 and so on.
 
     If every row falls short of 1, the rest is one more share.
     """
-    with open_source(path) as source:
-        table = read_table(source)
-    header, table = table.row(0), table.without_header()
+    source, header, table = table.source, table.row(0), table.without_header()
     if len(table.comment) == len(header) and _column(header, _SAMPLE) is None:
         raise source.error("its header line starts with #; remove that sign")
     columns: list[int] = []

@@ -4,18 +4,18 @@ htslib reads BCF. Text is read here, since htslib names no line when it fails, i
 columns, and takes a blank line or a bad position for a record.
 """
 
+import contextlib
 import re
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Words
+from strandwise.arrays import Booleans, Words
 from strandwise.data.genotypes import (
     MAX_ALLELES,
     MAX_PLOIDY,
@@ -29,37 +29,51 @@ from strandwise.data.genotypes import (
 
 from .reading import Source
 
+NO_COPY = -2  # as in htslib
 BCF_MAGIC = b"BCF\x02"
 _HEADER = re.compile(rb"^(\xef\xbb\xbf)?\s*\"?(##fileformat=VCF|#CHROM\s)", re.MULTILINE | re.I)
 _FIXED = 9  # columns before the samples
 _OTHER_FIELDS = re.compile(r":[^\t]*")
 _CALL = re.compile(r"[/|]?(\d{1,4}|\.)([/|](\d{1,4}|\.))*")
 _BLOCK_CALLS = 2**22
-_NOT_AN_ALLELE = -2
+_NOT_AN_ALLELE = -3
 _DIGITS = np.full(256, _NOT_AN_ALLELE, np.int16)
 _DIGITS[np.frombuffer(b".0123456789", np.uint8)] = np.arange(NO_CALL, 10)
 
 
-class _Site(NamedTuple):
+class Site(NamedTuple):
     chromosome: str
     position: int  # from 0
     name: str
     alleles: list[str]
     passed: bool
-    calls: NDArray[np.int16] | None  # (copies, samples)
-    phasing: str  # of its heterozygous calls: "/" if any is unphased, "|" if all are phased, or ""
+    calls: NDArray[np.int16] | None = None  # (copies, samples); a lower ploidy leaves NO_COPY
+    mixed: Booleans | None = None  # the heterozygous calls,
+    unphased: Booleans | None = None  # and those of them whose phase is not given
+
+
+class Records(NamedTuple):
+    samples: Sequence[str]
+    sites: Iterator[Site]
 
 
 def is_vcf(head: bytes) -> bool:
     return head.startswith(BCF_MAGIC) or _HEADER.search(head) is not None
 
 
-def _phasing(calls: NDArray[np.int16], phased: NDArray[np.bool_], keys: Sequence[str]) -> str:
+def _with_calls(
+    site: Site, calls: NDArray[np.int16], phased: Booleans, keys: Sequence[str]
+) -> Site:
+    if len(site.alleles) > MAX_ALLELES:
+        raise ValueError(f"it has {len(site.alleles):,} alleles, and the limit is {MAX_ALLELES:,}")
     highest = calls.max(axis=0)
+    if highest.max() >= len(site.alleles):
+        raise ValueError(
+            f"a call has allele {highest.max()}, but ALT lists only {len(site.alleles) - 1}"
+        )
     mixed = ((calls != highest) & (calls >= 0)).any(axis=0)
-    if not mixed.any():
-        return ""
-    return "|" if phased[mixed].all() and "PS" not in keys else "/"  # PS: only within blocks
+    unphased = mixed if "PS" in keys else mixed & ~phased  # PS: phased only within blocks
+    return site._replace(calls=calls, mixed=mixed, unphased=unphased)
 
 
 def _plain_diploid(cells: str, samples: int) -> tuple[NDArray[np.int16], NDArray[np.bool_]] | None:
@@ -81,7 +95,7 @@ def _any_calls(cells: list[str]) -> tuple[NDArray[np.int16], NDArray[np.bool_]]:
             raise ValueError(f"{cell[:40]!r} is not a genotype such as 0/1")
     parsed = [[int(a) for a in re.findall(r"-?\d+", cell.replace(".", "-1"))] for cell in kinds]
     copies = max(map(len, parsed))
-    table = np.array([call + [NO_CALL] * (copies - len(call)) for call in parsed], np.int16)
+    table = np.array([call + [NO_COPY] * (copies - len(call)) for call in parsed], np.int16)
     chosen = np.fromiter(map(kinds.__getitem__, cells), np.int64, len(cells))
     return table[chosen].T, np.array(["/" not in cell for cell in kinds])[chosen]
 
@@ -90,14 +104,14 @@ def _tabbed(line: str) -> str:
     return line.strip() if "\t" in line.strip() else "\t".join(line.split())
 
 
-def _text_site(line: str, samples: int) -> _Site:
+def _text_site(line: str, samples: int) -> Site:
     if (columns := line.count("\t") + 1) != _FIXED + samples:
         raise ValueError(f"it has {columns:,} columns, and the header has {_FIXED + samples:,}")
     chromosome, position, name, ref, alt, _, filters, _, keys, cells = line.split("\t", _FIXED)
     if not re.fullmatch("[0-9]{1,15}", position):
         raise ValueError(f"the position {position[:40]!r} is not a whole number")
     alleles = [ref] if alt == "." else [ref, *alt.strip('"').split(",")]
-    site = _Site(chromosome, int(position) - 1, name, alleles, filters in ("PASS", "."), None, "")
+    site = Site(chromosome, int(position) - 1, name, alleles, filters in ("PASS", "."))
     fields = keys.upper().split(":")
     if "GT" not in fields:
         return site
@@ -105,19 +119,10 @@ def _text_site(line: str, samples: int) -> _Site:
         raise ValueError(f"GT must come first in FORMAT, which is {keys[:40]!r}")
     cells = _OTHER_FIELDS.sub("", cells) if len(fields) > 1 else cells
     calls, phased = _plain_diploid(cells, samples) or _any_calls(cells.split("\t"))
-    return _checked(site._replace(calls=calls, phasing=_phasing(calls, phased, fields)))
+    return _with_calls(site, calls, phased, fields)
 
 
-def _checked(site: _Site) -> _Site:
-    assert site.calls is not None
-    if len(site.alleles) > MAX_ALLELES:
-        raise ValueError(f"it has {len(site.alleles):,} alleles, and the limit is {MAX_ALLELES:,}")
-    if (highest := site.calls.max()) >= len(site.alleles):
-        raise ValueError(f"a call has allele {highest}, but ALT lists only {len(site.alleles) - 1}")
-    return site
-
-
-def _read_text(source: Source) -> Genotypes:
+def _text_records(source: Source) -> Records:
     lines = ((number, _tabbed(line)) for number, line in enumerate(source.text(), 1))
     header = next((pair for pair in lines if pair[1].upper().startswith("#CHROM")), None)
     if header is None:
@@ -125,7 +130,7 @@ def _read_text(source: Source) -> Genotypes:
     samples = header[1].split("\t")[_FIXED:]
     refuse_duplicates(samples, f"{source.name}, line {header[0]}: ")
 
-    def sites() -> Iterator[_Site]:
+    def sites() -> Iterator[Site]:
         for number, line in lines:
             if line.upper().startswith("#CHROM") and line != header[1]:
                 raise source.error("a second header names other samples; merge the files", number)
@@ -135,35 +140,56 @@ def _read_text(source: Source) -> Genotypes:
                 except ValueError as error:
                     raise source.error(str(error), number) from None
 
-    return _collected(source, samples, sites())
+    return Records(samples, sites())
 
 
-def _read_binary(source: Source, path: Path) -> Genotypes:
-    import cyvcf2
-
-    cyvcf2.cyvcf2.set_htslib_log_level(0)
-
-    def sites() -> Iterator[_Site]:
-        for record in records:
-            alleles, passed = [record.REF, *record.ALT], record.FILTER is None
-            site = _Site(record.CHROM, record.start, record.ID or ".", alleles, passed, None, "")
-            if "GT" in record.FORMAT:
-                table = record.genotype.array().T  # the last row says which calls are phased
-                calls = np.maximum(table[:-1], NO_CALL)
-                phasing = _phasing(calls, table[-1] == 1, record.FORMAT)
-                site = _checked(site._replace(calls=calls, phasing=phasing))
-            yield site
-
+@contextlib.contextmanager
+def _htslib_errors(source: Source) -> Iterator[None]:
     try:
-        records = cyvcf2.VCF(str(path.absolute()))
-        return _collected(source, records.samples, sites())
+        yield
     except Exception as error:
         if type(error) not in (Exception, OSError, ValueError):  # cyvcf2's, and ours of a site
             raise
         raise source.error(f"it is not a sound BCF file ({error})") from None
 
 
-def _packed(sites: Sequence[_Site], samples: int) -> Words:
+def _binary_records(source: Source, path: Path) -> Records:
+    import cyvcf2
+
+    cyvcf2.cyvcf2.set_htslib_log_level(0)
+    with _htslib_errors(source):
+        records = cyvcf2.VCF(str(path.absolute()))
+
+    def sites() -> Iterator[Site]:
+        with _htslib_errors(source):
+            for record in records:
+                alleles, passed = [record.REF, *record.ALT], record.FILTER is None
+                site = Site(record.CHROM, record.start, record.ID or ".", alleles, passed)
+                if "GT" in record.FORMAT:
+                    table = record.genotype.array().T  # the last row says which calls are phased
+                    site = _with_calls(site, table[:-1].copy(), table[-1] == 1, record.FORMAT)
+                yield site
+
+    return Records(records.samples, sites())
+
+
+def records_of(source: Source) -> Records:
+    """For reading site by site, while the source is open."""
+    if not source.head.startswith(BCF_MAGIC):
+        records = _text_records(source)
+    elif Path(source.name).is_file():
+        records = _binary_records(source, Path(source.name))
+    else:
+        with tempfile.NamedTemporaryFile() as copy:  # of a pipe, whose start has been read
+            shutil.copyfileobj(source.stream, copy)
+            copy.flush()
+            records = _binary_records(source, Path(copy.name))
+    if not records.samples:
+        raise source.error("it has no samples")
+    return records
+
+
+def _packed(sites: Sequence[Site], samples: int) -> Words:
     arrays = [site.calls for site in sites if site.calls is not None]
     calls = np.full((len(sites), max(map(len, arrays), default=1), samples), NO_CALL, np.int16)
     for own, site in zip(calls, sites, strict=True):
@@ -172,13 +198,15 @@ def _packed(sites: Sequence[_Site], samples: int) -> Words:
     return carriers_of(calls, np.array([len(site.alleles) for site in sites]))
 
 
-def _collected(source: Source, samples: Sequence[str], sites: Iterable[_Site]) -> Genotypes:
-    if not samples:
-        raise source.error("it has no samples")
-    described: list[_Site] = []
+def read_vcf(source: Source) -> Genotypes:
+    (samples, sites), phased, unphased = records_of(source), 0, 0
+    described: list[Site] = []
     parts, waiting = [], []
     for site in sites:
-        described.append(site._replace(calls=None))
+        described.append(site._replace(calls=None, mixed=None, unphased=None))
+        if site.mixed is not None and site.unphased is not None:
+            unphased += bool(site.unphased.any())
+            phased += bool(site.mixed.any() and not site.unphased.any())
         waiting.append(site)
         if len(waiting) * len(samples) >= _BLOCK_CALLS:
             parts.append(_packed(waiting, len(samples)))
@@ -200,23 +228,12 @@ def _collected(source: Source, samples: Sequence[str], sites: Iterable[_Site]) -
         [site.chromosome for site in described],
         np.array([site.position for site in described]),
     )
-    phasing, notes = Counter(site.phasing for site in described), []
-    if phasing["|"] and phasing["/"]:
-        notes.append(f"{phasing['/']:,} markers are not wholly phased, so all count as unphased.")
+    notes = []
+    if phased and unphased:
+        notes.append(f"{unphased:,} markers are not wholly phased, so all count as unphased.")
     if failed := sum(not site.passed for site in described):
         notes.append(f"{failed:,} markers that did not pass the file's FILTER are included.")
-    return Genotypes(samples, markers, carriers, not phasing["/"], None, notes)
-
-
-def read_vcf(source: Source) -> Genotypes:
-    if not source.head.startswith(BCF_MAGIC):
-        return _read_text(source)
-    if Path(source.name).is_file():
-        return _read_binary(source, Path(source.name))
-    with tempfile.NamedTemporaryFile() as copy:  # of a pipe, whose start has been read
-        shutil.copyfileobj(source.stream, copy)
-        copy.flush()
-        return _read_binary(source, Path(copy.name))
+    return Genotypes(samples, markers, carriers, not unphased, None, notes)
 
 
 def write_vcf(genotypes: Genotypes, stream: TextIO) -> None:

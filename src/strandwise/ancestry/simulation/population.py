@@ -36,6 +36,7 @@ class Simulation:
     scenario: Scenario
     seed: int
     genome: Genome
+    founders: Genotypes  # their populations are the regions
     genotypes: Genotypes
     squares: Integers  # counted from 0
     pedigree: Floats  # (people, regions): the parents' mean
@@ -117,6 +118,13 @@ def simulate(
             f"so many people, Morgans and generations could make {pieces:,.0f} tracts, "
             f"and the limit is {MAX_TRACTS:,}"
         )
+    first = Genotypes.from_calls(
+        cells.transpose(2, 0, 1),
+        samples=[f"founder{number + 1}" for number in range(len(cells))],
+        markers=genome.markers,
+        phased=True,
+        populations=[f"region{region + 1}" for region in regions.tolist()],
+    )
     pedigree, tracts = np.eye(landscape.regions)[regions], None
     if scenario.classic:  # a third row, copied with the two alleles, holds their region
         origins = np.broadcast_to(regions[:, None, None].astype(np.uint8), cells[:, :1].shape)
@@ -151,5 +159,15 @@ def simulate(
     )
     realised = _realised(genome, tracts, cells, landscape.regions)
     return Simulation(
-        scenario, seed, genome, genotypes, squares, pedigree, realised, tracts, history, notes
+        scenario,
+        seed,
+        genome,
+        first,
+        genotypes,
+        squares,
+        pedigree,
+        realised,
+        tracts,
+        history,
+        notes,
     )

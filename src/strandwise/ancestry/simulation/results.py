@@ -21,6 +21,13 @@ def write_truth(simulation: Simulation, stream: TextIO) -> None:
     write_columns(table, stream)
 
 
+def write_panel(simulation: Simulation, stream: TextIO) -> None:
+    founders = simulation.founders
+    write_columns(
+        {"sample": founders.samples, "region": founders.populations}, stream, header=False
+    )
+
+
 def write_tracts(simulation: Simulation, stream: TextIO) -> None:
     """Positions are as in BED."""
     tracts, genome = simulation.tracts, simulation.genome

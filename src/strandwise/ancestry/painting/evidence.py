@@ -1,0 +1,179 @@
+"""How well each ancestry's haplotypes predict a person's calls, bin by bin."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Booleans, Floats, Integers, Singles, Words, run_bounds
+from strandwise.data.genotypes import WORD, pack
+from strandwise.formats.vcf import NO_COPY
+from strandwise.hmm.copying import Copier, redraw_chances
+
+from .candidates import most_compatible, nearest_in_order, transposed
+from .reference import Reference, Source
+from .spool import Calls
+
+WHOLE_PANEL = 2048  # haplotypes: a larger ancestry is copied through candidates
+PAIRED_CANDIDATES = 64
+# Set on simulations and on mosaics of real haplotypes. A haplotype can resemble another ancestry's
+# for a short way by old descent, so the copying model alone is too sure.
+_BLEND, _TEMPER = 0.1, 0.6
+_LEAST_LOG = -50.0
+_WINDOW, _PAIRED_WINDOW, _MARGIN = 2.0, 1.0, 0.4  # cM
+_LEAST_WINDOW = 128  # markers
+
+
+class Copying(NamedTuple):
+    rates: Floats  # of changing haplotype, a cM, in each ancestry
+    errors: Floats
+
+
+class People(NamedTuple):
+    alleles: NDArray[np.int8]  # (people, 2, markers): 1, 0 or -1 for no call
+    haploid: Booleans
+    selves: Integers  # each one's place in the reference, or -1
+    phased: bool
+
+    def some(self, part: slice) -> "People":
+        return People(self.alleles[part], self.haploid[part], self.selves[part], self.phased)
+
+
+def people_of(calls: Calls, alleles: Integers, selves: Integers, phased: bool) -> People:
+    """Someone with one copy at most of their calls is haploid on the whole chromosome."""
+    numbers, unphased = calls[..., :2], calls[..., 2] == 1
+    called = numbers[..., 0] >= 0
+    haploid = 2 * (called & (numbers[..., 1] == NO_COPY)).sum(axis=0) > called.sum(axis=0)
+    unknown = (numbers < 0) | (unphased & (haploid | phased))[..., None]
+    unknown[:, haploid, 1] = True
+    marks = np.where(unknown, np.int8(-1), numbers == alleles[:, None, None].astype(np.int8))
+    return People(np.ascontiguousarray(marks.transpose(1, 2, 0)), haploid, selves, phased)
+
+
+def _windows(centimorgans: Floats, length: float) -> Iterator[tuple[slice, slice]]:
+    """Markers with margins, and the part of them that counts."""
+    starts = [0]
+    for start in run_bounds(centimorgans // length)[1:-1].tolist():
+        if min(start - starts[-1], len(centimorgans) - start) >= _LEAST_WINDOW:
+            starts.append(start)
+    for start, stop in zip(starts, [*starts[1:], len(centimorgans)], strict=True):
+        first, last = centimorgans.searchsorted(
+            [centimorgans[start] - _MARGIN, centimorgans[stop - 1] + _MARGIN]
+        )
+        first, last = (
+            max(min(first, start - WORD), 0),
+            min(max(last, stop + WORD), len(centimorgans)),
+        )
+        yield slice(first, last), slice(start - first, stop - first)
+
+
+def _bins_in(reference: Reference, wide: slice, core: slice) -> tuple[Integers, Integers]:
+    """Those that the core touches, and where in it each starts."""
+    markers = np.arange(wide.start, wide.stop)[core]
+    owners = np.searchsorted(reference.bins, markers, side="right") - 1
+    starts = run_bounds(owners)[:-1]
+    return owners[starts], starts
+
+
+def _log_evidence(forward: Singles, backward: Singles) -> Singles:
+    """From predictions as (markers, states). Either direction alone would misplace tracts' ends."""
+    blend = np.full((forward.shape[1],) * 2, _BLEND / forward.shape[1], np.float32)
+    blend += np.eye(len(blend), dtype=np.float32) * (1 - _BLEND)
+    return np.asarray(np.log((forward @ blend) * (backward @ blend)) * np.float32(_TEMPER / 2))
+
+
+class _Choices(NamedTuple):
+    """What each of some haplotypes may copy from one ancestry, in one window."""
+
+    alleles: Words  # (haplotypes, markers, words)
+    owners: Integers  # (haplotypes, candidates)
+    distinct: Booleans  # False for a candidate's repeats
+
+
+def _choices(source: Source, wide: slice, filled: NDArray[np.int8]) -> _Choices:
+    panel, count = source.alleles[wide], len(filled)
+    if len(source.owners) <= WHOLE_PANEL:
+        owners = np.broadcast_to(source.owners, (count, len(source.owners)))
+        return _Choices(np.broadcast_to(panel, (count, *panel.shape)), owners, owners >= 0)
+    rows = transposed(panel)[: len(source.owners)]
+    nearest = np.sort(nearest_in_order(rows, pack(filled)))
+    distinct = np.diff(nearest, prepend=-1) > 0
+    return _Choices(transposed(rows[nearest])[:, : len(panel)], source.owners[nearest], distinct)
+
+
+def _haploid_logs(
+    reference: Reference, copying: Copying, alleles: NDArray[np.int8], selves: Integers
+) -> Singles:
+    """From (haplotypes, markers) to (haplotypes, bins, ancestries)."""
+    sources, whole = reference.sources, [(slice(0, alleles.shape[1]), slice(None))]
+    logs = np.zeros((len(alleles), len(reference.bins) - 1, len(sources)), np.float32)
+    sizes = [[int((source.owners != itself).sum()) for source in sources] for itself in selves]
+    is_large = any(len(source.owners) > WHOLE_PANEL for source in sources)
+    for wide, core in _windows(reference.centimorgans, _WINDOW) if is_large else whole:
+        moves = redraw_chances(np.diff(reference.centimorgans[wide]), copying.rates)
+        bins, starts = _bins_in(reference, wide, core)
+        frequencies, own = reference.frequencies[wide], alleles[:, wide]
+        choices = [
+            _choices(source, wide, np.where(own < 0, frequency > 0.5, own))
+            for source, frequency in zip(sources, frequencies.T, strict=True)
+        ]
+        for number, (calls, itself) in enumerate(zip(own, selves, strict=True)):
+            landings = [
+                (chosen.distinct[number] & (chosen.owners[number] != itself)) / size
+                for chosen, size in zip(choices, sizes[number], strict=True)
+            ]
+            panels = [chosen.alleles[number] for chosen in choices]
+            copier = Copier(panels, landings, frequencies, moves, copying.errors)
+            both_ways = copier.haploid(calls, 1), copier.haploid(calls, -1)
+            logs[number, bins] += np.add.reduceat(_log_evidence(*both_ways)[core], starts)
+    return logs
+
+
+def _diploid_logs(
+    reference: Reference, copying: Copying, alleles: NDArray[np.int8], selves: Integers
+) -> Singles:
+    """From (people, 2, markers) to (people, bins, pairs of ancestries)."""
+    doses = np.where(alleles.min(axis=1) < 0, -1, alleles.sum(axis=1)).astype(np.int8)
+    logs = np.zeros((len(doses), len(reference.bins) - 1, len(reference.sources) ** 2), np.float32)
+    for wide, core in _windows(reference.centimorgans, _PAIRED_WINDOW):
+        moves = redraw_chances(np.diff(reference.centimorgans[wide]), copying.rates)
+        panels = [transposed(source.alleles[wide]) for source in reference.sources]
+        bins, starts = _bins_in(reference, wide, core)
+        for number, (calls, itself) in enumerate(zip(doses[:, wide], selves, strict=True)):
+            others = [
+                rows[np.flatnonzero(source.owners != itself)]
+                for rows, source in zip(panels, reference.sources, strict=True)
+            ]
+            chosen = [rows[most_compatible(rows, calls, PAIRED_CANDIDATES)] for rows in others]
+            copier = Copier(
+                [transposed(rows)[: len(calls)] for rows in chosen],
+                [np.full(len(rows), 1 / len(rows)) for rows in chosen],
+                reference.frequencies[wide],
+                moves,
+                copying.errors,
+            )
+            both_ways = (copier.diploid(calls, step).reshape(len(calls), -1) for step in (1, -1))
+            logs[number, bins] += np.add.reduceat(_log_evidence(*both_ways)[core], starts)
+    return logs
+
+
+def emissions_of(reference: Reference, copying: Copying, people: People) -> Singles:
+    """Of up to 32 people, as (bins, ancestries, ancestries, 32)."""
+    ancestries, starts = len(reference.sources), reference.bins[:-1]
+    logs = np.zeros((WORD, len(starts), ancestries, ancestries), np.float32)
+    paired = np.flatnonzero(~(people.haploid | people.phased))
+    if len(paired):
+        found = _diploid_logs(reference, copying, people.alleles[paired], people.selves[paired])
+        logs[paired] = found.reshape(len(paired), *logs.shape[1:])
+    lone, copies = np.nonzero(
+        np.stack([people.haploid | people.phased, ~people.haploid & people.phased], 1)
+    )
+    if len(lone):
+        binned = _haploid_logs(
+            reference, copying, people.alleles[lone, copies], people.selves[lone]
+        )
+        logs[lone[copies == 0]] += binned[copies == 0, :, :, None]
+        logs[lone[copies == 1]] += binned[copies == 1, :, None, :]
+    logs = np.ascontiguousarray(logs.transpose(1, 2, 3, 0))
+    return np.asarray(np.exp(np.maximum(logs - logs.max(axis=(1, 2), keepdims=True), _LEAST_LOG)))

@@ -1,0 +1,192 @@
+"""The copying parameters, from the reference, and those of admixture, from the queries."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Floats, Singles
+from strandwise.data.genotypes import WORD
+from strandwise.hmm.copying import Copier, SwappingPair, redraw_chances
+
+from .evidence import Copying
+from .reference import Reference
+
+_TRIAL_HAPLOTYPES, _TRIAL_MARKERS = 12, 4000
+_COPYING_RANGE = np.log([[0.05, 1e-4], [1000.0, 0.05]])  # the rate a cM, and the error
+GENERATIONS_RANGE = 1.0, 2000.0
+_SWITCH_RANGE = 1e-4, 20.0  # a cM
+# Where the panels match, older admixture makes short tracts real more often: temper less.
+_SHARPNESS = np.log([15.0, 100.0]), [1.0, 1.33]
+_EXCURSION_RATE = 2.0  # at which a stretch ends that looks like another panel, a cM
+# Miscopying cannot be told from much older admixture, so it needs a limit. With this one, the
+# shares of simulated two-wave admixture agree with FLARE's.
+_MISCOPYING = (0.0, 0.005, 0.015, 0.03, 0.05, 0.07, 0.09)
+_LEAST_PROPORTION = 1e-3
+
+
+class Admixture(NamedTuple):
+    generations: float
+    proportions: Floats
+    switch_rate: float  # of phase errors, a cM
+    miscopying: float = 0.0  # the share of an ancestry that looks like the others' panels
+    sharpness: float = 1.0  # the power to which emissions are raised
+
+    def chains(self, distances: Floats, *, switching: bool = True) -> SwappingPair:
+        return SwappingPair(
+            self.proportions,
+            np.array([1 - self.miscopying, self.miscopying] if self.miscopying else [1.0]),
+            distances,
+            rate=self.generations / 100,
+            inner_rate=_EXCURSION_RATE,
+            swap_rate=self.switch_rate * switching,
+        )
+
+
+class Tile(NamedTuple):
+    """Up to 32 people on one chromosome."""
+
+    emissions: Singles
+    distances: Floats  # between bins, in cM
+    diploid: Booleans  # (32,) people with calls, of each kind
+    haploid: Booleans
+
+    def seen_through(self, miscopying: float, sharpness: float) -> "Tile":
+        """With miscopying, each ancestry has a second state that copies the others' panels."""
+        emissions = self.emissions ** np.float32(sharpness)
+        for axis in (1, 2) if miscopying else ():
+            own = np.moveaxis(emissions, axis, 0)
+            others = [sum(np.delete(own, k, axis=0)) / (len(own) - 1) for k in range(len(own))]
+            emissions = np.stack(
+                [part for both in zip(own, others, strict=True) for part in both], axis
+            )
+        return self._replace(emissions=emissions)
+
+
+def climb(
+    score: Callable[[Floats], float], start: Floats, bounds: Floats, steps: Sequence[float]
+) -> Floats:
+    """Compass search, with each of the step lengths in turn."""
+    best, top = start, score(start)
+    for step in steps:
+        for direction in np.eye(len(start)) * step:
+            for sign in (1, -1):
+                moved = False
+                while not np.array_equal(trial := np.clip(best + sign * direction, *bounds), best):
+                    if (value := score(trial)) <= top:
+                        break
+                    best, top, moved = trial, value, True
+                if moved:
+                    break
+    return best
+
+
+def _copying_of(reference: Reference, ancestry: int) -> Floats:
+    """What best predicts some of the ancestry's people from the others."""
+    alleles, owners = reference.sources[ancestry]
+    first = max(len(alleles) - _TRIAL_MARKERS, 0) // 2
+    part = slice(first, first + _TRIAL_MARKERS)
+    trials = np.unique(np.linspace(0, len(owners) - 1, _TRIAL_HAPLOTYPES).astype(int)).tolist()
+    calls = [(alleles[part, trial // WORD] >> trial % WORD & 1).astype(np.int8) for trial in trials]
+    frequencies, distances = (
+        reference.frequencies[part, ancestry, None],
+        np.diff(reference.centimorgans[part]),
+    )
+
+    def score(logs: Floats) -> float:
+        moves, total = redraw_chances(distances, np.exp(logs[:1])), 0.0
+        for trial, own in zip(trials, calls, strict=True):
+            others = owners != owners[trial]
+            copier = Copier(
+                [alleles[part]], [others / others.sum()], frequencies, moves, np.exp(logs[1:])
+            )
+            total += float(np.log(copier.haploid(own, 1)).sum(dtype=np.float64))
+        return total
+
+    return np.exp(climb(score, np.log([3.0, 1e-3]), _COPYING_RANGE, (1.0, 0.4, 0.15)))
+
+
+def learn_copying(reference: Reference) -> Copying:
+    return Copying(
+        *np.transpose(
+            [_copying_of(reference, ancestry) for ancestry in range(len(reference.sources))]
+        )
+    )
+
+
+def posteriors_of(tile: Tile, admixture: Admixture) -> Floats:
+    """As (bins, ancestries, ancestries, 32). A haploid's one chain has nothing to trade with."""
+    posteriors = admixture.chains(tile.distances).posteriors(tile.emissions)
+    if tile.haploid.any():
+        alone = admixture.chains(tile.distances, switching=False).posteriors(tile.emissions)
+        posteriors[..., tile.haploid] = alone[..., tile.haploid]
+    if not admixture.miscopying:
+        return posteriors
+    firsts = posteriors[:, ::2] + posteriors[:, 1::2]
+    return firsts[:, :, ::2] + firsts[:, :, 1::2]
+
+
+def _log_likelihood(tiles: Sequence[Tile], admixture: Admixture) -> float:
+    return sum(
+        float(
+            admixture.chains(tile.distances, switching=switching)
+            .log_likelihoods(tile.emissions)[lanes]
+            .sum()
+        )
+        for tile in tiles
+        for switching, lanes in ((True, tile.diploid), (False, tile.haploid))
+        if lanes.any()
+    )
+
+
+def _proportions(tiles: Sequence[Tile], admixture: Admixture) -> Floats:
+    totals = np.zeros(len(admixture.proportions))
+    for tile in tiles:
+        pairs = posteriors_of(tile, admixture).sum(axis=0)
+        totals += (
+            pairs.sum(axis=1) @ (tile.diploid | tile.haploid) + pairs.sum(axis=0) @ tile.diploid
+        )
+    floored = np.maximum(totals / max(totals.sum(), 1), _LEAST_PROPORTION)
+    return np.asarray(floored / floored.sum())
+
+
+def learn_admixture(
+    tiles: Sequence[Tile], *, generations: float | None, miscopying: float | None, phased: bool
+) -> Admixture:
+    """By maximum likelihood. Without phase, switches change nothing."""
+    ancestries, switches = (
+        tiles[0].emissions.shape[1],
+        phased and any(tile.diploid.any() for tile in tiles),
+    )
+    ranges = [
+        GENERATIONS_RANGE if generations is None else (generations,) * 2,
+        _SWITCH_RANGE[: 1 + switches],
+    ]
+    bounds = np.log([[own[0] for own in ranges], [own[-1] for own in ranges]])
+
+    def improved(seen: Sequence[Tile], start: Admixture, steps: Sequence[float]) -> Admixture:
+        proportions = _proportions(seen, start)
+
+        def at(logs: Floats) -> Admixture:
+            generations, switch_rate = np.exp(logs).tolist()
+            return Admixture(
+                generations, proportions, switch_rate, start.miscopying, start.sharpness
+            )
+
+        logs = np.clip(np.log([start.generations, start.switch_rate]), *bounds)
+        return at(climb(lambda trial: _log_likelihood(seen, at(trial)), logs, bounds, steps))
+
+    best, top = Admixture(15.0, np.full(ancestries, 1 / ancestries), 0.01), -np.inf
+    best = improved(tiles, best, (1.5, 0.5))
+    for share in _MISCOPYING if miscopying is None else (miscopying,):
+        seen = [tile.seen_through(share, 1.0) for tile in tiles]
+        trial = improved(seen, best._replace(miscopying=share), (0.3, 0.1))
+        score = _log_likelihood(seen, trial)
+        if score <= top:
+            break
+        best, top = trial, score
+    if not best.miscopying:
+        best = best._replace(sharpness=float(np.interp(np.log(best.generations), *_SHARPNESS)))
+    return improved(
+        [tile.seen_through(best.miscopying, best.sharpness) for tile in tiles], best, (0.1, 0.03)
+    )

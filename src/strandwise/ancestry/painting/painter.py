@@ -1,0 +1,150 @@
+"""Learning the parameters, then painting piece by piece."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from strandwise.data.genotypes import WORD, blocks
+from strandwise.errors import InputError
+from strandwise.formats.writing import staged
+from strandwise.parallel import Workers, completed, thread_count
+
+from ..settings import check_range
+from .evidence import Copying, People, people_of
+from .learning import GENERATIONS_RANGE, Admixture, learn_admixture, learn_copying
+from .pieces import FORMAT_VERSION, Painted, is_whole, paint_piece, read_piece, tile_of
+from .study import Chromosome, Study
+
+_MOST_GROUPS, _MOST_TILES = 64, 16  # people are split into so many groups, of up to so many tiles
+_LEARNING_BINS = 8000  # summed over tiles
+
+
+@dataclass(frozen=True, eq=False)
+class Painting:
+    study: Study
+    copying: Copying
+    admixture: Admixture
+    groups: Sequence[range]  # of people
+    paths: Mapping[tuple[int, int], Path]  # of the pieces, by chromosome and group
+    resumed: int
+
+    def piece(self, chromosome: int, group: int) -> Painted:
+        return Painted.of(read_piece(self.paths[chromosome, group]))
+
+    def across(self, chromosome: int) -> Iterator[tuple[slice, Painted]]:
+        """Everyone, at one run of bins after another."""
+        bins = len(self.study.chromosomes[chromosome].reference.bins) - 1
+        for part in blocks(bins, 16 * len(self.study.samples) * len(self.study.ancestries)):
+            pieces = [
+                read_piece(self.paths[chromosome, group], part) for group in range(len(self.groups))
+            ]
+            yield part, Painted.of(np.concatenate(pieces, axis=1))
+
+    def discard(self) -> None:
+        """Delete the pieces, and their folder if that leaves it empty."""
+        for path in self.paths.values():
+            path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            next(iter(self.paths.values())).parent.rmdir()
+
+
+def _people(study: Study, chromosome: Chromosome, group: range) -> People:
+    calls = study.spool.read(chromosome.spooled, group)
+    return people_of(
+        calls, chromosome.alleles, study.selves[group.start : group.stop], study.phased
+    )
+
+
+def _groups(people: int, size: int) -> list[range]:
+    return [range(first, min(first + size, people)) for first in range(0, people, size)]
+
+
+def _learn(
+    study: Study, copying: Copying, given: Mapping[str, float | None], workers: Workers
+) -> Admixture:
+    """From tiles spread evenly over the people and the chromosomes."""
+    groups, chromosomes = _groups(len(study.samples), WORD), study.chromosomes
+    typical = np.mean([len(chromosome.reference.bins) for chromosome in chromosomes])
+    count = min(max(int(np.ceil(_LEARNING_BINS / typical)), 4), len(groups) * len(chromosomes))
+    # Each chromosome in turn, and each group in turn or every so many.
+    spacing = max(len(groups) // count, 1)
+    chosen = sorted(
+        {(i * len(chromosomes) // count, i * spacing % len(groups)) for i in range(count)}
+    )
+    jobs = (
+        (
+            (number, group),
+            (
+                chromosomes[number].reference,
+                copying,
+                _people(study, chromosomes[number], groups[group]),
+            ),
+        )
+        for number, group in chosen
+    )
+    tiles = dict(completed(tile_of, jobs, workers))
+    if not any((tile.diploid | tile.haploid).any() for tile in tiles.values()):
+        raise InputError("the queries that the parameters are learned from have no calls")
+    return learn_admixture([tiles[key] for key in chosen], **given, phased=study.phased)
+
+
+def _digest(*parts: Any) -> str:
+    digest = hashlib.sha256(str(FORMAT_VERSION).encode())
+    for part in parts:
+        digest.update(np.ascontiguousarray(part).data)
+    return digest.hexdigest()[:16]
+
+
+def paint(
+    study: Study,
+    folder: str | os.PathLike[str],
+    *,
+    generations: float | None = None,
+    miscopying: float | None = None,
+    watch: Callable[[str], None] = lambda text: None,
+    threads: int | None = None,
+    workers: Workers | None = None,
+) -> Painting:
+    """Finished pieces go into `folder`, and any that are there already are not painted again."""
+    if generations is not None:
+        check_range("the generations", generations, *GENERATIONS_RANGE)
+    if miscopying is not None:
+        check_range("the miscopying", miscopying, 0, 0.5)
+    people = len(study.samples)
+    paths: dict[tuple[int, int], Path] = {}
+    waiting: list[Path] = []
+    groups = _groups(people, WORD * min(-(-people // (WORD * _MOST_GROUPS)), _MOST_TILES))
+
+    def jobs() -> Iterator[tuple[Path, tuple[Any, ...]]]:
+        for number, chromosome in enumerate(study.chromosomes):
+            reference = chromosome.reference
+            arrays = [array for source in reference.sources for array in source]
+            shared = _digest(*arrays, reference.centimorgans, *copying, *admixture).encode()
+            for place, group in enumerate(groups):
+                own = _people(study, chromosome, group)
+                name = f"paint-{number + 1}-{place + 1}-{_digest(shared, *own)}.npy"
+                paths[number, place] = path = Path(folder, name)
+                if not is_whole(path):
+                    waiting.append(path)
+                    yield path, (reference, copying, admixture, own)
+
+    with ThreadPoolExecutor(thread_count(threads)) as pool:
+        workers = workers or Workers(pool, thread_count(threads))
+        watch("Learning the parameters")
+        copying = learn_copying(max(study.chromosomes, key=lambda own: len(own.sites)).reference)
+        admixture = _learn(
+            study, copying, {"generations": generations, "miscopying": miscopying}, workers
+        )
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for path, piece in completed(paint_piece, jobs(), workers):
+            with staged([path]) as (draft,):
+                np.save(draft, piece, allow_pickle=False)
+            watch(f"Painting piece {len(paths):,} of {len(groups) * len(study.chromosomes):,}")
+    return Painting(study, copying, admixture, groups, paths, len(paths) - len(waiting))

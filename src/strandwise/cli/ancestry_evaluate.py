@@ -1,0 +1,78 @@
+"""`strandwise ancestry evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .common import command_line, say, shared_options, warn, write_page
+
+if TYPE_CHECKING:
+    from strandwise.ancestry.evaluation import Evaluation
+    from strandwise.ancestry.painting.scoring import TractScore
+    from strandwise.formats.table import Table
+
+
+def _table(path: str) -> "Table":
+    from strandwise.formats.reading import open_source
+    from strandwise.formats.table import read_table
+
+    with open_source(path) as source:
+        return read_table(source)
+
+
+def _scored(found: "Table", true: "Table", realised: bool) -> "Evaluation | TractScore":
+    from strandwise.ancestry.evaluation import evaluate as compare
+    from strandwise.ancestry.painting.scoring import score_tracts
+    from strandwise.formats.sample_table import shares_in
+    from strandwise.formats.tracts import holds_tracts, tracts_in
+
+    if holds_tracts(true):
+        return score_tracts(tracts_in(found), tracts_in(true))
+    return compare(
+        shares_in(found, ["q", "region"]),
+        shares_in(true, ["realised"] if realised else ["region", "q"]),
+    )
+
+
+@click.command()
+@click.argument("folder")
+@click.option(
+    "--truth",
+    required=True,
+    metavar="FILE",
+    help="True shares or tracts, as `ancestry simulate` writes them.",
+)
+@click.option("--realised", is_flag=True, help="Score against realised, not pedigree, ancestry.")
+@shared_options("the table")
+def evaluate(
+    folder: str, truth: str, realised: bool, output: str, report: str | None, threads: int | None
+) -> None:
+    """Score the shares or tracts in FOLDER, or in one table, against the truth.
+
+    The report of a folder goes into it as evaluation.html, unless --report names another file.
+
+    \b
+    Example:
+      strandwise ancestry evaluate inferred --truth simulated/truth.tsv
+    """
+    from strandwise.formats.tracts import holds_tracts
+    from strandwise.formats.writing import open_output, staged
+
+    true, found = _table(truth), folder
+    if Path(folder).is_dir():
+        found = str(Path(folder, "tracts.tsv" if holds_tracts(true) else "ancestry.tsv"))
+        report = report or str(Path(folder, "evaluation.html"))
+    with staged([output, report], inputs=[found, truth]) as (table_path, report_path):
+        score = _scored(_table(found), true, realised)
+        with open_output(table_path) as stream:
+            score.write(stream)
+        if report_path:
+            from strandwise.ancestry.evaluation_report import evaluation_report
+
+            write_page(report_path, evaluation_report(score, command=command_line()))
+    say(score.summary())
+    for note in score.notes:
+        warn(note)
+    if report:
+        say(f"The report is {report}")

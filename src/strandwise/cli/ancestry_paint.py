@@ -1,0 +1,105 @@
+"""`strandwise ancestry paint`."""
+
+import contextlib
+from pathlib import Path
+
+import click
+
+from .common import command_line, folder_options, progress, say, scheduler_option, warn, write_page
+
+_FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv", "fb.tsv", "report.html")
+
+
+@click.command()
+@click.argument("query")
+@click.option(
+    "--reference", required=True, metavar="VCF", help="Phased haplotypes of known ancestry."
+)
+@click.option("--panel", required=True, metavar="FILE", help="Each reference sample's ancestry.")
+@click.option("--map", "genetic_map", required=True, metavar="FILE", help="A genetic map.")
+@click.option("--generations", type=float, metavar="X", help="Since admixture. Default: learned.")
+@click.option(
+    "--miscopying",
+    type=float,
+    metavar="X",
+    help="The share of an ancestry that may look like other panels. Default: learned.",
+)
+@scheduler_option
+@folder_options(None)
+def paint(
+    query: str,
+    reference: str,
+    panel: str,
+    genetic_map: str,
+    generations: float | None,
+    miscopying: float | None,
+    scheduler: str | None,
+    output: str,
+    threads: int | None,
+) -> None:
+    """Find the ancestry of each stretch of the chromosomes in QUERY (VCF or BCF).
+
+    Run again with the same folder, an interrupted run goes on where it stopped.
+
+    \b
+    Example:
+      strandwise ancestry paint cohort.vcf.gz --reference reference.vcf.gz \\
+        --panel reference.panel --map genetic.map -o painted
+    """
+    from strandwise.ancestry import painting as library
+    from strandwise.ancestry import read_genetic_map, read_genotypes
+    from strandwise.ancestry.painting import peer_files, results
+    from strandwise.ancestry.painting.report import painting_report
+    from strandwise.cluster import cluster_workers
+    from strandwise.formats.results_folder import results_folder
+    from strandwise.formats.sample_table import read_populations
+
+    with contextlib.ExitStack() as stack:
+        show, workers = (
+            stack.enter_context(progress()),
+            stack.enter_context(cluster_workers(scheduler)),
+        )
+        show("Reading")
+        haplotypes = read_genotypes(reference)
+        ancestries = read_populations(panel, haplotypes.samples)
+        study = stack.enter_context(
+            library.open_study(query, haplotypes, ancestries, read_genetic_map(genetic_map))
+        )
+        del haplotypes
+        names = [*_FILES, *["dosages.tsv"] * (not study.phased)]
+        with results_folder(
+            output, "ancestry paint", names, inputs=[query, reference, panel, genetic_map]
+        ) as files:
+            painting = library.paint(
+                study,
+                Path(output, "checkpoints"),
+                generations=generations,
+                miscopying=miscopying,
+                watch=show,
+                threads=threads,
+                workers=workers,
+            )
+            show("Writing")
+            totals = results.totals_of(painting)
+            files.write("tracts.tsv", results.write_tracts, painting)
+            files.write("ancestry.tsv", results.write_shares, painting, totals)
+            files.write("anc.vcf.gz", peer_files.write_flare, painting)
+            files.write("msp.tsv", peer_files.write_segments, painting)
+            files.write("fb.tsv", peer_files.write_posteriors, painting)
+            files.write("dosages.tsv", peer_files.write_dosages, painting)
+            write_page(
+                files["report.html"], painting_report(painting, totals, command=command_line())
+            )
+            files.record(
+                command_line(),
+                settings={"generations": generations, "miscopying": miscopying},
+                **results.facts(painting, totals),
+            )
+        painting.discard()
+    say(results.summary(painting, totals))
+    for warning in results.warnings(painting, totals):
+        warn(warning)
+    resumed = [f"{painting.resumed:,} pieces were read from checkpoints."] * bool(painting.resumed)
+    for note in (*study.notes, *resumed, *files.notes):
+        say(note)
+    say(f"The report is {Path(output, 'report.html')}")
