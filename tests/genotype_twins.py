@@ -75,3 +75,33 @@ def xoshiro(words):
     c, d = c ^ a, d ^ b
     b, a = b ^ c, a ^ d
     return value, [a, b, c ^ shifted, ((d << 11) | (d >> 21)) % 2**32]
+
+
+def copying(sites, landings, moves, emit):
+    """Each site's chance given the earlier ones, on the full matrix. `emit(t)` is by state."""
+    weights, chances = np.array(landings), []
+    for site in range(sites):
+        weights = weights @ moves(site) * emit(site)
+        chances.append(weights.sum())
+        weights /= chances[-1]
+    return np.array(chances)
+
+
+def redrawing(landings, chance):
+    return (1 - chance) * np.eye(len(landings)) + chance * np.asarray(landings)
+
+
+def swapping_pair(emissions, groups, within, distances, rate, inner_rate, swap_rate):
+    """The log-likelihood, and posteriors as (sites, states, states)."""
+    landings, steps = np.outer(groups, within).ravel(), []
+    size = len(landings) ** 2
+    swap = np.eye(size)[np.arange(size).reshape(len(landings), -1).T.ravel()]
+    for distance in (np.inf, *distances):
+        inner = np.kron(np.eye(len(groups)), redrawing(within, 1 - np.exp(-inner_rate * distance)))
+        one = redrawing(landings, 1 - np.exp(-rate * distance)) @ inner
+        odd = (1 - np.exp(-2 * swap_rate * distance)) / 2
+        steps.append(((1 - odd) * np.eye(size) + odd * swap) @ np.kron(one, one))
+    total, posteriors = _forward_backward(
+        np.array(steps), emissions.reshape(-1, size).astype(float)
+    )
+    return total, posteriors.reshape(emissions.shape)

@@ -21,8 +21,8 @@ _SHARPNESS = np.log([15.0, 100.0]), [1.0, 1.33]
 _EXCURSION_RATE = 2.0  # at which a stretch ends that looks like another panel, a cM
 # Miscopying cannot be told from much older admixture, so it needs a limit. With this one, the
 # shares of simulated two-wave admixture agree with FLARE's.
-_MISCOPYING = (0.0, 0.005, 0.015, 0.03, 0.05, 0.07, 0.09)
-_LEAST_PROPORTION = 1e-3
+_MISCOPYING = (0.0, 0.005, 0.015, 0.03, 0.05, 0.075)
+_LEAST_PROPORTION, _MOST_ROUNDS = 1e-3, 10
 
 
 class Admixture(NamedTuple):
@@ -187,6 +187,9 @@ def learn_admixture(
         best, top = trial, score
     if not best.miscopying:
         best = best._replace(sharpness=float(np.interp(np.log(best.generations), *_SHARPNESS)))
-    return improved(
-        [tile.seen_through(best.miscopying, best.sharpness) for tile in tiles], best, (0.1, 0.03)
-    )
+    seen = [tile.seen_through(best.miscopying, best.sharpness) for tile in tiles]
+    for _ in range(_MOST_ROUNDS):
+        before, best = best, improved(seen, best, (0.1, 0.03))
+        if np.abs(best.proportions - before.proportions).max() < _LEAST_PROPORTION:
+            break
+    return best

@@ -86,6 +86,7 @@ def _write_segment(stream: TextIO, chromosome: Chromosome, markers: range, calls
         chromosome.positions[ends] + 1,
         chromosome.reference.centimorgans[ends],
     )
+    end += markers.stop == len(chromosome.sites)
     letters = np.full((1, calls.size, 2), ord("\t"), np.uint8)
     letters[0, :, 1] = _digits(calls.ravel())
     _write_rows(
@@ -96,7 +97,7 @@ def _write_segment(stream: TextIO, chromosome: Chromosome, markers: range, calls
 
 
 def write_segments(painting: Painting, stream: TextIO) -> None:
-    """RFMix's msp.tsv. As there, `epos` is the next segment's first marker, or the last one."""
+    """RFMix's msp.tsv. Tractor takes a segment to end before `epos`, so the last goes one past."""
     study = painting.study
     codes = "\t".join(f"{name}={k}" for k, name in enumerate(_codes(painting)))
     columns = "".join(

@@ -1,0 +1,93 @@
+"""A real scheduler and two worker processes on the loopback address, one of which is killed."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import distributed
+import pytest
+
+from strandwise import cluster
+from strandwise.ancestry import checkpoints
+from strandwise.ancestry.painting import painter
+
+import painting_builders as build
+
+HOST = "127.0.0.1"
+
+
+@pytest.fixture
+def scheduler():
+    """Its address, and a function that kills a worker that has a job."""
+    options = {
+        "host": HOST,
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": f"{HOST}:0", "dashboard": False},
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        processes, killed = client.run(os.getpid), []
+
+        def kill_one():
+            busy = [address for address, jobs in client.processing().items() if jobs]
+            if busy and not killed:
+                killed.append(busy[0])
+                os.kill(processes[busy[0]], signal.SIGKILL)
+
+        assert len(set(processes.values()) - {os.getpid()}) == 2
+        yield local.scheduler_address, kill_one
+        assert killed
+
+
+def before_each_call(module, name, action, monkeypatch):
+    real = getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *arguments: action() or real(*arguments))
+
+
+def test_painting_survives_a_killed_worker(cli, scheduler, monkeypatch):
+    build.write_study(*build.study(people=200)[:2])
+    command = ["ancestry", "paint", "query.vcf", *build.FILES, "-o"]
+    cli(*command, "threads")
+    before_each_call(painter, "staged", scheduler[1], monkeypatch)
+    cli(*command, "cluster", "--scheduler", scheduler[0])
+    for name in ("tracts.tsv", "fb.tsv", "ancestry.tsv"):
+        assert Path("cluster", name).read_text() == Path("threads", name).read_text()
+
+
+def test_a_sweep_survives_a_killed_worker(cli, scheduler, monkeypatch):
+    build.write_calls("in.vcf", build.study(people=20)[1], "q")
+    command = [
+        "ancestry",
+        "infer",
+        "in.vcf",
+        "-K",
+        "1-2",
+        "--replicates",
+        2,
+        "--max-sweeps",
+        400,
+        "-o",
+    ]
+    cli(*command, "threads")
+    before_each_call(checkpoints, "save", scheduler[1], monkeypatch)
+    cli(*command, "cluster", "--scheduler", scheduler[0])
+    for name in ("ancestry.2.tsv", "runs.tsv", "choice.tsv"):
+        assert Path("cluster", name).read_text() == Path("threads", name).read_text()
+
+
+def test_a_scheduler_that_has_gone_or_no_extra(cli, monkeypatch):
+    with distributed.LocalCluster(
+        n_workers=0,
+        host=HOST,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": f"{HOST}:0", "dashboard": False},
+    ) as local:
+        address = local.scheduler_address
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    command = ["ancestry", "infer", "in.vcf", "-K", 2, "-o", "out", "--scheduler", address]
+    cli(*command, error="cannot reach the scheduler at tcp://127.0.0.1")
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    cli(*command, error="needs the cluster extra")

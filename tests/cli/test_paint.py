@@ -1,0 +1,346 @@
+"""`strandwise ancestry paint`."""
+
+import gzip
+import json
+import re
+from pathlib import Path
+
+import cyvcf2
+import numpy as np
+import pytest
+
+from strandwise.ancestry.painting import evidence, painter, spool
+
+import painting_builders as build
+from painting_builders import FILES, NAMES, POSITIONS, SITES, dosage_accuracy, painted, table
+
+REFERENCE, QUERY, TRUTH = build.study()
+
+
+@pytest.fixture
+def paint(cli, monkeypatch):
+    """Without the report, which is most of a small run's time."""
+    build.write_study(REFERENCE, QUERY)
+    monkeypatch.setattr("strandwise.ancestry.painting.report.painting_report", lambda *_, **__: "")
+    return lambda *more, error=None, out="out": cli(
+        "ancestry", "paint", "query.vcf", *FILES, "-o", out, *more, error=error
+    )
+
+
+def record():
+    return json.loads(Path("out/run.json").read_text())
+
+
+def edit(path, change):
+    """`change` takes the records, as lists of cells."""
+    lines = Path(path).read_text().splitlines()
+    header, rows = (
+        [line for line in lines if line[0] == "#"],
+        [line.split("\t") for line in lines if line[0] != "#"],
+    )
+    Path(path).write_text("\n".join([*header, *map("\t".join, change(rows) or rows)]) + "\n")
+
+
+def test_tracts_and_parameters_are_recovered(cli):
+    build.write_study(REFERENCE, QUERY)
+    Path("panel.txt").write_text(Path("panel.txt").read_text() + "<script>\tnorth\n")
+    result = cli("ancestry", "paint", "query.vcf", *FILES, "-o", "out")
+    assert (painted("out") == TRUTH).mean() > 0.98
+    assert record()["generations"] == pytest.approx(build.GENERATIONS, rel=0.2)
+    assert record()["proportions"] == pytest.approx(build.SHARES, abs=0.06)
+    assert record()["phase_switches_a_cm"] < 0.01
+    shares = np.eye(3)[TRUTH].mean(axis=(0, 2))
+    np.testing.assert_allclose(table("out/ancestry.tsv")[NAMES], shares, atol=0.03)
+    assert "1 of the panel's 46 samples are not in the reference" in result.err
+    assert "&lt;script&gt;" in Path("out/report.html").read_text()
+    assert sorted(record()["files"]) == sorted(path.name for path in Path("out").iterdir())
+
+
+def test_all_layouts_say_the_same(paint, monkeypatch):
+    monkeypatch.setattr("strandwise.data.genotypes._BLOCK_CELLS", 2**17)
+    monkeypatch.setattr(spool, "_BLOCK_CALLS", 4000)
+    paint()
+    calls, flare = painted("out"), cyvcf2.VCF("out/anc.vcf.gz")
+    assert "##ANCESTRY=<north=0,south=1,east=2>" in flare.raw_header
+    rows = [
+        (np.hstack([own.format("AN1"), own.format("AN2")]), own.genotype.array()[:, :2].copy())
+        for own in flare
+    ]
+    np.testing.assert_array_equal(np.swapaxes(rows, 0, 1), [calls, QUERY])
+    segments = table("out/msp.tsv", skip_rows=1)
+    assert segments.columns[:8] == [
+        "#chm",
+        "spos",
+        "epos",
+        "sgpos",
+        "egpos",
+        "n snps",
+        "q0.0",
+        "q0.1",
+    ]
+    counts = segments["n snps"].to_numpy()
+    np.testing.assert_array_equal(
+        np.repeat(segments[:, 6:].to_numpy(), counts, 0), calls.reshape(2 * SITES, -1)
+    )
+    assert (np.repeat(segments["spos"], counts) <= POSITIONS + 1).all()
+    assert (np.repeat(segments["epos"], counts) > POSITIONS + 1).all()
+    posteriors = table("out/fb.tsv", skip_rows=1)
+    assert posteriors.columns[4:8] == [
+        *(f"q0:::hap1:::{name}" for name in NAMES),
+        "q0:::hap2:::north",
+    ]
+    chances = posteriors[:, 4:].to_numpy().reshape(2 * SITES, -1, 2, 3)
+    np.testing.assert_allclose(chances.sum(axis=3), 1, atol=1e-4)
+    assert (chances.argmax(axis=3) == calls).mean() > 0.999
+    assert (calls == TRUTH)[chances.max(axis=3) > 0.99].mean() > 0.99
+
+
+def test_phase_errors_and_missing_calls(paint):
+    random = np.random.default_rng(1)
+    flipped = (random.random(QUERY.shape[:2]) < 0.04).cumsum(axis=0)[..., None] % 2
+    calls = np.where(
+        random.random(flipped.shape) < 0.01, -1, np.where(flipped, QUERY[..., ::-1], QUERY)
+    )
+    calls[:, 3] = -1
+    build.write_calls("query.vcf", calls, "q")
+    assert "unknown, since they have no calls: q3" in paint("--quiet").err
+    found = painted("out")
+    assert (found[:, 3] == -1).all()
+    assert table("out/ancestry.tsv").row(3) == ("q3", None, None, None)
+    assert dosage_accuracy(np.delete(found, 3, 1), np.delete(TRUTH, 3, 1)) > 0.97
+    assert record()["phase_switches_a_cm"] == pytest.approx(1, rel=0.25)
+
+
+@pytest.mark.parametrize("phased", [True, False])
+def test_a_male_x_has_one_haplotype(paint, phased):
+    build.write_calls(
+        "query.vcf", QUERY[:, :8] if phased else np.sort(QUERY[:, :8]), "q", phased=phased
+    )
+
+    def make_male(rows):
+        for row, allele in zip(rows[SITES:], QUERY[SITES:, 2, 0], strict=True):
+            row[11] = str(allele)
+
+    edit("query.vcf", make_male)
+    paint()
+    found, truth = painted("out"), TRUTH[:, :8]
+    assert (found[SITES:, 2, 1] == -1).all()
+    assert (found[SITES:, 2, 0] == truth[SITES:, 2, 0]).mean() > 0.95
+    assert dosage_accuracy(found[:SITES], truth[:SITES]) > 0.97
+    assert re.fullmatch(
+        r"[01]:[012]:\.", gzip.decompress(Path("out/anc.vcf.gz").read_bytes()).decode().split()[-6]
+    )
+    if not phased:
+        assert np.count_nonzero(np.diff(found, axis=0)) < 1.3 * np.count_nonzero(
+            np.diff(truth, axis=0)
+        )
+        dosages = table("out/dosages.tsv")[:SITES, 4:].to_numpy().reshape(SITES, 8, 3)
+        assert np.abs(dosages - np.eye(3)[truth[:SITES]].sum(axis=2)).mean() < 0.05
+
+
+def swap_alleles(rows):
+    for row in rows[::3]:
+        row[3], row[4] = row[4], row[3].lower()
+        row[9:] = [cell.translate(str.maketrans("01", "10")) for cell in row[9:]]
+
+
+def add_an_alt(rows):
+    for row in rows[::3]:
+        row[4], row[9:] = "T,G", [cell.replace("1", "2") for cell in row[9:]]
+
+
+def flip_strands(rows):
+    for row in rows[::3]:
+        row[3:5] = "T", "C"
+
+
+def add_strangers(rows):
+    for row in rows:
+        row[0] = f"chr{row[0]}"
+    changes = [{0: "chr9"}, {1: "7"}, {1: "8"}, {4: "C"}, {}]
+    return rows + [
+        [change.get(place, cell) for place, cell in enumerate(rows[0])] for change in changes
+    ]
+
+
+@pytest.mark.parametrize("path", ["query.vcf", "reference.vcf"])
+@pytest.mark.parametrize(
+    "change", [swap_alleles, add_an_alt, flip_strands, add_strangers, lambda rows: rows[::-1]]
+)
+def test_markers_are_matched_however_they_are_written(paint, path, change):
+    paint(out="plain")
+    edit(path, change)
+    paint()
+    assert (painted("out") == painted("plain")).mean() > 0.9995
+    dropped = record()["markers_dropped"]
+    assert record()["markers_used"] == 2 * SITES
+    assert sorted(dropped.values()) == (
+        [1, 1, 1, 2] if (change, path) == (add_strangers, "query.vcf") else []
+    )
+
+
+def test_palindromes_are_dropped_where_strands_differ(paint):
+    def palindromes(rows):
+        for row in rows[1::3]:
+            row[4] = "T"
+
+    edit("reference.vcf", palindromes)
+    edit("query.vcf", lambda rows: palindromes(rows) or flip_strands(rows))
+    paint()
+    assert record()["markers_dropped"] == {"A/T or C/G, whose strand cannot be told": 400}
+
+
+def test_a_query_in_the_reference_does_not_copy_itself(paint):
+    build.write_calls("reference.vcf", np.concatenate([REFERENCE, QUERY[:, :1]], axis=1), "r")
+    Path("reference.vcf").write_text(Path("reference.vcf").read_text().replace("\tr45\n", "\tq0\n"))
+    Path("panel.txt").write_text(Path("panel.txt").read_text() + "q0\teast\n")
+    assert "1 queries are in the reference too" in paint().err
+    assert (painted("out")[:, 0] == TRUTH[:, 0]).mean() > 0.95
+
+
+def test_a_reference_with_males_and_missing_calls(paint):
+    calls = np.where(np.random.default_rng(2).random(REFERENCE.shape) < 0.01, -1, REFERENCE)
+    calls[SITES:, ::2, 1] = -1
+    build.write_calls("reference.vcf", calls, "r")
+    filled = (calls[:SITES] < 0).sum() + (calls[SITES:] < 0).sum() - SITES * 23
+    assert f"{filled:,} missing reference calls" in paint().err
+    assert (painted("out") == TRUTH).mean() > 0.97
+
+
+def test_candidates_do_as_well_as_the_whole_panel(paint, monkeypatch):
+    reference, query, truth = build.study(people=10, members=200)
+    build.write_study(reference, query)
+    paint(out="whole")
+    monkeypatch.setattr(evidence, "WHOLE_PANEL", 100)
+    paint()
+    assert (painted("out") == truth).mean() > max(0.98, (painted("whole") == truth).mean() - 0.003)
+
+
+def test_short_stretches_like_another_panel_are_miscopying(paint):
+    random = np.random.default_rng(3)
+    excursions = build.held(random.random((2 * SITES, 80)) < 0.08, 0.08, random).reshape(
+        QUERY.shape
+    )
+    build.write_calls(
+        "query.vcf", np.where(excursions, build.study(seed=0)[1][:, ::-1], QUERY), "q"
+    )
+    assert "looks like another panel" in paint("--quiet").err
+    learned = record()["generations"]
+    paint("--miscopying", 0)
+    assert learned < 1.5 * build.GENERATIONS < record()["generations"]
+
+
+def test_an_interrupted_run_resumes_and_threads_change_nothing(paint, cli, monkeypatch):
+    paint("--threads", 3, out="plain")
+    real, started = painter.paint_piece, []
+
+    def interrupted(*arguments):
+        started.append(arguments)
+        if len(started) == 4:
+            raise MemoryError
+        return real(*arguments)
+
+    monkeypatch.setattr(painter, "paint_piece", interrupted)
+    with pytest.raises(AssertionError, match="out of memory"):
+        paint("--threads", 1)
+    assert [path.name for path in Path("out").iterdir()] == ["checkpoints"]
+    damaged, *whole = Path("out/checkpoints").iterdir()
+    damaged.write_bytes(damaged.read_bytes()[:300])
+    paint("--threads", 1)
+    assert record()["pieces_resumed"] == len(whole) > 0
+    assert Path("out/fb.tsv").read_text() == Path("plain/fb.tsv").read_text()
+
+
+def test_a_chromosome_that_the_map_lacks_is_not_painted(paint):
+    edit("genetic.map", lambda rows: rows[:SITES])
+    assert "not painted: X" in paint("--quiet").err
+    assert record()["markers_dropped"] == {"on a chromosome that the map lacks": SITES}
+
+
+def shift(rows):
+    for row in rows[7:]:
+        row[1] = str(int(row[1]) + 1)
+
+
+def set_cell(place, text):
+    return lambda rows: rows[5].__setitem__(place, text)
+
+
+@pytest.mark.parametrize(
+    ("path", "change", "message"),
+    [
+        ("query.vcf", shift, r"only 7 markers match, of the query's 1,200 \(0.6%\)"),
+        (
+            "query.vcf",
+            lambda rows: [["c", *row[1:]] for row in rows],
+            "no sequence name of the reference",
+        ),
+        ("query.vcf", set_cell(9, "0|1|1"), "has ploidy 3"),
+        (
+            "reference.vcf",
+            set_cell(9, "0/1"),
+            "must be a phased VCF.* 1 markers are not wholly phased",
+        ),
+        ("genetic.map", set_cell(2, "0"), "line 6: the map runs backwards"),
+        (
+            "genetic.map",
+            lambda rows: [["7", *row[1:]] for row in rows[:SITES]],
+            "no sequence name of the map",
+        ),
+        ("panel.txt", lambda rows: rows[:15], "needs 2 to 10 ancestries, and the panel has 1"),
+        ("panel.txt", lambda rows: [*rows, ["ghost", "west"]], "0 haplotypes of west"),
+    ],
+)
+def test_refusals(paint, path, change, message):
+    edit(path, change)
+    paint(error=message)
+    assert not Path("out").exists()
+
+
+def test_scoring_tracts_by_hand(cli):
+    Path("ours.tsv").write_text(
+        "sample haplotype chrom start end ancestry\na 0 chr1 10 40 x\na 0 chr1 40 100 y\na 1 "
+        "chr1 10 100 x\nb 0 1 0 9 x\n"
+    )
+    Path("truth.tsv").write_text(
+        "sample haplotype chrom first_marker_pos last_marker_pos ancestry\n"
+        "a 1 1 1 50 x\na 1 1 51 80 y\na 1 1 81 200 x\na 2 1 1 80 x\na 2 1 81 200 y\n"
+    )
+    result = cli(
+        "ancestry", "evaluate", "ours.tsv", "--truth", "truth.tsv", "--report", "page.html"
+    )
+    assert list(map(float, result.rows[1])) == pytest.approx(
+        [1, 130 / 180, 170 / 180, 1, 3], abs=1e-6
+    )
+    assert "1 painted samples have no true tracts" in result.err
+
+
+def test_the_simulators_output_can_be_painted_and_scored(cli):
+    shape = [
+        "--grid",
+        "2x1",
+        "--decay",
+        1,
+        "--per-square",
+        20,
+        "--generations",
+        3,
+        "--chromosomes",
+        2,
+    ]
+    cli("ancestry", "simulate", *shape, "--markers", 800, "--seed", 1, "-o", "sim")
+    files = [
+        "--reference",
+        "sim/founders.vcf.gz",
+        "--panel",
+        "sim/founders.panel",
+        "--map",
+        "sim/genetic.map",
+    ]
+    cli("ancestry", "paint", "sim/genotypes.vcf.gz", *files, "-o", "out")
+    assert (
+        float(cli("ancestry", "evaluate", "out", "--truth", "sim/truth_tracts.tsv").rows[1][1])
+        > 0.98
+    )
+    shares = cli("ancestry", "evaluate", "out", "--truth", "sim/truth.tsv", "--realised")
+    assert float(shares.rows[3][3]) > 0.9

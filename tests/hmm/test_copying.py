@@ -1,0 +1,91 @@
+"""Haplotype copying and swapping pairs, against their plain twins."""
+
+import numpy as np
+import pytest
+
+from strandwise.data.genotypes import pack
+from strandwise.hmm.copying import Copier, SwappingPair, redraw_chances
+
+import genotype_twins as twins
+
+SITES, ERRORS = 40, np.array([0.01, 1e-5])
+
+
+def panels(seed, sizes, share=1.0):
+    random = np.random.default_rng(seed)
+    alleles = [random.integers(2, size=(SITES, size)) for size in sizes]
+    landings = [share * random.dirichlet(np.ones(size)) for size in sizes]
+    frequencies = random.random((SITES, 2)).astype(np.float32)
+    moves = redraw_chances(random.choice([0, 0.01, 0.3], SITES - 1), np.array([1.0, 5.0]))
+    copier = Copier(list(map(pack, alleles)), landings, frequencies, moves, ERRORS)
+    return copier, alleles, landings, frequencies, moves.astype(float), random
+
+
+def chance_of_one(alleles, error):
+    return alleles * (1 - error) + (1 - alleles) * error
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(("sizes", "share"), [((1, 32), 1.0), ((70, 33), 0.6)])
+def test_haploid(sizes, share, step):
+    copier, alleles, landings, frequencies, moves, random = panels(1, sizes, share)
+    calls = random.integers(-1, 2, SITES)
+    for panel, ours in enumerate(copier.haploid(calls, step).T):
+        ones = chance_of_one(
+            np.column_stack([alleles[panel], frequencies[:, panel]]), ERRORS[panel]
+        )
+        emitted = np.where(calls[:, None] < 0, 1, np.where(calls[:, None], ones, 1 - ones))[::step]
+        landing = np.append(landings[panel], 1 - share)
+        steps = [twins.redrawing(landing, chance) for chance in moves[::step, panel]]
+        plain = twins.copying(SITES, landing, steps.__getitem__, emitted.__getitem__)
+        np.testing.assert_allclose(ours[::step], plain, rtol=2e-3 if share == 1 else 1e-4)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("sizes", [(3, 5), (2, 35)])
+def test_diploid(sizes, step):
+    copier, alleles, landings, _, moves, random = panels(2, sizes)
+    doses = random.integers(-1, 3, SITES)
+    ours = copier.diploid(doses, step)
+    np.testing.assert_array_equal(ours[:, 0, 1], ours[:, 1, 0])
+    for pair in ((0, 0), (0, 1)):
+        one, two = (chance_of_one(alleles[panel], ERRORS[list(pair)].mean()) for panel in pair)
+        one, two = one[:, :, None], two[:, None]
+        by_dose = [(1 - one) * (1 - two), one + two - 2 * one * two, one * two, 1 + 0 * one * two]
+        emitted = np.array([by_dose[dose][site].ravel() for site, dose in enumerate(doses)])[::step]
+        steps = [
+            np.kron(*(twins.redrawing(landings[p], own[p]) for p in pair)) for own in moves[::step]
+        ]
+        plain = twins.copying(
+            SITES, np.kron(*(landings[p] for p in pair)), steps.__getitem__, emitted.__getitem__
+        )
+        np.testing.assert_allclose(ours[::step, *pair], plain, rtol=1e-4)
+
+
+def test_copying_never_underflows():
+    moves = redraw_chances(np.zeros(4999), np.array([1.0]))
+    panel = pack(np.tile([0, 1], (5000, 1)))
+    copier = Copier([panel], [np.full(2, 0.5)], np.zeros((5000, 1), np.float32), moves, np.zeros(1))
+    calls = np.repeat([0, 1], 2500)
+    for chances in (copier.haploid(calls, 1)[:, 0], copier.diploid(2 * calls, 1)[:, 0, 0]):
+        assert (chances > 0).all()
+        assert chances[2510] > 0.99
+
+
+@pytest.mark.parametrize("within", [[1.0], [0.9, 0.1]])
+@pytest.mark.parametrize("groups", [[0.3, 0.7], [0.2, 0.5, 0.3]])
+def test_swapping_pairs(groups, within):
+    random, states = np.random.default_rng(3), len(groups) * len(within)
+    emissions = np.exp(-random.exponential(8, (SITES, states, states, 32)).clip(0, 60)).astype(
+        np.float32
+    )
+    distances, rates = (
+        random.uniform(0.001, 1, SITES - 1),
+        {"rate": 0.3, "inner_rate": 2.0, "swap_rate": 0.7},
+    )
+    pair = SwappingPair(np.array(groups), np.array(within), distances, **rates)
+    totals, posteriors = pair.log_likelihoods(emissions), pair.posteriors(emissions)
+    for lane in (0, 17, 31):
+        total, plain = twins.swapping_pair(emissions[..., lane], groups, within, distances, **rates)
+        assert totals[lane] == pytest.approx(total, rel=1e-11)
+        np.testing.assert_allclose(posteriors[..., lane], plain, atol=1e-10)
