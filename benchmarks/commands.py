@@ -25,6 +25,7 @@ MOST_GB, MOST_GROWTH = 1.5, 4.4
 class Cost(NamedTuple):
     seconds: float
     gigabytes: float
+    cpu_seconds: float
 
 
 def measure(command: list, *, rounds: int = 3, **environment: str) -> Cost:
@@ -42,8 +43,10 @@ def measure(command: list, *, rounds: int = 3, **environment: str) -> Cost:
         process.returncode = status
         if status:
             sys.exit(f"failed: {' '.join(map(str, command))}")
-        costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9))
-    return Cost(min(cost.seconds for cost in costs), max(cost.gigabytes for cost in costs))
+        seconds, cpu_seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+        costs.append(Cost(seconds, usage.ru_maxrss * 1024 / 1e9, cpu_seconds))
+    seconds, gigabytes, cpu_seconds = zip(*costs, strict=True)
+    return Cost(min(seconds), max(gigabytes), min(cpu_seconds))
 
 
 def write_copies(source: Path, target: Path, copies: int) -> None:

@@ -77,13 +77,13 @@ def xoshiro(words):
     return value, [a, b, c ^ shifted, ((d << 11) | (d >> 21)) % 2**32]
 
 
-def copying(sites, landings, moves, emit):
-    """Each site's chance given the earlier ones, on the full matrix. `emit(t)` is by state."""
+def copying(landings, steps, emissions, groups):
+    """Each site's chance given the earlier ones and the group of its state, on the full matrix."""
     weights, chances = np.array(landings), []
-    for site in range(sites):
-        weights = weights @ moves(site) * emit(site)
-        chances.append(weights.sum())
-        weights /= chances[-1]
+    for step, emitted in zip(steps, emissions, strict=False):
+        weights = weights @ step
+        chances.append(np.bincount(groups, weights * emitted) / np.bincount(groups, weights))
+        weights = weights * emitted / (weights @ emitted)
     return np.array(chances)
 
 

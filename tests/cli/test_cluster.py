@@ -58,7 +58,7 @@ def test_painting_survives_a_killed_worker(cli, scheduler, monkeypatch):
 
 
 def test_a_sweep_survives_a_killed_worker(cli, scheduler, monkeypatch):
-    build.write_calls("in.vcf", build.study(people=20)[1], "q")
+    build.write_calls("in.vcf", build.study(people=90)[1], "q")
     command = [
         "ancestry",
         "infer",

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 from strandwise.data.genotypes import pack
 from strandwise.hmm.copying import Copier, SwappingPair, redraw_chances
 
 import genotype_twins as twins
 
-SITES, ERRORS = 40, np.array([0.01, 1e-5])
+SITES, LEAP, ERRORS = 40, 0.01, np.array([0.01, 1e-5])
 
 
 def panels(seed, sizes, share=1.0):
@@ -17,7 +18,7 @@ def panels(seed, sizes, share=1.0):
     landings = [share * random.dirichlet(np.ones(size)) for size in sizes]
     frequencies = random.random((SITES, 2)).astype(np.float32)
     moves = redraw_chances(random.choice([0, 0.01, 0.3], SITES - 1), np.array([1.0, 5.0]))
-    copier = Copier(list(map(pack, alleles)), landings, frequencies, moves, ERRORS)
+    copier = Copier(list(map(pack, alleles)), landings, frequencies, moves, ERRORS, LEAP)
     return copier, alleles, landings, frequencies, moves.astype(float), random
 
 
@@ -30,15 +31,19 @@ def chance_of_one(alleles, error):
 def test_haploid(sizes, share, step):
     copier, alleles, landings, frequencies, moves, random = panels(1, sizes, share)
     calls = random.integers(-1, 2, SITES)
-    for panel, ours in enumerate(copier.haploid(calls, step).T):
-        ones = chance_of_one(
-            np.column_stack([alleles[panel], frequencies[:, panel]]), ERRORS[panel]
-        )
-        emitted = np.where(calls[:, None] < 0, 1, np.where(calls[:, None], ones, 1 - ones))[::step]
-        landing = np.append(landings[panel], 1 - share)
-        steps = [twins.redrawing(landing, chance) for chance in moves[::step, panel]]
-        plain = twins.copying(SITES, landing, steps.__getitem__, emitted.__getitem__)
-        np.testing.assert_allclose(ours[::step], plain, rtol=2e-3 if share == 1 else 1e-4)
+    states = [
+        np.column_stack([own, rest]) for own, rest in zip(alleles, frequencies.T, strict=True)
+    ]
+    ones = np.hstack(list(map(chance_of_one, states, ERRORS)))
+    emitted = np.where(calls[:, None] < 0, 1, np.where(calls[:, None], ones, 1 - ones))[::step]
+    landings = [np.append(own, 1 - share) for own in landings]
+    anywhere, groups = np.concatenate(landings) / 2, np.repeat([0, 1], np.add(sizes, 1))
+    steps = [
+        (1 - LEAP) * block_diag(*map(twins.redrawing, landings, own)) + LEAP * anywhere
+        for own in moves[::step]
+    ]
+    plain = twins.copying(anywhere, steps, emitted, groups)
+    np.testing.assert_allclose(copier.haploid(calls, step)[::step], plain, rtol=1e-4, atol=1e-7)
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -56,9 +61,8 @@ def test_diploid(sizes, step):
         steps = [
             np.kron(*(twins.redrawing(landings[p], own[p]) for p in pair)) for own in moves[::step]
         ]
-        plain = twins.copying(
-            SITES, np.kron(*(landings[p] for p in pair)), steps.__getitem__, emitted.__getitem__
-        )
+        anywhere = np.kron(*(landings[p] for p in pair))
+        plain = twins.copying(anywhere, steps, emitted, np.zeros(len(anywhere), int))[:, 0]
         np.testing.assert_allclose(ours[::step, *pair], plain, rtol=1e-4)
 
 

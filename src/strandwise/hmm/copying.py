@@ -30,6 +30,7 @@ class Copier:
 
     `alleles` are (sites, words), a bit for each haplotype. `landings` are the chances that a redraw
     lands on each; whatever they leave of 1 goes to a state that emits by the panel's `frequencies`.
+    `moves` are the chances of a redraw within a panel, and `leaps` of a haploid's drawing a panel.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Copier:
         frequencies: Singles,
         moves: Singles,
         errors: Floats,
+        leaps: Singles | float = 0.0,
     ) -> None:
         bounds = np.cumsum([0, *(panel.shape[1] for panel in alleles)])
         padded = _singles(bounds[-1])
@@ -52,6 +54,7 @@ class Copier:
             np.ascontiguousarray(frequencies, np.float32),
             np.ascontiguousarray(moves, np.float32),
             np.maximum(errors, LEAST_ERROR).astype(np.float32),
+            np.full(len(moves), np.maximum(leaps, LEAST_MOVE), np.float32),
         )
         self._shape = sites, panels = len(self._panels.alleles), len(alleles)
         if (frequencies.shape, moves.shape, len(errors)) != (
@@ -68,7 +71,7 @@ class Copier:
 
     def haploid(self, calls: NDArray[np.int8], step: int) -> Singles:
         """Each call's chance given those before it (after it, if `step` is -1): (sites, panels)."""
-        out, state = np.empty(self._shape, np.float32), np.empty((3, self._shape[1]), np.float32)
+        out, state = np.empty(self._shape, np.float32), np.empty((4, self._shape[1]), np.float32)
         work = _singles(len(self._panels.landings))
         predict_haploid(self._panels, self._checked(calls), -1 if step < 0 else 1, work, state, out)
         return out

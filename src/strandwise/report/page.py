@@ -1,18 +1,30 @@
 """A report: one offline file with the answer, then figures and tables, then the method."""
 
 import base64
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
+from numpy.typing import NDArray
 
 from strandwise import __version__
 
 from .style import rendered
 
 MOST_ROWS = 25
+
+
+class Strips(NamedTuple):
+    """Many named rows of coloured cells, which as one figure would be slow to draw and read."""
+
+    parts: Sequence[tuple[str, float]]  # names along the top, with their shares of the width
+    rows: Sequence[tuple[str, NDArray[np.uint8]]]  # each as (height, width, RGB)
 
 
 @dataclass(frozen=True)
@@ -23,10 +35,16 @@ class Section:
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
     frames: Mapping[str, Figure] = field(default_factory=dict)  # of an animation, by caption
+    strips: Strips | None = None
 
 
-def _image(figure: Figure) -> str:
-    return "data:image/png;base64," + base64.b64encode(rendered(figure)).decode()
+def _image(picture: Figure | NDArray[np.uint8]) -> str:
+    if isinstance(picture, Figure):
+        png = rendered(picture)
+    else:
+        imsave(stream := io.BytesIO(), picture, format="png", metadata={"Software": None})
+        png = stream.getvalue()
+    return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
 def page(

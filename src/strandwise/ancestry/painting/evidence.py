@@ -20,7 +20,8 @@ PAIRED_CANDIDATES = 64
 # Set on simulations and on mosaics of real haplotypes. A haplotype can resemble another ancestry's
 # for a short way by old descent, so the copying model alone is too sure.
 _BLEND, _TEMPER = 0.1, 0.6
-_LEAST_LOG = -50.0
+_LEAP_RATE = 0.2  # of changing ancestry, a cM. Its value hardly matters at this stage.
+_LEAST_LOG = -45.0
 _WINDOW, _PAIRED_WINDOW, _MARGIN = 2.0, 1.0, 0.4  # cM
 _LEAST_WINDOW = 128  # markers
 
@@ -112,6 +113,7 @@ def _haploid_logs(
     is_large = any(len(source.owners) > WHOLE_PANEL for source in sources)
     for wide, core in _windows(reference.centimorgans, _WINDOW) if is_large else whole:
         moves = redraw_chances(np.diff(reference.centimorgans[wide]), copying.rates)
+        leaps = redraw_chances(np.diff(reference.centimorgans[wide]), np.array([_LEAP_RATE]))[:, 0]
         bins, starts = _bins_in(reference, wide, core)
         frequencies, own = reference.frequencies[wide], alleles[:, wide]
         choices = [
@@ -124,7 +126,7 @@ def _haploid_logs(
                 for chosen, size in zip(choices, sizes[number], strict=True)
             ]
             panels = [chosen.alleles[number] for chosen in choices]
-            copier = Copier(panels, landings, frequencies, moves, copying.errors)
+            copier = Copier(panels, landings, frequencies, moves, copying.errors, leaps)
             both_ways = copier.haploid(calls, 1), copier.haploid(calls, -1)
             logs[number, bins] += np.add.reduceat(_log_evidence(*both_ways)[core], starts)
     return logs

@@ -1,5 +1,6 @@
 """The copying parameters, from the reference, and those of admixture, from the queries."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ _COPYING_RANGE = np.log([[0.05, 1e-4], [1000.0, 0.05]])  # the rate a cM, and th
 GENERATIONS_RANGE = 1.0, 2000.0
 _SWITCH_RANGE = 1e-4, 20.0  # a cM
 # Where the panels match, older admixture makes short tracts real more often: temper less.
-_SHARPNESS = np.log([15.0, 100.0]), [1.0, 1.33]
+_SHARPNESS = np.log([15.0, 100.0]), [1.0, 1.5]
 _EXCURSION_RATE = 2.0  # at which a stretch ends that looks like another panel, a cM
 # Miscopying cannot be told from much older admixture, so it needs a limit. With this one, the
 # shares of simulated two-wave admixture agree with FLARE's.
@@ -29,7 +30,8 @@ class Admixture(NamedTuple):
     generations: float
     proportions: Floats
     switch_rate: float  # of phase errors, a cM
-    miscopying: float = 0.0  # the share of an ancestry that looks like the others' panels
+    miscopying: float = 0.0  # the share of an ancestry that looks like another's panel,
+    lookalikes: tuple[int, ...] = ()  # and which that is for each
     sharpness: float = 1.0  # the power to which emissions are raised
 
     def chains(self, distances: Floats, *, switching: bool = True) -> SwappingPair:
@@ -51,15 +53,12 @@ class Tile(NamedTuple):
     diploid: Booleans  # (32,) people with calls, of each kind
     haploid: Booleans
 
-    def seen_through(self, miscopying: float, sharpness: float) -> "Tile":
-        """With miscopying, each ancestry has a second state that copies the others' panels."""
-        emissions = self.emissions ** np.float32(sharpness)
-        for axis in (1, 2) if miscopying else ():
-            own = np.moveaxis(emissions, axis, 0)
-            others = [sum(np.delete(own, k, axis=0)) / (len(own) - 1) for k in range(len(own))]
-            emissions = np.stack(
-                [part for both in zip(own, others, strict=True) for part in both], axis
-            )
+    def seen_through(self, admixture: Admixture) -> "Tile":
+        """With miscopying, each ancestry has a second state, which copies its lookalike."""
+        emissions = self.emissions ** np.float32(admixture.sharpness)
+        if admixture.miscopying:
+            panels = np.ravel(list(enumerate(admixture.lookalikes)))
+            emissions = emissions.take(panels, axis=1).take(panels, axis=2)
         return self._replace(emissions=emissions)
 
 
@@ -150,6 +149,21 @@ def _proportions(tiles: Sequence[Tile], admixture: Admixture) -> Floats:
     return np.asarray(floored / floored.sum())
 
 
+def _lookalikes(tiles: Sequence[Tile], admixture: Admixture) -> tuple[int, ...]:
+    """For each ancestry, the other panel whose miscopying explains the most."""
+    count = len(admixture.proportions)
+
+    def score(own: int, other: int) -> float:
+        lookalikes = tuple(other if k == own else k for k in range(count))
+        trial = admixture._replace(miscopying=_MISCOPYING[2], lookalikes=lookalikes)
+        return (
+            _log_likelihood([tile.seen_through(trial) for tile in tiles], trial) if count > 2 else 0
+        )
+
+    others = [[k for k in range(count) if k != own] for own in range(count)]
+    return tuple(max(others[own], key=functools.partial(score, own)) for own in range(count))
+
+
 def learn_admixture(
     tiles: Sequence[Tile], *, generations: float | None, miscopying: float | None, phased: bool
 ) -> Admixture:
@@ -169,8 +183,8 @@ def learn_admixture(
 
         def at(logs: Floats) -> Admixture:
             generations, switch_rate = np.exp(logs).tolist()
-            return Admixture(
-                generations, proportions, switch_rate, start.miscopying, start.sharpness
+            return start._replace(
+                generations=generations, proportions=proportions, switch_rate=switch_rate
             )
 
         logs = np.clip(np.log([start.generations, start.switch_rate]), *bounds)
@@ -178,16 +192,18 @@ def learn_admixture(
 
     best, top = Admixture(15.0, np.full(ancestries, 1 / ancestries), 0.01), -np.inf
     best = improved(tiles, best, (1.5, 0.5))
+    best = best._replace(lookalikes=_lookalikes(tiles, best))
     for share in _MISCOPYING if miscopying is None else (miscopying,):
-        seen = [tile.seen_through(share, 1.0) for tile in tiles]
-        trial = improved(seen, best._replace(miscopying=share), (0.3, 0.1))
+        trial = best._replace(miscopying=share)
+        seen = [tile.seen_through(trial) for tile in tiles]
+        trial = improved(seen, trial, (0.3, 0.1))
         score = _log_likelihood(seen, trial)
         if score <= top:
             break
         best, top = trial, score
     if not best.miscopying:
         best = best._replace(sharpness=float(np.interp(np.log(best.generations), *_SHARPNESS)))
-    seen = [tile.seen_through(best.miscopying, best.sharpness) for tile in tiles]
+    seen = [tile.seen_through(best) for tile in tiles]
     for _ in range(_MOST_ROUNDS):
         before, best = best, improved(seen, best, (0.1, 0.03))
         if np.abs(best.proportions - before.proportions).max() < _LEAST_PROPORTION:

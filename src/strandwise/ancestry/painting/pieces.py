@@ -82,7 +82,7 @@ def paint_piece(
     for first in range(0, count, WORD):
         tile = tile_of(reference, copying, people.some(slice(first, first + WORD)))
         decoded = _decoded(
-            posteriors_of(tile.seen_through(admixture.miscopying, admixture.sharpness), admixture),
+            posteriors_of(tile.seen_through(admixture), admixture),
             tile,
             people.phased,
         )

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from strandwise.arrays import Floats, Integers
-from strandwise.report.page import Section, page
+from strandwise.report.page import Section, Strips, page
 from strandwise.report.style import FAINT, colour, new_figure, short, styled
 
 from .. import citations
@@ -18,7 +18,7 @@ from .pieces import UNKNOWN
 from .results import LENGTH_EDGES, Totals, bin_edges
 
 _COLUMNS = 1200
-_MOST_PEOPLE, _MOST_NAMED, _MOST_CHROMOSOME_NAMES = 300, 100, 30
+_MOST_PEOPLE, _MOST_CHROMOSOME_NAMES = 1000, 30
 
 
 class _Axis(NamedTuple):
@@ -63,36 +63,31 @@ def _finish(figure: Figure, axes: Any, painting: Painting, axis: _Axis | None) -
 
 
 def _chromosomes(painting: Painting, axis: _Axis) -> Section:
-    study = painting.study
-    shown = min(len(study.samples), _MOST_PEOPLE)
-    groups = [number for number, people in enumerate(painting.groups) if people.start < shown]
-    calls = np.concatenate(
-        [
-            np.concatenate([painting.piece(number, group).calls[bins] for group in groups], axis=1)
-            for number, bins in enumerate(axis.bins)
-        ]
-    )[:, :shown]
-    count = len(study.ancestries)
-    palette = np.array([*(to_rgb(colour(k)) for k in range(count)), to_rgb(FAINT), (1, 1, 1)])
-    rows = np.full((shown, 5, _COLUMNS), count + 1)  # two for each haplotype, and a gap
-    rows[:, :4] = np.where(calls == UNKNOWN, count, calls).transpose(1, 2, 0).repeat(2, axis=1)
-    named = shown <= _MOST_NAMED
-    figure = new_figure(1.2 + shown * (0.3 if shown <= 10 else 0.125 if named else 0.067))
-    axes = figure.subplots()
-    image = (255 * palette).astype(np.uint8)[rows.reshape(-1, _COLUMNS)]
-    axes.imshow(
-        image, aspect="auto", interpolation="nearest", extent=(0, axis.bounds[-1], shown, 0)
-    )
-    step = 1 if named else 3
-    axes.set_yticks(
-        np.arange(0, shown, step) + 0.4, list(map(short, study.samples[:shown:step])), fontsize=7
-    )
-    axes.tick_params(axis="y", length=0)
-    _finish(figure, axes, painting, axis)
-    caption = "Two haplotypes a person" + ", in no order" * (not study.phased) + ". "
-    caption += "Grey is absent or has no calls. " * bool((calls == UNKNOWN).any())
-    caption += f"The first {shown} of {len(study.samples):,} people." * (shown < len(study.samples))
-    return Section("Each person's chromosomes", caption, figure)
+    study, count = painting.study, len(painting.study.ancestries)
+    colours = [*map(colour, range(count)), FAINT, "white"]
+    palette = np.rint(255 * np.array(list(map(to_rgb, colours)))).astype(np.uint8)
+    joins = np.cumsum(list(map(len, axis.bins)))[:-1]
+    rows, absent = [], False
+    for group, people in enumerate(painting.groups):
+        if people.start < _MOST_PEOPLE:
+            parts = [
+                painting.piece(number, group).calls[bins] for number, bins in enumerate(axis.bins)
+            ]
+            calls = np.concatenate(parts).transpose(1, 2, 0)
+            absent |= bool((calls == UNKNOWN).any())
+            calls = np.minimum(calls, count)
+            calls[..., joins[joins < _COLUMNS]] = count + 1
+            rows += [
+                (short(study.samples[i]), own)
+                for i, own in zip(people, palette[calls], strict=True)
+            ]
+    names = [short(chromosome.name, 10) for chromosome in study.chromosomes]
+    widths = list(zip(names, np.diff(axis.bounds) / axis.bounds[-1], strict=True))
+    caption = "Two haplotypes a person" + ", in no order" * (not study.phased)
+    caption += ", coloured as above. " + "Grey is absent or has no calls. " * absent
+    if len(study.samples) > _MOST_PEOPLE:
+        caption += f"The first {_MOST_PEOPLE:,} of {len(study.samples):,} people."
+    return Section("Each person's chromosomes", caption, strips=Strips(widths, rows[:_MOST_PEOPLE]))
 
 
 def _along(painting: Painting, totals: Totals, axis: _Axis) -> Section:

@@ -29,6 +29,7 @@ class Panels(NamedTuple):
     frequencies: Singles  # (sites, panels)
     moves: Singles  # (sites + 1, panels): the chance of a redraw just before each site; above 0
     errors: Singles  # (panels,) above 0
+    leaps: Singles  # (sites + 1,) the chance of drawing a panel anew; above 0
 
 
 @inlined
@@ -43,26 +44,29 @@ def _rest(panels: Panels, panel: int) -> np.float32:
 def predict_haploid(
     panels: Panels, calls: NDArray[np.int8], step: int, work: Singles, state: Singles, out: Singles
 ) -> None:
-    """Each call's chance given those before it, or if `step` is -1 those after it. -1 is no call.
+    """Each call's chance given those before it, or if `step` is -1 those after it.
 
-    `work` is shaped like the landings, `state` is (3, panels), and `out` is (sites, panels).
+    That is for each panel, given that the sequence copies it there. A call of -1 is missing.
+    `work` is shaped like the landings, `state` is (4, panels), and `out` is (sites, panels).
     """
     sites, count = out.shape
     weights, landings, one = pointer(work, 0), pointer(panels.landings, 0), np.float32(1.0)
-    scales, others, rests = state[0], state[1], state[2]
+    scales, others, rests, shares = state[0], state[1], state[2], state[3]
     for word in range(len(work)):
         keep(weights, word, get(landings, word))
     for panel in range(count):
-        scales[panel] = one
+        scales[panel], shares[panel] = one, one / count
         others[panel] = rests[panel] = _rest(panels, panel)
     for site in range(0 if step > 0 else sites - 1, sites if step > 0 else -1, step):
         call, row = calls[site], pointer(panels.alleles, site * len(work))
+        leap, whole = panels.leaps[site + (step < 0)], np.float32(0.0)
         for panel in range(count):
-            move, frequency = (
-                panels.moves[site + (step < 0), panel],
-                panels.frequencies[site, panel],
-            )
+            # Of the sequences in this panel now, some have only just leapt into it.
+            stayed, entered = shares[panel] * (one - leap), leap / np.float32(count)
+            shares[panel], move = stayed + entered, panels.moves[site + (step < 0), panel]
+            move += (one - move) * entered / shares[panel]
             stay, error = (one - move) * scales[panel], panels.errors[panel]
+            frequency = panels.frequencies[site, panel]
             if_set = one if call < 0 else one - error if call > 0 else error
             if_clear = one if call < 0 else one - if_set
             total, emitted = all_equal_to(0.0, weights), all_equal_to(if_set, weights)
@@ -75,6 +79,10 @@ def predict_haploid(
             others[panel] = other * (frequency * if_set + (one - frequency) * if_clear)
             out[site, panel] = summed(total) + others[panel]
             scales[panel] = one / out[site, panel]
+            shares[panel] *= out[site, panel]
+            whole += shares[panel]
+        for panel in range(count):
+            shares[panel] /= whole
 
 
 @kernel

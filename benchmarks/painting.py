@@ -1,0 +1,101 @@
+"""Painting: CPU time beside FLARE (if `flare` is on PATH), and growth with the data.
+
+    python benchmarks/painting.py --data FOLDER
+
+Prints the painting table of docs/performance.md, and fails if a target is missed. Linux only.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from commands import ROOT, STRANDWISE, measure
+
+sys.path.append(str(ROOT / "validation"))
+FILES = {"ref": "reference.vcf.gz", "ref-panel": "reference.panel", "map": "genetic.map"}
+
+
+def write_larger(source, folder, queries, members, phased):
+    """New haplotypes are mosaics of the old ones."""
+    import mosaics
+    import numpy as np
+
+    from strandwise.ancestry import read_genetic_map, read_genotypes, with_map
+
+    random = np.random.default_rng(1)
+    real = with_map(read_genotypes(source / FILES["ref"]), read_genetic_map(source / FILES["map"]))
+    panels = np.split(real.calls().astype(np.int8).reshape(len(real.markers), -1), 3, axis=1)
+
+    def made(donors, people, shares, rate):
+        parts = [
+            mosaics.mosaics(donors, real.markers, 100, shares, rate, random)[0]
+            for _ in range(people // 100)
+        ]
+        return np.concatenate(parts, axis=1)
+
+    query = made(panels, queries, (0.2, 0.5, 0.3), 12)
+    references = [made([own], members, [1], 100).reshape(len(own), -1) for own in panels]
+    mosaics.write_study(folder, query, references, real.markers)
+    mosaics.write_calls(folder / "admixed.vcf.gz", query, real.markers, "a", phased=phased)
+
+
+def painting(folder, out, rounds):
+    flags = ["--reference", "--panel", "--map"]
+    files = [
+        part
+        for flag, name in zip(flags, FILES.values(), strict=True)
+        for part in (flag, folder / name)
+    ]
+    command = [*STRANDWISE, "ancestry", "paint", folder / "admixed.vcf.gz", *files, "-o", out]
+    return measure([*command, "--threads", "1"], rounds=rounds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    source, missed = parser.parse_args().data / "ancestry" / "sim3way", []
+
+    def row(what, cost, more="", met=True):
+        print(f"| {what} | {cost.cpu_seconds:.1f} s, {cost.gigabytes:.2f} GB{more} |", flush=True)
+        missed.extend([] if met else [what])
+
+    print("| Run | CPU time and memory |\n|---|---|")
+    # Another process makes the data, since a child's peak memory starts from its parent's.
+    with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(1) as maker:
+        folder, out = Path(name, "data"), Path(name, "out")
+        ours = painting(source, out, 3)
+        row("sim3way: 100 queries, 300 in the reference", ours)
+        if shutil.which("flare"):
+            files = [
+                f"{key}={source / file}" for key, file in (FILES | {"gt": "admixed.vcf.gz"}).items()
+            ]
+            peer = measure(
+                ["flare", *files, f"out={name}/flare", "array=true", "nthreads=1"], rounds=2
+            )
+            ratio = peer.cpu_seconds / ours.cpu_seconds
+            row("FLARE on the same", peer, f": {ratio:.1f}x", ratio >= 4)
+        cases = [
+            ("1,000 queries", (1000, 100, True), 10, 1.25),
+            ("10,000 queries", (10_000, 100, True), 100, 1.5),
+            ("3,000 in the reference", (100, 1000, True), 3, 10),
+            ("30,000 in the reference", (100, 10_000, True), 9, 100),
+            ("100 unphased queries", (100, 100, False), 100, 10),
+        ]
+        for what, sizes, most_time, most_memory in cases:
+            maker.submit(write_larger, source, folder, *sizes).result()
+            cost = painting(folder, out, 1)
+            time, memory = cost.cpu_seconds / ours.cpu_seconds, cost.gigabytes / ours.gigabytes
+            row(
+                what,
+                cost,
+                f": {time:.1f}x and {memory:.1f}x",
+                time <= most_time and memory <= most_memory,
+            )
+    sys.exit(f"MISSED: {'; '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
