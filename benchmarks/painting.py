@@ -10,7 +10,9 @@ import shutil
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
 from pathlib import Path
+from time import process_time
 
 from commands import ROOT, STRANDWISE, measure
 
@@ -40,6 +42,31 @@ def write_larger(source, folder, queries, members, phased):
     references = [made([own], members, [1], 100).reshape(len(own), -1) for own in panels]
     mosaics.write_study(folder, query, references, real.markers)
     mosaics.write_calls(folder / "admixed.vcf.gz", query, real.markers, "a", phased=phased)
+
+
+def unit_costs(folder, scratch):
+    """Microseconds of CPU time for a person and marker: to read, to paint and to write."""
+    from strandwise.ancestry import read_genetic_map, read_genotypes
+    from strandwise.ancestry.painting import open_study, paint, peer_files, results
+    from strandwise.formats.sample_table import read_populations
+    from strandwise.formats.writing import open_output
+
+    reference = read_genotypes(folder / FILES["ref"])
+    panel, genetic_map = (
+        read_populations(folder / FILES["ref-panel"], reference.samples),
+        read_genetic_map(folder / FILES["map"]),
+    )
+    times = [process_time()]
+    with open_study(folder / "admixed.vcf.gz", reference, panel, genetic_map) as study:
+        times.append(process_time())
+        painted = paint(study, scratch / "pieces", threads=1)
+        times.append(process_time())
+        results.totals_of(painted)
+        for write in (results.write_tracts, peer_files.write_flare, peer_files.write_segments):
+            with open_output(scratch / "out.gz") as stream:
+                write(painted, stream)
+        times.append(process_time())
+    return [1e6 * (b - a) / len(study.samples) / study.markers for a, b in pairwise(times)]
 
 
 def painting(folder, out, rounds):
@@ -94,6 +121,13 @@ def main() -> None:
                 f": {time:.1f}x and {memory:.1f}x",
                 time <= most_time and memory <= most_memory,
             )
+        maker.submit(write_larger, source, folder, 5000, 1000, True).result()
+        costs = maker.submit(unit_costs, folder, Path(name)).result()
+        text = "{:.2f} to read, {:.2f} to paint, {:.2f} to write with `--no-fb`".format(*costs)
+        print(
+            "| Microseconds a person and marker, for 5,000 queries and 3,000 in the "
+            f"reference | {text} |"
+        )
     sys.exit(f"MISSED: {'; '.join(missed)}" if missed else 0)
 
 

@@ -251,7 +251,8 @@ def test_an_interrupted_run_resumes_and_threads_change_nothing(paint, cli, monke
 
 def test_a_chromosome_that_the_map_lacks_is_not_painted(paint):
     edit("genetic.map", lambda rows: rows[:SITES])
-    assert "not painted: X" in paint("--quiet").err
+    assert "not painted: X" in paint("--quiet", "--no-fb").err
+    assert not Path("out/fb.tsv").exists()
     assert record()["markers_dropped"] == {"on a chromosome that the map lacks": SITES}
 
 

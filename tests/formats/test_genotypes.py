@@ -163,6 +163,13 @@ def test_plink_codes_by_its_specification(plink):
     assert genotypes.markers.centimorgans.tolist() == [0.5]
 
 
+def test_a_bim_in_morgans_gives_no_genetic_positions(plink):
+    bed, bim, _ = plink
+    bed.write_bytes(bed.read_bytes() + b"\0")
+    bim.write_text("1 a 0 1 G A\n1 b 0.2 20000000 G A\n")
+    assert read_genotypes(bed).markers.centimorgans is None
+
+
 def test_plink_files_that_do_not_belong_together(plink):
     bed, bim, fam = plink
     bim.write_text("1 a 0 1 G A\n1 b 0 2 G A\n")
@@ -214,6 +221,7 @@ def test_maps(saved, text):
     [
         ("1 a 2 10\n1 b 1 20\n", "line 2: the map runs backwards"),
         ("1 a 0 10\n1 b 0 20\n", "never rise"),
+        ("1 a 0 1\n1 b 0.2 20000000\n", "0.2 cM in 20 Mb; if it is in Morgans"),
     ],
 )
 def test_map_refusals(saved, text, message):

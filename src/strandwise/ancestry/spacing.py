@@ -72,7 +72,7 @@ def spaced_markers(genotypes: Genotypes, *, thin: bool) -> Spaced:
     markers = genotypes.markers
     if markers.centimorgans is None or markers.chromosomes is None:
         raise InputError(
-            "the linkage model needs genetic positions: give a map, or a rate in cM per Mb"
+            "the linkage model needs genetic positions in cM: give a map, or a rate in cM per Mb"
         )
     counts, starts = genotypes.allele_counts().astype(float), markers.offsets[:-1]
     totals = np.add.reduceat(counts, starts)

@@ -7,7 +7,7 @@ import click
 
 from .common import command_line, folder_options, progress, say, scheduler_option, warn, write_page
 
-_FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv", "fb.tsv", "report.html")
+_FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv", "report.html")
 
 
 @click.command()
@@ -24,6 +24,7 @@ _FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv", "fb.tsv", "repo
     metavar="X",
     help="The share of an ancestry that may look like other panels. Default: learned.",
 )
+@click.option("--no-fb", is_flag=True, help="Leave out fb.tsv, by far the largest file.")
 @scheduler_option
 @folder_options(None)
 def paint(
@@ -33,6 +34,7 @@ def paint(
     genetic_map: str,
     generations: float | None,
     miscopying: float | None,
+    no_fb: bool,
     scheduler: str | None,
     output: str,
     threads: int | None,
@@ -66,7 +68,7 @@ def paint(
             library.open_study(query, haplotypes, ancestries, read_genetic_map(genetic_map))
         )
         del haplotypes
-        names = [*_FILES, *["dosages.tsv"] * (not study.phased)]
+        names = [*_FILES, *["fb.tsv"] * (not no_fb), *["dosages.tsv"] * (not study.phased)]
         with results_folder(
             output, "ancestry paint", names, inputs=[query, reference, panel, genetic_map]
         ) as files:

@@ -32,3 +32,8 @@ class GeneticMap:
 
     def get(self, name: str) -> ChromosomeMap | None:
         return self.chromosomes.get(name_key(name))
+
+
+def looks_like_morgans(bases: float, centimorgans: float) -> bool:
+    """PLINK's files may hold either unit. No long stretch recombines at a thirtieth of our rate."""
+    return bases > 5 * BASES_A_CENTIMORGAN and centimorgans < 0.03 * bases / BASES_A_CENTIMORGAN

@@ -5,7 +5,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from strandwise.data.genetic_map import ChromosomeMap, GeneticMap
+from strandwise.data.genetic_map import ChromosomeMap, GeneticMap, looks_like_morgans
 from strandwise.data.genotypes import Markers
 from strandwise.data.sequences import name_key
 
@@ -82,6 +82,11 @@ def read_genetic_map(path: PathLike) -> GeneticMap:
     maps = [_chromosome(table.rows(rows), name, columns) for name, rows in groups if len(rows)]
     if not any(chromosome.centimorgans[-1] > chromosome.centimorgans[0] for chromosome in maps):
         raise source.error("its genetic positions never rise, so it is no genetic map")
+    bases, length = np.sum([(np.ptp(own.positions), np.ptp(own.centimorgans)) for own in maps], 0)
+    if looks_like_morgans(bases, length):
+        raise source.error(
+            f"it has {length:.2g} cM in {bases / 1e6:,.0f} Mb; if it is in Morgans, multiply by 100"
+        )
     return GeneticMap({name_key(chromosome.name): chromosome for chromosome in maps})
 
 

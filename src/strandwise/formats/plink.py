@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 from bed_reader import create_bed, open_bed
 
-from strandwise.arrays import Booleans, Integers
+from strandwise.arrays import Booleans, Integers, places_by_name
+from strandwise.data.genetic_map import looks_like_morgans
 from strandwise.data.genotypes import Genotypes, Markers, blocks, pack, refuse_duplicates
 from strandwise.data.sequences import name_key
 from strandwise.errors import InputError
@@ -48,7 +49,13 @@ def _markers(table: Table) -> Markers:
     alleles = [allele for pair in zip(second, first, strict=True) for allele in pair]
     positions, genetic = table.coordinates(3, lowest=-(2**31)), table.numbers(2)
     offsets = 2 * np.arange(len(table) + 1)
-    mapped = np.isfinite(genetic).all() and genetic.any()
+    spans = [
+        (np.ptp(positions[own]), np.ptp(genetic[own]))
+        for own in places_by_name(chromosomes).values()
+    ]
+    mapped = (
+        np.isfinite(genetic).all() and genetic.any() and not looks_like_morgans(*np.sum(spans, 0))
+    )
     return Markers(names, alleles, offsets, chromosomes, positions - 1, genetic if mapped else None)
 
 

@@ -41,7 +41,9 @@ def tracts_in(table: Table) -> TractTable:
         list(map(from_text_cell, table.columns[places[name]]))
         for name in ("sample", "chrom", "ancestry")
     )
-    ancestries = {name: k for k, name in enumerate(dict.fromkeys(names))}
+    spellings: dict[str, str] = {}
+    names = [spellings.setdefault(name.lower(), name) for name in names]
+    ancestries = {name: k for k, name in enumerate(spellings.values())}
     rows: dict[tuple[str, str, int], list[int]] = {}
     for row, key in enumerate(
         zip(samples, map(name_key, chromosomes), copies.tolist(), strict=True)

@@ -42,7 +42,7 @@ def _image(picture: Figure | NDArray[np.uint8]) -> str:
     if isinstance(picture, Figure):
         png = rendered(picture)
     else:
-        imsave(stream := io.BytesIO(), picture, format="png", metadata={"Software": None})
+        imsave(stream := io.BytesIO(), picture, format="png")
         png = stream.getvalue()
     return "data:image/png;base64," + base64.b64encode(png).decode()
 

@@ -141,10 +141,10 @@ def summary(painting: Painting, totals: Totals) -> str:
         if len(study.samples) == 1
         else f"The {len(study.samples):,} samples are on average"
     )
-    return (
-        f"{who} {', '.join(shares[:-1])} and {shares[-1]}, in tracts like those of admixture "
-        f"{painting.admixture.generations:.0f} generations ago."
-    )
+    generations = painting.admixture.generations
+    age = f"in tracts like those of admixture {generations:.0f} generations ago"
+    age = age if generations >= 1.5 else "with almost no change of ancestry within a chromosome"
+    return f"{who} {', '.join(shares[:-1])} and {shares[-1]}, {age}."
 
 
 def warnings(painting: Painting, totals: Totals) -> list[str]:
@@ -159,7 +159,7 @@ def warnings(painting: Painting, totals: Totals) -> list[str]:
     mismatch = (
         f"About {miscopying:.0%} of each ancestry looks like another panel, in very short pieces. "
         "That comes from much older admixture or from panels that match poorly, and is not counted "
-        "as the other ancestry; a miscopying of 0 counts it."
+        "as the other ancestry; --miscopying 0 counts it."
     )
     found = {unknown: bool(blank), mismatch: miscopying > _NOTABLE_MISCOPYING}
     return [*painting.study.warnings, *(text for text, applies in found.items() if applies)]

@@ -50,13 +50,15 @@ def _at(tracts: Integers | None, places: Integers) -> Integers:
 
 
 def score_tracts(painted: TractTable, true: TractTable) -> TractScore:
-    names = list(dict.fromkeys([*true.ancestries, *painted.ancestries]))
-    if not set(true.ancestries) & set(painted.ancestries):
+    spelled = {name.lower(): name for name in true.ancestries}
+    respelled = [spelled.get(name.lower(), name) for name in painted.ancestries]
+    names = list(dict.fromkeys([*true.ancestries, *respelled]))
+    if len(names) == len(true.ancestries) + len(painted.ancestries):
         raise InputError(
             f"the painted ancestries ({listed(painted.ancestries)}) and the true ones "
             f"({listed(true.ancestries)}) share no name"
         )
-    renumbered = np.array([*map(names.index, painted.ancestries), -1])
+    renumbered = np.array([*map(names.index, respelled), -1])
     confusion, right_copies, switches = np.zeros((len(names), len(names))), 0.0, np.zeros(2, int)
     people: dict[str, Floats] = {}
     for sample, chromosome in dict.fromkeys(key[:2] for key in painted.tracts):
@@ -87,6 +89,10 @@ def score_tracts(painted: TractTable, true: TractTable) -> TractScore:
         "samples of the truth were not painted": len({key[0] for key in true.tracts}) - len(people),
     }
     notes = [f"{count:,} {what}, and were left out." for what, count in counts.items() if count]
+    if strangers := names[len(true.ancestries) :]:
+        notes.append(
+            f"The truth has no ancestry named {listed(strangers)}, so that counts as wrong."
+        )
     by_person = np.array([right / total for right, total in people.values()])
     accuracy = right_copies / confusion.sum()
     return TractScore(
