@@ -22,7 +22,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Both take DATA=folder: see docs/performance.md, docs/cpg.md and docs/ancestry.md.
+# Both take DATA=folder: the pages in docs/ say what it must hold.
 bench: $(READY)
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/commands.py --data "$(DATA)"

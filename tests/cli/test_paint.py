@@ -299,7 +299,7 @@ def test_refusals(paint, path, change, message):
 def test_scoring_tracts_by_hand(cli):
     Path("ours.tsv").write_text(
         "sample haplotype chrom start end ancestry\na 0 chr1 10 40 x\na 0 chr1 40 100 y\na 1 "
-        "chr1 10 100 x\nb 0 1 0 9 x\n"
+        "chr1 10 100 X\nb 0 1 0 9 x\n"
     )
     Path("truth.tsv").write_text(
         "sample haplotype chrom first_marker_pos last_marker_pos ancestry\n"
