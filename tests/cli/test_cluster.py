@@ -19,7 +19,7 @@ HOST = "127.0.0.1"
 
 @pytest.fixture
 def scheduler():
-    """Its address, and a function that kills a worker that has a job."""
+    """Its address, and a function that kills the busier worker, once."""
     options = {
         "host": HOST,
         "dashboard_address": None,
@@ -32,10 +32,10 @@ def scheduler():
         processes, killed = client.run(os.getpid), []
 
         def kill_one():
-            busy = [address for address, jobs in client.processing().items() if jobs]
-            if busy and not killed:
-                killed.append(busy[0])
-                os.kill(processes[busy[0]], signal.SIGKILL)
+            if not killed:
+                jobs = client.processing()
+                killed.append(max(processes, key=lambda address: len(jobs[address])))
+                os.kill(processes[killed[0]], signal.SIGKILL)
 
         assert len(set(processes.values()) - {os.getpid()}) == 2
         yield local.scheduler_address, kill_one

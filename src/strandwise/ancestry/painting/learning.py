@@ -23,7 +23,8 @@ _EXCURSION_RATE = 2.0  # at which a stretch ends that looks like another panel, 
 # Miscopying cannot be told from much older admixture, so it needs a limit. With this one, the
 # shares of simulated two-wave admixture agree with FLARE's.
 _MISCOPYING = (0.0, 0.005, 0.015, 0.03, 0.05, 0.075)
-_LEAST_PROPORTION, _MOST_ROUNDS = 1e-3, 10
+_LEAST_PROPORTION = 0.01  # others may have an ancestry that those learned from lack
+_TOLERANCE, _MOST_ROUNDS = 1e-3, 10
 
 
 class Admixture(NamedTuple):
@@ -206,6 +207,6 @@ def learn_admixture(
     seen = [tile.seen_through(best) for tile in tiles]
     for _ in range(_MOST_ROUNDS):
         before, best = best, improved(seen, best, (0.1, 0.03))
-        if np.abs(best.proportions - before.proportions).max() < _LEAST_PROPORTION:
+        if np.abs(best.proportions - before.proportions).max() < _TOLERANCE:
             break
     return best

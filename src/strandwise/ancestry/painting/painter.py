@@ -18,12 +18,14 @@ from strandwise.parallel import Workers, completed, thread_count
 
 from ..settings import check_range
 from .evidence import Copying, People, people_of
-from .learning import GENERATIONS_RANGE, Admixture, learn_admixture, learn_copying
+from .learning import GENERATIONS_RANGE, Admixture, Tile, learn_admixture, learn_copying
 from .pieces import FORMAT_VERSION, Painted, is_whole, paint_piece, read_piece, tile_of
+from .reference import Reference
 from .study import Chromosome, Study
 
 _MOST_GROUPS, _MOST_TILES = 64, 16  # people are split into so many groups, of up to so many tiles
 _LEARNING_BINS = 8000  # summed over tiles
+_LEARNING_CELLS = 60_000  # bins times pairs of ancestries, in one tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,17 @@ def _groups(people: int, size: int) -> list[range]:
     return [range(first, min(first + size, people)) for first in range(0, people, size)]
 
 
+def _learning_tile(reference: Reference, copying: Copying, people: People) -> Tile:
+    """The middle of the chromosome, and less of it for more ancestries: it is scored many times."""
+    tile, most = tile_of(reference, copying, people), _LEARNING_CELLS // len(reference.sources) ** 2
+    first = max(len(tile.emissions) - most, 0) // 2
+    emissions, distances = (
+        tile.emissions[first : first + most],
+        tile.distances[first : first + most - 1],
+    )
+    return tile._replace(emissions=emissions.copy(), distances=distances)
+
+
 def _learn(
     study: Study, copying: Copying, given: Mapping[str, float | None], workers: Workers
 ) -> Admixture:
@@ -89,7 +102,7 @@ def _learn(
         )
         for number, group in chosen
     )
-    tiles = dict(completed(tile_of, jobs, workers))
+    tiles = dict(completed(_learning_tile, jobs, workers))
     if not any((tile.diploid | tile.haploid).any() for tile in tiles.values()):
         raise InputError("the queries that the parameters are learned from have no calls")
     return learn_admixture([tiles[key] for key in chosen], **given, phased=study.phased)
