@@ -36,6 +36,11 @@ def aligned_empty(*shape: int) -> Floats:
     return spare[skip : skip + size].reshape(shape)
 
 
+def aligned_singles(*shape: int) -> Singles:
+    """Likewise in single precision. The last extent is even."""
+    return aligned_empty(*shape[:-1], shape[-1] // 2).view(np.float32)
+
+
 def aligned_full(value: float, *shape: int) -> Floats:
     array = aligned_empty(*shape)
     array.fill(value)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from strandwise.arrays import Floats, aligned_empty
-from strandwise.data.genotypes import pack
+from strandwise.arrays import Floats, aligned_empty, aligned_singles
+from strandwise.data.genotypes import WORD, pack
 from strandwise.hmm.kernels.cohort import LEAST_EMISSION
 
 from .batches import TRACE_COLUMNS, Batch, Snapshot
@@ -16,7 +16,6 @@ from .kernels.frequencies import LEAST_DRIFT
 from .kernels.linked import Linked
 from .kernels.sweep import run_sweeps
 from .kernels.unlinked import Unlinked
-from .likelihood import aligned_singles
 from .passes import calls_of, linked_passes, random_words
 from .problem import Problem
 from .settings import Hyperpriors, Settings
@@ -148,7 +147,9 @@ class Chain:
         self._scalars = np.array([0.0, start.rate, _strength(given)])
         self._rate_step, self._tuning_sweeps = np.array([_FIRST_STEP]), tuning_sweeps
         calls = calls_of(problem.panel)._replace(counted=pack(problem.counted))
-        self._unlinked = Unlinked(calls, random_words(random), aligned_singles(2 * clusters + 2))
+        self._unlinked = Unlinked(
+            calls, random_words(random), aligned_singles(2 * clusters + 2, WORD)
+        )
         self._passes: Unlinked | Linked = self._unlinked
         if problem.linkage is not None:
             self._passes = linked_passes(

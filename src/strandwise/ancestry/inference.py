@@ -50,7 +50,7 @@ class Inference:
     def frequencies(self, clusters: int | None = None, *, threads: int | None = None) -> Floats:
         """Of every allele in the genotypes, as (alleles, K). NaN at a marker with no calls."""
         run, panel = self.fits[clusters or self.clusters].best, self.problem.panel
-        markers, counts = self.genotypes.markers, self.genotypes.allele_counts()
+        markers, counts = self.genotypes.markers, self.genotypes.allele_counts
         totals = np.add.reduceat(counts, markers.offsets[:-1])[markers.owners]
         frequencies = np.repeat(
             (counts / np.where(totals, totals, np.nan))[:, None], run.clusters, 1

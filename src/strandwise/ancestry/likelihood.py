@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Singles, aligned_empty
+from strandwise.arrays import Floats, aligned_singles
 from strandwise.data.genotypes import WORD
 from strandwise.hmm.kernels.cohort import LEAST_EMISSION, LEAST_REDRAW
 from strandwise.parallel import ordered_map
@@ -22,21 +22,17 @@ class Slopes(NamedTuple):
     by_frequency: Floats  # (alleles, K)
 
 
-def aligned_singles(vectors: int) -> Singles:
-    return aligned_empty(vectors, WORD // 2).view(np.float32)
-
-
 def slopes_at(panel: Panel, ancestry: Floats, frequencies: Floats, threads: int | None) -> Slopes:
     tiles, (alleles, clusters) = len(panel.seen), frequencies.shape
     table = np.ascontiguousarray(np.maximum(frequencies, LEAST_EMISSION), np.float32)
     rounded = np.where(ancestry < LEAST_REDRAW, 0, ancestry).astype(np.float32)
-    shares = aligned_singles(tiles * clusters).reshape(tiles, clusters, WORD)
+    shares = aligned_singles(tiles, clusters, WORD)
     shares[:] = rounded.reshape(tiles, WORD, clusters).transpose(0, 2, 1)
     by_allele = np.empty((alleles, clusters))
     step = max(_JOB_ALLELES, _JOB_CELLS // panel.size)
 
     def block(start: int) -> tuple[Floats, Floats]:
-        room = aligned_singles(GRADIENT_BLOCK * (clusters + 1))
+        room = aligned_singles(GRADIENT_BLOCK * (clusters + 1), WORD)
         logs, by_person = np.zeros((tiles, 2, WORD)), np.zeros((tiles, clusters, WORD))
         logs[:, 0], stop = 1.0, min(start + step, alleles)
         gradients(panel.seen, table, shares, start, stop, room, logs, by_person, by_allele)

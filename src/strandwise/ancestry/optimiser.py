@@ -17,6 +17,7 @@ from .panel import Panel
 
 _MEMORY = 8
 _WINDOW = 10  # iterations over which progress is judged
+_LEAST_GAIN = 0.01  # in log-likelihood
 _HALVINGS = 12
 
 
@@ -91,11 +92,10 @@ def maximise(
     ancestry: Floats,
     *,
     max_iterations: int = 2000,
-    tolerance: float = 0.01,
     watch: Callable[[str], None] = lambda text: None,
     threads: int | None = None,
 ) -> Optimum:
-    """Stops when ten iterations gain less than `tolerance`, or a part in 10^9 of the total.
+    """Stops when ten iterations gain less than _LEAST_GAIN, or a part in 10^9 of the total.
 
     A share that starts at 0 stays there, which holds people of known origin in place.
     """
@@ -115,6 +115,6 @@ def maximise(
             history.append((step, fall, curvature))
         point = better
         course.append(point.log_likelihood)
-        least = max(tolerance, -1e-9 * course[-1])
+        least = max(_LEAST_GAIN, -1e-9 * course[-1])
         converged = len(course) > _WINDOW and course[-1] - course[-1 - _WINDOW] < least
     return Optimum(point.ancestry, point.frequencies, course, converged)

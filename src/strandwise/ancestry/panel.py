@@ -90,7 +90,7 @@ _BITS = unpack(np.arange(256, dtype=np.uint32)[:, None], 8).astype(np.int64)
 
 
 def varying_markers(genotypes: Genotypes) -> Integers:
-    occurs = genotypes.allele_counts() > 0
+    occurs = genotypes.allele_counts > 0
     return np.flatnonzero(np.add.reduceat(occurs, genotypes.markers.offsets[:-1], dtype=int) > 1)
 
 
@@ -116,7 +116,7 @@ def panel_of(genotypes: Genotypes, markers: Integers | None = None) -> Panel:
     ranks = np.full(len(genotypes.markers), -1)
     ranks[markers] = np.arange(len(markers))
     ranks = ranks[genotypes.markers.owners]
-    alleles = np.flatnonzero((ranks >= 0) & (genotypes.allele_counts() > 0))
+    alleles = np.flatnonzero((ranks >= 0) & (genotypes.allele_counts > 0))
     alleles = alleles[np.argsort(ranks[alleles], kind="stable")]
     return _laid_out(genotypes, markers, alleles, run_bounds(ranks[alleles]))
 

@@ -36,7 +36,7 @@ def closest_relatives(panel: Panel, count: int) -> Relatives:
     alleles = spaced_alleles(panel, _MOST_ALLELES)
     kinship = np.zeros((len(called), len(called)), np.float32)
     for part in blocks(len(alleles), panel.size // 4):
-        doses = standardised(panel, alleles[part], panel.pooled[alleles[part], None])[:, called]
+        doses = standardised(panel, alleles[part])[:, called]
         for rows in blocks(len(called), len(called) // 4):
             kinship[rows] += doses[:, rows].T @ doses
     scales = 1 / np.sqrt(kinship.diagonal() + 1e-6)

@@ -74,7 +74,7 @@ def spaced_markers(genotypes: Genotypes, *, thin: bool) -> Spaced:
         raise InputError(
             "the linkage model needs genetic positions in cM: give a map, or a rate in cM per Mb"
         )
-    counts, starts = genotypes.allele_counts().astype(float), markers.offsets[:-1]
+    counts, starts = genotypes.allele_counts.astype(float), markers.offsets[:-1]
     totals = np.add.reduceat(counts, starts)
     worth = totals - np.add.reduceat(counts**2, starts) / np.maximum(totals, 1)
     usable = np.isin(np.arange(len(markers)), varying_markers(genotypes))

@@ -20,8 +20,8 @@ def spaced_alleles(panel: Panel, most: int) -> Integers:
     return np.asarray(alleles[np.unique(places)])
 
 
-def standardised(panel: Panel, alleles: Integers, expected: Floats) -> Singles:
-    """Doses less what the `expected` frequencies give, as (alleles, people). No call gives 0."""
+def standardised(panel: Panel, alleles: Integers) -> Singles:
+    """Doses less what the pooled frequencies give, as (alleles, people). No call gives 0."""
     markers, places = np.unique(panel.owners[alleles], return_inverse=True)
     sizes = np.diff(panel.offsets)[markers]
     copies = np.zeros((len(markers), panel.size), np.uint8)
@@ -30,7 +30,7 @@ def standardised(panel: Panel, alleles: Integers, expected: Floats) -> Singles:
     pooled = panel.pooled[alleles, None]
     # The constant keeps rare alleles from making components of their own.
     scale = (1 / np.sqrt(pooled * (1 - pooled) + 0.01)).astype(np.float32)
-    return np.asarray((panel.doses(alleles) - copies[places] * expected.astype(np.float32)) * scale)
+    return np.asarray((panel.doses(alleles) - copies[places] * pooled.astype(np.float32)) * scale)
 
 
 def principal_components(panel: Panel, count: int) -> Floats:
@@ -38,7 +38,7 @@ def principal_components(panel: Panel, count: int) -> Floats:
     alleles = spaced_alleles(panel, max(_MOST_CELLS // panel.size, 1000))
     matrix = np.empty((len(alleles), panel.size), np.float32)
     for part in blocks(len(alleles), panel.size):
-        matrix[part] = standardised(panel, alleles[part], panel.pooled[alleles[part], None])
+        matrix[part] = standardised(panel, alleles[part])
     shape = (panel.size, min(count + _SPARE_COMPONENTS, panel.size))
     basis = np.random.default_rng(0).standard_normal(shape, np.float32)
     for _ in range(_POWER_STEPS):

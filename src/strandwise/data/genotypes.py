@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -148,6 +149,7 @@ class Genotypes:
             calls[has] += marks * np.int16(allele + 1)
         return calls.transpose(0, 2, 1)
 
+    @cached_property
     def allele_counts(self) -> Integers:
         parts = blocks(len(self.carriers), self.carriers[0].size)
         counts = [np.bitwise_count(self.carriers[part]).sum((1, 2), np.int64) for part in parts]

@@ -8,7 +8,7 @@ import contextlib
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -50,6 +50,9 @@ class Site(NamedTuple):
     calls: NDArray[np.int16] | None = None  # (copies, samples); a lower ploidy leaves NO_COPY
     mixed: Booleans | None = None  # the heterozygous calls,
     unphased: Booleans | None = None  # and those of them whose phase is not given
+
+    def without_calls(self) -> "Site":
+        return self._replace(calls=None, mixed=None, unphased=None)
 
 
 class Records(NamedTuple):
@@ -203,7 +206,7 @@ def read_vcf(source: Source) -> Genotypes:
     described: list[Site] = []
     parts, waiting = [], []
     for site in sites:
-        described.append(site._replace(calls=None, mixed=None, unphased=None))
+        described.append(site.without_calls())
         if site.mixed is not None and site.unphased is not None:
             unphased += bool(site.unphased.any())
             phased += bool(site.mixed.any() and not site.unphased.any())
@@ -236,16 +239,26 @@ def read_vcf(source: Source) -> Genotypes:
     return Genotypes(samples, markers, carriers, not unphased, None, notes)
 
 
+def write_header(
+    chromosomes: Iterable[str], samples: Sequence[str], stream: TextIO, more: Iterable[str] = ()
+) -> None:
+    """`more` are further '##' lines, which follow the one for GT."""
+    lines = [
+        "##fileformat=VCFv4.2",
+        "##source=Strandwise",
+        *(f"##contig=<ID={name}>" for name in dict.fromkeys(chromosomes)),
+        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
+        *more,
+        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *samples]),
+    ]
+    stream.writelines(f"{line}\n" for line in lines)
+
+
 def write_vcf(genotypes: Genotypes, stream: TextIO) -> None:
     """Markers with positions and at most ten alleles."""
     markers = genotypes.markers
     assert markers.chromosomes is not None and markers.positions is not None
-    stream.write("##fileformat=VCFv4.2\n##source=Strandwise\n")
-    stream.writelines(f"##contig=<ID={name}>\n" for name in dict.fromkeys(markers.chromosomes))
-    stream.write('##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">\n')
-    stream.write(
-        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *genotypes.samples])
-    )
+    write_header(markers.chromosomes, genotypes.samples, stream)
     for part in blocks(len(markers), 4 * len(genotypes.samples)):
         calls = genotypes.calls(part)
         letters = np.full((*calls.shape, 2), ord("|" if genotypes.phased else "/"), np.uint8)
@@ -254,8 +267,8 @@ def write_vcf(genotypes: Genotypes, stream: TextIO) -> None:
         for marker, cells in enumerate(letters, part.start):
             ref, *others = markers.alleles[markers.offsets[marker] : markers.offsets[marker + 1]]
             stream.write(
-                f"\n{markers.chromosomes[marker]}\t{markers.positions[marker] + 1}\t"
+                f"{markers.chromosomes[marker]}\t{markers.positions[marker] + 1}\t"
                 f"{markers.names[marker]}\t{ref}\t{','.join(others) or '.'}\t.\tPASS\t.\tGT"
                 + cells.tobytes().decode()
+                + "\n"
             )
-    stream.write("\n")

@@ -6,17 +6,13 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Floats, Singles, Words, aligned_empty
+from strandwise.arrays import Floats, Singles, Words, aligned_empty, aligned_singles
 
 from .kernels.copying import Panels, predict_diploid, predict_haploid
 from .kernels.lanes import LANES
 from .kernels.swapping import Steps, filter_pairs, smooth_pairs
 
 LEAST_MOVE, LEAST_ERROR = 1e-6, 1e-7  # single precision then never underflows
-
-
-def _singles(vectors: int) -> Singles:
-    return aligned_empty(vectors, LANES // 2).view(np.float32)
 
 
 def redraw_chances(distances: Floats, rates: Floats) -> Singles:
@@ -43,7 +39,7 @@ class Copier:
         leaps: Singles | float = 0.0,
     ) -> None:
         bounds = np.cumsum([0, *(panel.shape[1] for panel in alleles)])
-        padded = _singles(bounds[-1])
+        padded = aligned_singles(bounds[-1], LANES)
         padded.fill(0)
         for first, last, own in zip(bounds[:-1], bounds[1:], landings, strict=True):
             padded[first:last].reshape(-1)[: len(own)] = own
@@ -72,7 +68,7 @@ class Copier:
     def haploid(self, calls: NDArray[np.int8], step: int) -> Singles:
         """Each call's chance given those before it (after it, if `step` is -1): (sites, panels)."""
         out, state = np.empty(self._shape, np.float32), np.empty((4, self._shape[1]), np.float32)
-        work = _singles(len(self._panels.landings))
+        work = aligned_singles(len(self._panels.landings), LANES)
         predict_haploid(self._panels, self._checked(calls), -1 if step < 0 else 1, work, state, out)
         return out
 
@@ -81,7 +77,7 @@ class Copier:
         (sites, panels), widest = self._shape, int(np.diff(self._panels.bounds).max())
         out, work = (
             np.empty((panels, panels, sites), np.float32),
-            _singles((LANES * widest + 3) * widest),
+            aligned_singles((LANES * widest + 3) * widest, LANES),
         )
         for first, second in combinations_with_replacement(range(panels), 2):
             arguments = self._checked(doses), -1 if step < 0 else 1, work, out[first, second]

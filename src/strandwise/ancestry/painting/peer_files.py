@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.data.genotypes import blocks
-from strandwise.formats.vcf import NO_COPY
+from strandwise.formats.vcf import NO_COPY, write_header
 from strandwise.formats.writing import as_text_cell
 
 from .painter import Painting
@@ -21,9 +21,9 @@ def _digits(numbers: NDArray[Any]) -> NDArray[np.uint8]:
     return np.where((numbers >= 0) & (numbers <= 9), numbers + ord("0"), ord(".")).astype(np.uint8)
 
 
-def _decimals(scale: int, most: int, places: int) -> NDArray[np.bytes_]:
-    """Each whole number up to `most`, divided by `scale`, with a tab before it."""
-    units = np.rint(np.arange(most + 1) * 10**places / scale).astype(np.int64)
+def _decimals(most: int, places: int) -> NDArray[np.bytes_]:
+    """Each whole number up to `most`, divided by SCALE, with a tab before it."""
+    units = np.rint(np.arange(most + 1) * 10**places / SCALE).astype(np.int64)
     letters = np.full((most + 1, places + 3), ord("\t"), np.uint8)
     letters[:, 2] = ord(".")
     letters[:, [1, *range(3, places + 3)]] = _digits(
@@ -45,18 +45,13 @@ def _codes(painting: Painting) -> list[str]:
 
 def write_flare(painting: Painting, stream: TextIO) -> None:
     study, people = painting.study, range(len(painting.study.samples))
-    stream.write("##fileformat=VCFv4.2\n##source=Strandwise\n")
-    stream.writelines(f"##contig=<ID={chromosome.name}>\n" for chromosome in study.chromosomes)
-    stream.write('##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">\n')
-    for key, which in (("AN1", "first"), ("AN2", "second")):
-        description = f"Ancestry of {which} haplotype"
-        stream.write(f'##FORMAT=<ID={key},Number=1,Type=Integer,Description="{description}">\n')
-    stream.write(
-        f"##ANCESTRY=<{','.join(f'{name}={k}' for k, name in enumerate(_codes(painting)))}>\n"
-    )
-    stream.write(
-        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *study.samples]) + "\n"
-    )
+    described = [
+        f'##FORMAT=<ID={key},Number=1,Type=Integer,Description="Ancestry of {which} haplotype">'
+        for key, which in (("AN1", "first"), ("AN2", "second"))
+    ]
+    codes = ",".join(f"{name}={k}" for k, name in enumerate(_codes(painting)))
+    names = [chromosome.name for chromosome in study.chromosomes]
+    write_header(names, study.samples, stream, [*described, f"##ANCESTRY=<{codes}>"])
     for number, chromosome in enumerate(study.chromosomes):
         bounds = chromosome.reference.bins
         for bins, painted in painting.across(number):
@@ -124,7 +119,7 @@ def _write_bins(
 ) -> None:
     stream.write("chromosome\tphysical_position\tgenetic_position\tgenetic_marker_index")
     stream.write("".join(f"\t{as_text_cell(column)}" for column in columns) + "\n")
-    texts = _decimals(SCALE, 2 * SCALE, 3) if summed else _decimals(SCALE, SCALE, 5)
+    texts = _decimals(2 * SCALE, 3) if summed else _decimals(SCALE, 5)
     for number, chromosome in enumerate(painting.study.chromosomes):
         positions, genetic = chromosome.positions, chromosome.reference.centimorgans
         for bins, painted in painting.across(number):

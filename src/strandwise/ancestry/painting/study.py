@@ -71,7 +71,7 @@ def _read(source: Source, sites: Iterator[Site], matcher: Matcher, spool: Spool)
             spool.add(site)
             mixed += int(site.mixed.sum())
             unphased += int(site.unphased.sum())
-            kept.append(site._replace(calls=None, mixed=None, unphased=None))
+            kept.append(site.without_calls())
             matches.append(match)
     spool.flush()
     if not matcher.seen:

@@ -164,9 +164,7 @@ def real_founders(
             f"the founders have {len(groups)} populations ({listed(groups)}) for {wanted} regions"
         )
     assert markers.positions is not None
-    called = np.add.reduceat(source.allele_counts(), markers.offsets[:-1]) == 2 * len(
-        source.samples
-    )
+    called = np.add.reduceat(source.allele_counts, markers.offsets[:-1]) == 2 * len(source.samples)
     usable = called & (np.diff(markers.offsets) == 2)
     kept = np.concatenate(
         [

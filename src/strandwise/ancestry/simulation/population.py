@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ class Simulation:
     history: Sequence[Census]
     notes: Sequence[str]
 
-    @property
+    @cached_property
     def rate(self) -> float | None:
         """The linkage model's r, per Morgan, that best fits the true tracts and pedigrees."""
         if self.tracts is None:

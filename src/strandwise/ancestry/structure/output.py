@@ -11,6 +11,7 @@ from strandwise.arrays import Floats, places_by_name
 
 from ..batches import TRACE_COLUMNS
 from ..fitting import interval_of, known_only, log_evidence
+from ..preparation import numbered
 from .running import StructureRun
 
 _RULE = "-" * 44
@@ -50,8 +51,7 @@ def _population_numbers(run: StructureRun) -> list[int] | None:
         return None
     if all(re.fullmatch("-?[0-9]{1,15}", name) for name in names):
         return list(map(int, names))
-    places = {name: place for place, name in enumerate(dict.fromkeys(names), 1)}
-    return [places[name] for name in names]
+    return [int(place) + 1 for place in numbered(names)[1]]
 
 
 def _membership(run: StructureRun, ancestry: Floats) -> Iterator[str]:
@@ -195,7 +195,7 @@ def _individuals(run: StructureRun, ancestry: Floats) -> Iterator[str]:
 
 def _frequencies(run: StructureRun) -> Iterator[str]:
     genotypes, kept, correlated = run.genotypes, run.sampled.kept, run.options.on("FREQSCORR")
-    markers, counts = genotypes.markers, genotypes.allele_counts()
+    markers, counts = genotypes.markers, genotypes.allele_counts
     frequencies, ancestral = (
         run.of_all_alleles(kept.frequencies),
         run.of_all_alleles(kept.ancestral),
