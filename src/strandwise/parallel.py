@@ -1,6 +1,7 @@
 """Independent jobs on a pool of threads, with results in a fixed order."""
 
 import contextlib
+import operator
 import os
 import threading
 from collections import deque
@@ -28,10 +29,10 @@ def thread_count(threads: int | None) -> int:
 
 
 def ordered_map(
-    work: Callable[[Job], Result], jobs: Sequence[Job], threads: int | None
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None
 ) -> Iterator[Result]:
     """Like `map`. Only a few results are ever waiting, so memory does not grow with the jobs."""
-    workers = min(thread_count(threads), len(jobs))
+    workers = min(thread_count(threads), operator.length_hint(jobs, MAX_THREADS))
     if workers <= 1:
         yield from map(work, jobs)
         return

@@ -1,12 +1,13 @@
 """An inference as files, and in words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
 
 from strandwise.arrays import Floats
+from strandwise.formats.table_writing import DECIMALS, text_cells, write_columns
 from strandwise.formats.writing import as_text_cell
 
 from .comparison import Score
@@ -18,33 +19,8 @@ MODEL_NAMES = {
     "no-admixture": "model without admixture",
     "linkage": "linkage model",
 }
-_DECIMALS = 6
 _PURE = 0.9
 _WEAK_ERROR = 0.03
-
-
-def write_columns(
-    columns: dict[str, Any],
-    stream: TextIO,
-    *,
-    header: bool = True,
-    decimals: int | None = _DECIMALS,
-) -> None:
-    frame = pl.DataFrame(columns, strict=False).fill_nan(None)
-    stream.write(
-        frame.write_csv(
-            separator="\t",
-            include_header=header,
-            float_precision=decimals,
-            float_scientific=None if decimals is None else False,
-            null_value="NA",
-            quote_style="never",
-        )
-    )
-
-
-def text_cells(names: Iterable[str]) -> list[str]:
-    return list(map(as_text_cell, names))
 
 
 def numbered_columns(prefix: str, values: Floats) -> dict[str, Any]:
@@ -67,7 +43,7 @@ def write_means(samples: Sequence[str], run: Run, stream: TextIO) -> None:
 def write_matrix(values: Floats, stream: TextIO) -> None:
     """ADMIXTURE's .Q and .P."""
     frame = pl.from_numpy(values, orient="row")
-    options: Any = {"float_precision": _DECIMALS, "float_scientific": False}
+    options: Any = {"float_precision": DECIMALS, "float_scientific": False}
     stream.write(frame.write_csv(separator=" ", include_header=False, **options))
 
 

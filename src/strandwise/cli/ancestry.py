@@ -14,11 +14,10 @@ from .ancestry_paint import paint
 from .ancestry_simulate import simulate
 from .common import (
     command_line,
+    conclude,
     folder_options,
     progress,
-    say,
     scheduler_option,
-    warn,
     write_page,
 )
 
@@ -206,10 +205,10 @@ def infer(
         )
         show("Writing")
         _write(inference, files, threads)
-    say(results.summary(inference))
-    for warning in results.warnings(inference):
-        warn(warning)
     resumed = [f"{inference.resumed:,} fits were read from checkpoints."] * bool(inference.resumed)
-    for note in (*inference.notes, *resumed, *files.notes):
-        say(note)
-    say(f"The report is {Path(output, 'report.html')}")
+    conclude(
+        output,
+        results.summary(inference),
+        warnings=results.warnings(inference),
+        notes=[*inference.notes, *resumed, *files.notes],
+    )

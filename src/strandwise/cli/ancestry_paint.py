@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from .common import command_line, folder_options, progress, say, scheduler_option, warn, write_page
+from .common import (
+    command_line,
+    conclude,
+    folder_options,
+    progress,
+    scheduler_option,
+    write_page,
+)
 
 _FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv", "report.html")
 
@@ -98,10 +105,10 @@ def paint(
                 **results.facts(painting, totals),
             )
         painting.discard()
-    say(results.summary(painting, totals))
-    for warning in results.warnings(painting, totals):
-        warn(warning)
     resumed = [f"{painting.resumed:,} pieces were read from checkpoints."] * bool(painting.resumed)
-    for note in (*study.notes, *resumed, *files.notes):
-        say(note)
-    say(f"The report is {Path(output, 'report.html')}")
+    conclude(
+        output,
+        results.summary(painting, totals),
+        warnings=results.warnings(painting, totals),
+        notes=[*study.notes, *resumed, *files.notes],
+    )

@@ -10,7 +10,7 @@ import click
 
 from strandwise.errors import InputError
 
-from .common import command_line, folder_options, progress, say, write_page
+from .common import command_line, conclude, folder_options, progress, write_page
 
 if TYPE_CHECKING:
     from strandwise.ancestry.simulation import Scenario, Simulation
@@ -171,6 +171,4 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
         )
         show("Writing")
         _write(simulation, files, Path(output, "genotypes.str"))
-    for line in (summary(simulation), *simulation.notes, *files.notes):
-        say(line)
-    say(f"The report is {Path(output, 'report.html')}")
+    conclude(output, summary(simulation), notes=[*simulation.notes, *files.notes])

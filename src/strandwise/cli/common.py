@@ -124,3 +124,15 @@ def write_page(path: Path, html: str) -> None:
 
     with open_output(path) as stream:
         stream.write(html)
+
+
+def conclude(
+    folder: str, summary: str, *, warnings: Iterable[str] = (), notes: Iterable[str]
+) -> None:
+    """The last words of a command with a folder of results."""
+    say(summary)
+    for warning in warnings:
+        warn(warning)
+    for note in notes:
+        say(note)
+    say(f"The report is {Path(folder, 'report.html')}")

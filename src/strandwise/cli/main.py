@@ -13,6 +13,7 @@ from strandwise.errors import InputError
 
 from .ancestry import ancestry
 from .cpg import cpg
+from .gwas import gwas
 from .hmm import hmm
 from .structure import structure
 
@@ -30,7 +31,7 @@ def strandwise() -> None:
     """
 
 
-for command in (ancestry, cpg, hmm, structure):
+for command in (ancestry, cpg, gwas, hmm, structure):
     strandwise.add_command(command)
 
 

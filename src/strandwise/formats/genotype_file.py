@@ -5,7 +5,7 @@ from pathlib import Path
 from strandwise.data.genotypes import Genotypes
 from strandwise.errors import InputError
 
-from .plink import MAGIC, SUFFIXES, plink_files, read_plink
+from .plink import MAGIC, is_plink, plink_files, read_plink
 from .reading import PathLike, open_source
 from .structure import read_structure
 from .structure_layout import LAYOUT_KEYS, layout_of
@@ -15,14 +15,9 @@ from .vcf import is_vcf, read_vcf
 _UNREAD = (".ped", ".pgen", ".pvar", ".psam")
 
 
-def _is_plink(path: PathLike) -> bool:
-    named = Path(path).suffix.lower() in SUFFIXES
-    return named or (not Path(path).is_file() and plink_files(path)[0].is_file())
-
-
 def genotype_files(path: PathLike) -> list[PathLike]:
     """All that reading it opens."""
-    return list(plink_files(path)) if _is_plink(path) else [path]
+    return list(plink_files(path)) if is_plink(path) else [path]
 
 
 def read_genotypes(path: PathLike, *, layout: str = "") -> Genotypes:
@@ -32,7 +27,7 @@ def read_genotypes(path: PathLike, *, layout: str = "") -> Genotypes:
         raise InputError(f"the layout has {key}, and its keys are {', '.join(LAYOUT_KEYS)}")
     if Path(path).suffix.lower() in _UNREAD:
         raise InputError(f"{path} is not read directly; convert it with PLINK's --make-bed")
-    if _is_plink(path):
+    if is_plink(path):
         genotypes = read_plink(path)
     else:
         with open_source(path) as source:

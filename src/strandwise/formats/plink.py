@@ -1,8 +1,11 @@
 """PLINK 1 binary files: .bed, with the .bim and .fam beside it."""
 
+import contextlib
 import os
 import re
+import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +22,8 @@ from .reading import PathLike, open_source
 from .table import Table, read_table
 
 MAGIC = b"\x6c\x1b"
-SUFFIXES = (".bed", ".bim", ".fam")
+_SUFFIXES = (".bed", ".bim", ".fam")
+_SUFFIX = re.compile(r"\.(bed|bim|fam)(\.gz)?$", re.IGNORECASE)
 _MARKER_MAJOR = b"\x01"
 _NO_CALL = -127
 _FAMILIES_AS_POPULATIONS = 5  # samples in the average family
@@ -29,10 +33,23 @@ _MOST_HAPLOID_ERRORS = 0.005
 
 
 def plink_files(path: PathLike) -> list[Path]:
-    """From the name of any of the three, or what they share."""
-    name = os.fspath(path)
-    stem = name[:-4] if name.lower().endswith(SUFFIXES) else name
-    return [Path(stem + suffix) for suffix in SUFFIXES]
+    """From the name of any of the three, or what they share. Each may be gzipped."""
+    stem = _SUFFIX.sub("", os.fspath(path))
+    pairs = [(Path(stem + suffix), Path(f"{stem}{suffix}.gz")) for suffix in _SUFFIXES]
+    named = 1 if os.fspath(path).endswith(".gz") else 0
+    return [
+        pair[1 - named] if _only_second(pair[named], pair[1 - named]) else pair[named]
+        for pair in pairs
+    ]
+
+
+def _only_second(first: Path, second: Path) -> bool:
+    return second.exists() and not first.exists()
+
+
+def is_plink(path: PathLike) -> bool:
+    named = _SUFFIX.search(os.fspath(path)) is not None
+    return named or (not Path(path).is_file() and plink_files(path)[0].is_file())
 
 
 def _six_columns(path: Path, numeric: int) -> Table:
@@ -70,20 +87,24 @@ def _samples(table: Table) -> tuple[list[str], list[str] | None, list[str]]:
     return names, families if grouped else None, notes
 
 
-def _check_size(bed: Path, samples: int, markers: int) -> None:
-    try:
-        with bed.open("rb") as stream:
-            head = stream.read(3)
-    except OSError as error:
-        raise InputError(f"cannot read {bed}: {error.strerror}") from None
-    if head != MAGIC + _MARKER_MAJOR:
-        raise InputError(f"{bed} is not an uncompressed PLINK 1.9 .bed; rewrite it with --make-bed")
-    size, expected = bed.stat().st_size, 3 + markers * -(-samples // 4)
-    if size != expected:
-        raise InputError(
-            f"{bed} has {size:,} bytes, but the .fam's {samples:,} samples and the .bim's "
-            f"{markers:,} markers need {expected:,}; the three files do not belong together"
-        )
+@contextlib.contextmanager
+def _checked_bed(bed: Path, samples: int, markers: int) -> Iterator[Path]:
+    """The file, or an unpacked copy, if its size is right."""
+    expected = 3 + markers * -(-samples // 4)
+    with open_source(bed) as source, tempfile.NamedTemporaryFile(suffix=".bed") as copy:
+        if not source.head.startswith(MAGIC + _MARKER_MAJOR):
+            raise InputError(f"{bed} is not a PLINK 1.9 .bed; rewrite it with --make-bed")
+        with bed.open("rb") as raw:
+            plain = bed if raw.read(len(MAGIC)) == MAGIC else Path(copy.name)
+        while plain != bed and copy.tell() <= expected and (chunk := source.stream.read(2**24)):
+            copy.write(chunk)
+        copy.flush()
+        if (size := plain.stat().st_size) != expected:
+            raise InputError(
+                f"{bed} has {size:,} bytes, but the .fam's {samples:,} samples and the .bim's "
+                f"{markers:,} markers need {expected:,}; the three files do not belong together"
+            )
+        yield plain
 
 
 def _keep_one_copy(genotypes: Genotypes, markers: Integers, people: Booleans) -> bool:
@@ -117,9 +138,11 @@ def read_plink(path: PathLike) -> Genotypes:
     bed, bim, fam = plink_files(path)
     variants, people = _six_columns(bim, 3), _six_columns(fam, 4)
     markers, (samples, populations, notes) = _markers(variants), _samples(people)
-    _check_size(bed, len(samples), len(markers))
-    carriers = np.empty((len(markers), 2, 2, -(-len(samples) // 32)), np.uint32)
-    with open_bed(bed, iid_count=len(samples), sid_count=len(markers), num_threads=1) as reader:
+    with (
+        _checked_bed(bed, len(samples), len(markers)) as plain,
+        open_bed(plain, iid_count=len(samples), sid_count=len(markers), num_threads=1) as reader,
+    ):
+        carriers = np.empty((len(markers), 2, 2, -(-len(samples) // 32)), np.uint32)
         for part in blocks(len(markers), len(samples)):
             doses = reader.read(np.s_[:, part], dtype="int8", order="F").T
             none, one, two = (pack(doses == dose) for dose in range(3))

@@ -13,7 +13,7 @@ from .reading import PathLike, open_source
 from .table import Table, read_table
 from .writing import from_text_cell
 
-_SAMPLE = r"#?(sample|i?id|ind|indiv|individual|label|name)([ _.]?(id|name))?s?"
+SAMPLE_HEADER = r"#?(sample|i?id|ind|indiv|individual|label|name)([ _.]?(id|name))?s?"
 _POPULATION = r"(pop|population|location|place|site|group|cluster|origin)([ _.]?(id|name))?"
 _NO_POPULATION = ("", "-", ".", "?", "NA", "N/A", "#N/A")
 
@@ -27,13 +27,17 @@ def _column(header: Sequence[str], pattern: str) -> int | None:
     return next((i for i, name in enumerate(header) if re.fullmatch(pattern, name, re.I)), None)
 
 
-def _distinct_samples(table: Table, column: int) -> list[str]:
-    names = list(map(from_text_cell, table.columns[column]))
+def distinct_rows(table: Table, names: list[str]) -> list[str]:
+    """The rows' names, if none is repeated."""
     rows: dict[str, int] = {}
     for row, name in enumerate(names):
         if rows.setdefault(name, row) != row:
             raise table.error(f"{name[:40]!r} is also on line {table.lines[rows[name]]}", row)
     return names
+
+
+def _distinct_samples(table: Table, column: int) -> list[str]:
+    return distinct_rows(table, list(map(from_text_cell, table.columns[column])))
 
 
 def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]:
@@ -48,7 +52,9 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
     wanted, header = set(samples), table.row(0)
     # A header names no sample, and if its words are unfamiliar, none is repeated below it.
     alone = len(table) > 2 and all((column == column[0]).sum() == 1 for column in table.columns)
-    named = not wanted.intersection(header) and (alone or _column(header, _SAMPLE) is not None)
+    named = not wanted.intersection(header) and (
+        alone or _column(header, SAMPLE_HEADER) is not None
+    )
     table = table.without_header() if named else table
     matches = [len(wanted.intersection(map(from_text_cell, cells))) for cells in table.columns[:2]]
     if not any(matches):
@@ -84,7 +90,7 @@ def shares_in(table: Table, prefixes: Sequence[str]) -> Shares:
     If every row falls short of 1, the rest is one more share.
     """
     source, header, table = table.source, table.row(0), table.without_header()
-    if len(table.comment) == len(header) and _column(header, _SAMPLE) is None:
+    if len(table.comment) == len(header) and _column(header, SAMPLE_HEADER) is None:
         raise source.error("its header line starts with #; remove that sign")
     columns: list[int] = []
     for prefix in prefixes:
@@ -99,4 +105,4 @@ def shares_in(table: Table, prefixes: Sequence[str]) -> Shares:
         raise table.error("shares must be from 0 to 1, and sum to at most 1", row)
     if (totals < 0.98).any():
         values = np.column_stack([values, np.maximum(1 - totals, 0)])
-    return Shares(_distinct_samples(table, _column(header, _SAMPLE) or 0), values)
+    return Shares(_distinct_samples(table, _column(header, SAMPLE_HEADER) or 0), values)

@@ -1,9 +1,11 @@
 """The one reader of text tables, whatever their separator. Every cell is read as text."""
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,15 +13,18 @@ import polars as pl
 from strandwise.arrays import Floats, Integers
 from strandwise.data.alphabet import MISSING_WORDS
 from strandwise.errors import InputError
+from strandwise.parallel import ordered_map
 
 from .reading import Source
+
+Part = TypeVar("Part")
 
 MAX_COLUMNS = 50_000
 _CHUNK = 2**24
 _SAMPLE = 200  # lines from which the separator and the width are worked out
 _SPACES = " "
 _COMMENT = r"^\s*(#|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$"
-_SPREADSHEET_ERROR = r"^#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
+_SPREADSHEET_ERROR = r"^#(N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
 _LARGEST_WHOLE = 2**53
 _FLOAT = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -39,6 +44,7 @@ class Table:
     # Lines between the rows that held nothing, and those of them that had a row's separators.
     blank_lines: list[int]
     hollow_lines: list[int]
+    names: Sequence[str] = ()  # of the columns, for messages; by default they are numbered
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -49,6 +55,12 @@ class Table:
     def rows(self, chosen: Integers) -> "Table":
         columns = [column.gather(chosen) for column in self.columns]
         return replace(self, columns=columns, lines=self.lines[chosen])
+
+    def select(self, chosen: Sequence[int], names: Sequence[str]) -> "Table":
+        return replace(self, columns=[self.columns[index] for index in chosen], names=names)
+
+    def without(self, marks: pl.Series) -> "Table":
+        return self.rows((~marks).arg_true().to_numpy()) if marks.any() else self
 
     def without_header(self) -> "Table":
         return replace(self, columns=[column[1:] for column in self.columns], lines=self.lines[1:])
@@ -61,7 +73,8 @@ class Table:
         if wrong.any():
             row = int(wrong.arg_true()[0])
             cell = self.columns[column][row][:60]
-            raise self.error(f"expected {expected} in column {column + 1}, not {cell!r}", row)
+            name = repr(self.names[column][:60]) if self.names else column + 1
+            raise self.error(f"expected {expected} in column {name}, not {cell!r}", row)
 
     def numbers(self, column: int) -> Floats:
         """NaN where missing. A decimal comma is read unless it could separate thousands."""
@@ -147,18 +160,32 @@ def _title_rows(sample: pl.Series, width: int) -> int:
     return 0
 
 
-def _line_chunks(source: Source, stop_at: str | None) -> Iterator[pl.DataFrame]:
+class _Chunk(NamedTuple):
+    first_line: int
+    text: str
+
+    def lines(self) -> pl.DataFrame:
+        """Each line's number and text, and whether it is a comment, or filled with anything."""
+        lines = pl.Series("text", [self.text.removesuffix("\n")]).str.split("\n").explode()
+        comments = lines.str.contains(_COMMENT) & ~lines.str.contains(_SPREADSHEET_ERROR)
+        marks = {"comment": comments, "filled": lines.str.contains(r"[^\s,;|]")}
+        return lines.to_frame().with_row_index("line", self.first_line).with_columns(**marks)
+
+
+def _chunks(source: Source, stop_at: str | None) -> Iterator[_Chunk]:
     text, first = source.text(), 1
-    while chunk := text.read(_CHUNK) + text.readline():
+    while chunk := (text.read(_CHUNK) + text.readline()).replace("\ufeff", ""):
         if "\0" in chunk:
             raise source.error("it is not a text table; save it as tab- or comma-separated UTF-8")
-        lines = pl.Series("text", [chunk.replace("\ufeff", "").removesuffix("\n")])
-        frame = lines.str.split("\n").explode().to_frame().with_row_index("line", first)
-        first += len(frame)
-        stops = frame["text"].str.starts_with(stop_at).arg_true().to_list() if stop_at else []
-        yield frame[: stops[0]] if len(stops) else frame
-        if len(stops):
+        if stop_at and (stop := f"\n{chunk}".find(f"\n{stop_at}")) >= 0:
+            yield _Chunk(first, chunk[:stop])
             return
+        yield _Chunk(first, chunk)
+        first += chunk.count("\n")
+
+
+def _rows_of(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.filter(~pl.col("comment") & pl.col("filled"))
 
 
 def _layout(lines: pl.Series, leading: int | None) -> tuple[str, int, int]:
@@ -171,43 +198,75 @@ def _layout(lines: pl.Series, leading: int | None) -> tuple[str, int, int]:
     return separator, width, _title_rows(sample, width)
 
 
+class TableReader:
+    """Works out the layout from the first lines, and then gives the rows a chunk at a time.
+
+    With `leading`, only so many columns are kept, and rows may differ in what follows them.
+    """
+
+    def __init__(
+        self, source: Source, *, leading: int | None = None, stop_at: str | None = None
+    ) -> None:
+        self.source, self._leading = source, leading
+        chunks = _chunks(source, stop_at)
+        for chunk in chunks:
+            if len(rows := _rows_of(lines := chunk.lines())):
+                break
+        else:
+            raise source.error("it has no rows")
+        self._chunks = itertools.chain([chunk], chunks)
+        self._separator, self.width, titles = _layout(rows["text"][:_SAMPLE], leading)
+        if self.width > MAX_COLUMNS:
+            raise source.error(f"it has {self.width:,} columns, and the limit is {MAX_COLUMNS:,}")
+        self._first_line: int = rows["line"][titles]
+        self._first_row = self._cells(rows["text"][titles:][:1])
+        above = lines.filter(pl.col("comment") & (pl.col("line") < self._first_line))["text"][-1:]
+        self.comment = self._cells(above.str.strip_chars_start("# ")) if len(above) else []
+
+    def _cells(self, line: pl.Series) -> list[str]:
+        return _cleaned(_split(line, self._separator)[0]).to_list()
+
+    def take_header(self) -> list[str]:
+        """The columns' names, from the first row or a '#' line above it. The rows then lack it."""
+        if len(self.comment) == self.width and any(map(is_number, self._first_row)):
+            return self.comment
+        if len(self._first_row) not in (self.width, self.width - 1):
+            message = f"it has {len(self._first_row)} columns, and most lines have {self.width}"
+            raise self.source.error(message, self._first_line)
+        self._first_line += 1
+        return [""] * (
+            self.width - len(self._first_row)
+        ) + self._first_row  # R's row names have none
+
+    def _table(self, chunk: _Chunk, wanted: Sequence[int]) -> Table:
+        lines = chunk.lines().filter(pl.col("line") >= self._first_line)
+        rows, blank = _rows_of(lines), lines.filter(~pl.col("filled"))
+        cells = _split(rows["text"], self._separator)
+        widths = cells.list.len().clip(upper_bound=self._leading or MAX_COLUMNS + 1)
+        for row in (widths != self.width).arg_true()[:1]:
+            message = f"it has {widths[row]} columns, and most lines have {self.width}"
+            raise self.source.error(message, rows["line"][row])
+        columns = [_cleaned(cells.list.get(index)).alias(str(index)) for index in wanted]
+        separators = pl.col("text").str.strip_chars(" ").str.len_chars()
+        hollow = blank.filter(separators >= max(self.width - 1, 1))
+        skipped = blank["line"].to_list(), hollow["line"].to_list()
+        return Table(self.source, columns, rows["line"].to_numpy(), self.comment, *skipped)
+
+    def parts(
+        self, wanted: Sequence[int], parse: Callable[[Table], Part], threads: int | None
+    ) -> Iterator[Part]:
+        """What `parse` makes of each chunk's table of the wanted columns."""
+        return ordered_map(lambda chunk: parse(self._table(chunk, wanted)), self._chunks, threads)
+
+
 def read_table(source: Source, *, leading: int | None = None, stop_at: str | None = None) -> Table:
-    """With `leading`, only so many columns are kept, and rows may differ in what follows them."""
-    separator, width = "", 0
-    comment: list[str] = []
-    parts: list[pl.DataFrame] = []
-    empty: list[pl.DataFrame] = []
-    for frame in _line_chunks(source, stop_at):
-        comments = frame["text"].str.contains(_COMMENT)
-        comments &= ~frame["text"].str.contains(_SPREADSHEET_ERROR)
-        filled = frame["text"].str.contains(r"[^\s,;|]")
-        empty.append(frame.filter(~filled))
-        rows = frame.filter(~comments & filled)
-        if len(rows) == 0:
-            continue
-        if not separator:
-            separator, width, titles = _layout(rows["text"][:_SAMPLE], leading)
-            rows = rows[titles:]
-            above = frame.filter(comments & (frame["line"] < rows["line"][0]))["text"][-1:]
-            if len(above):
-                comment = _cleaned(
-                    _split(above.str.strip_chars_start("# "), separator)[0]
-                ).to_list()
-            if width > MAX_COLUMNS:
-                raise source.error(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
-        cells = _split(rows["text"], separator)
-        widths = cells.list.len().clip(upper_bound=leading or MAX_COLUMNS + 1)
-        for row in (widths != width).arg_true()[:1]:
-            message = f"it has {widths[row]} columns, and most lines have {width}"
-            raise source.error(message, rows["line"][row])
-        columns = [_cleaned(cells.list.get(index)).alias(str(index)) for index in range(width)]
-        parts.append(pl.DataFrame([rows["line"], *columns]))
-    if not parts:
-        raise source.error("it has no rows")
-    lines, *columns = pl.concat(parts, rechunk=True).get_columns()
+    reader = TableReader(source, leading=leading, stop_at=stop_at)
+    parts = list(reader.parts(range(reader.width), lambda table: table, 1))
+    columns = pl.concat([pl.DataFrame(part.columns) for part in parts], rechunk=True).get_columns()
     while len(columns) > 1 and (columns[-1] == "").all():  # a separator that ends every line
         columns.pop()
-    blank = pl.concat(empty).filter(pl.col("line").is_between(lines[0], lines[-1]))
-    hollow = blank.filter(pl.col("text").str.strip_chars(" ").str.len_chars() >= max(width - 1, 1))
-    skipped = blank["line"].to_list(), hollow["line"].to_list()
-    return Table(source, columns, lines.to_numpy(), comment, *skipped)
+    lines = np.concatenate([part.lines for part in parts])
+    last = int(lines[-1])
+    blank = [line for part in parts for line in part.blank_lines if line < last]
+    hollow = [line for part in parts for line in part.hollow_lines if line < last]
+    return Table(source, columns, lines, reader.comment, blank, hollow)

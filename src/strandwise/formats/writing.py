@@ -93,7 +93,7 @@ def as_text_cell(text: str) -> str:
     """A table cell that a spreadsheet will not run as a formula."""
     if len(text) > 1 and text[0] in "=+-@":
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+    return '"' + text.replace('"', '""') + '"' if '"' in text or "\t" in text else text
 
 
 def from_text_cell(cell: str) -> str:

@@ -6,6 +6,7 @@ type, which makes it a compile-time constant. LLVM splits a vector across as man
 the processor needs. Arithmetic takes vectors and scalars in any mix.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +24,10 @@ REGISTER = 8  # doubles in the widest vector register
 _DOUBLE = ir.DoubleType()
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
+_LOG_OF_TWO = (
+    0.693145751953125,
+    1.4286068203094173e-06,
+)  # the first has few bits: its multiples are exact
 _POINTER = types.CPointer(types.float64)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
@@ -216,6 +221,32 @@ def binary_scale(typing: Any, vector: Any) -> Any:
         return [builder.bitcast(inverse, values.type), exponent]
 
     return _emitting(types.UniTuple(vector, 2)(vector), emit)
+
+
+@_intrinsic
+def exponential(typing: Any, vector: Any) -> Any:
+    """Of values up to 0, within two units of the last place. It is 0 from 1e-300 down."""
+
+    def emit(builder: Any, values: Any) -> Any:
+        doubles, integers = values.type, ir.VectorType(_INT64, vector.size)
+
+        def fused(left: Any, right: Any, addend: Any) -> Any:
+            return _sum(builder, builder.fmul(left, right, flags=["contract"]), addend)
+
+        # Adding 1.5 * 2**52 leaves the nearest whole number in the low bits.
+        shifted = fused(values, doubles(1 / math.log(2)), doubles(1.5 * 2**52))
+        power, rest = builder.fsub(shifted, doubles(1.5 * 2**52)), values
+        for part in _LOG_OF_TWO:
+            rest = fused(power, doubles(-part), rest)
+        series = doubles(1 / math.factorial(13))
+        for order in reversed(range(13)):
+            series = fused(series, rest, doubles(1 / math.factorial(order)))
+        exponent = builder.shl(builder.bitcast(shifted, integers), integers(52))
+        result = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), doubles)
+        normal = builder.fcmp_ordered(">", values, doubles(math.log(1e-300)))
+        return builder.select(normal, result, doubles(0.0))
+
+    return _emitting(vector(vector), emit)
 
 
 @_intrinsic

@@ -1,0 +1,115 @@
+"""GWAS: the whole command at 1 and 10 million SNPs, and PLIS beside the R package, if installed.
+
+    python benchmarks/gwas.py
+
+Prints the GWAS table of docs/performance.md, and fails if a target is missed. Linux only.
+"""
+
+import multiprocessing
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from commands import STRANDWISE, measure
+from scipy.signal import lfilter
+
+from strandwise.data.associations import p_of
+from strandwise.formats.writing import open_output
+
+R_ITERATION = """
+z <- scan(commandArgs(TRUE)[1], quiet = TRUE)
+invisible(PLIS::em.hmm(z, L = 2, maxiter = 2))
+seconds <- system.time(fit <- PLIS::em.hmm(z, L = 2, maxiter = 30))[["elapsed"]]
+cat(seconds / fit$ni)
+"""
+
+
+def write_study(path: Path, snps: int, loci: int) -> None:
+    """REGENIE's 14 columns. Neighbours are correlated, and each locus fades over 100 kb or so."""
+    rng, size = np.random.default_rng(1), snps // 22
+    with open_output(path) as stream:
+        for chromosome in range(1, 23):
+            positions = np.cumsum(rng.integers(1, 2 * 3 * 10**9 // snps, size))
+            z = lfilter([0.6], [1, -0.8], rng.normal(size=size))
+            for centre in rng.choice(positions, loci // 22):
+                near = slice(*np.searchsorted(positions, [centre - 2e5, centre + 2e5]))
+                fading = np.exp(-np.abs(positions[near] - centre) / 5e4)
+                z[near] += (4 + rng.exponential(4)) * fading * rng.uniform(-1, 1, len(fading))
+            errors, places = rng.uniform(0.002, 0.02, size), pl.Series(positions)
+            columns = {
+                "CHROM": chromosome,
+                "GENPOS": places,
+                "ID": f"chr{chromosome}:" + places.cast(str) + ":A:G",
+                "ALLELE0": "A",
+                "ALLELE1": "G",
+                "A1FREQ": rng.random(size),
+                "INFO": rng.uniform(0.8, 1, size),
+                "N": 400_000,
+                "TEST": "ADD",
+                "BETA": z * errors,
+                "SE": errors,
+                "CHISQ": z**2,
+                "LOG10P": -np.log10(np.maximum(p_of(z), 1e-300)),
+                "EXTRA": "NA",
+            }
+            options = {"separator": " ", "float_precision": 6, "include_header": chromosome == 1}
+            stream.write(pl.DataFrame(columns).write_csv(**options))
+
+
+def plis_iteration(folder: Path, snps: int) -> tuple[float, float | None]:
+    """Seconds for us and for R, on z from a two-state chain."""
+    from strandwise import HMM, Gaussian
+    from strandwise.gwas.plis import fit_chain
+
+    model = HMM([1, 0], [[0.99, 0.01], [0.1, 0.9]], Gaussian([0, 2], [1, 1]))
+    z, times = model.sample(snps, seed=1).observations, []
+    for _ in range(5):
+        start = time.perf_counter()
+        iterations = fit_chain(z, 2, max_iterations=30).iterations
+        times.append((time.perf_counter() - start) / iterations)
+    if not shutil.which("Rscript"):
+        return min(times), None
+    np.savetxt(folder / "z.txt", z)
+    peer = subprocess.run(["Rscript", "-e", R_ITERATION, folder / "z.txt"], capture_output=True)
+    return min(times), None if peer.returncode else float(peer.stdout)
+
+
+def main() -> None:
+    met, costs = True, []
+    print("| Run | Measured |\n|---|---|")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for snps, loci in ((10**6, 110), (10**7, 110), (10**7, 3000)):
+            study = folder / "study.regenie.gz"
+            # Apart, since a command's peak memory is counted from its parent's.
+            writer = multiprocessing.get_context("spawn").Process(
+                target=write_study, args=(study, snps, loci)
+            )
+            writer.start()
+            writer.join()
+            costs.append(
+                cost := measure([*STRANDWISE, "gwas", study, "-o", folder / "out"], rounds=2)
+            )
+            growth = f"; {cost.seconds / costs[0].seconds:.1f}x the first" * (len(costs) > 1)
+            print(
+                f"| {snps:,} SNPs, {loci:,} loci | {cost.seconds:.1f} s, {cost.gigabytes:.2f} "
+                f"GB{growth} |",
+                flush=True,
+            )
+            met &= cost.seconds < min(30, 11 * costs[0].seconds) and cost.gigabytes < 3
+        for snps in (200, 5000, 100_000):
+            ours, theirs = plis_iteration(folder, snps)
+            peer = f"; R {theirs / snps * 1e6:.1f} µs: {theirs / ours:.0f}x" if theirs else ""
+            print(f"| A PLIS iteration on {snps:,} SNPs | {ours / snps * 1e9:.0f} ns a SNP{peer} |")
+            met &= theirs is None or theirs / ours >= 200
+    if not met:
+        sys.exit("A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,187 @@
+"""`strandwise gwas`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from strandwise.errors import InputError
+
+from .common import Command, command_line, conclude, folder_options, progress, write_page
+
+if TYPE_CHECKING:
+    from strandwise.gwas.association import Tests
+
+_COLUMNS = {
+    "chrom": "chromosomes",
+    "pos": "positions",
+    "id": "SNP names",
+    "p": "p-values",
+    "log10p": "-log10 p",
+    "z": "z-values",
+    "beta": "effects",
+    "se": "standard errors",
+}
+_FOR_GENOTYPES = ("phenotype_column", "covariates", "covariate_columns")
+_FOR_TABLES = (*(f"{role}_column" for role in _COLUMNS), "test", "study")
+
+
+def _column_options(command: Command) -> Command:
+    for role, what in reversed(_COLUMNS.items()):
+        command = click.option(f"--{role}-column", metavar="NAME", help=f"The column of {what}.")(
+            command
+        )
+    return command
+
+
+def _refuse_unused(source: str, options: dict[str, Any]) -> None:
+    from strandwise.formats.plink import is_plink
+
+    if is_plink(source) != bool(options["phenotype"]):
+        raise InputError(
+            f"{source} holds genotypes, so give --phenotype"
+            if is_plink(source)
+            else f"--phenotype is for PLINK genotypes (.bed, .bim and .fam), not {source}"
+        )
+    needs = (
+        dict.fromkeys(_FOR_TABLES, "summary statistics")
+        if options["phenotype"]
+        else dict.fromkeys(_FOR_GENOTYPES, "genotypes with --phenotype")
+    )
+    if not options["covariates"]:
+        needs["covariate_columns"] = "use with --covariates"
+    for name, use in needs.items():
+        if options[name] is not None:
+            raise InputError(f"--{name.replace('_', '-')} is for {use}")
+
+
+def _run_tests(
+    source: str, options: dict[str, Any], show: Callable[[str], None]
+) -> tuple["Tests", list[str]]:
+    from strandwise.formats.phenotypes import read_covariates, read_phenotype
+    from strandwise.formats.plink import read_plink
+    from strandwise.gwas.association import associate
+
+    genotypes = read_plink(source)
+    trait = read_phenotype(options["phenotype"], genotypes.samples, options["phenotype_column"])
+    names, values, notes = [], None, [*genotypes.notes, *trait.notes]
+    if options["covariates"]:
+        chosen = [name.strip() for name in (options["covariate_columns"] or "").split(",") if name]
+        covariates = read_covariates(options["covariates"], genotypes.samples, chosen)
+        names, values, notes = (
+            list(covariates.names),
+            covariates.values,
+            [*notes, *covariates.notes],
+        )
+    tests = associate(
+        genotypes,
+        trait.values,
+        values,
+        covariate_names=names,
+        threads=options["threads"],
+        watch=show,
+    )
+    return tests, notes
+
+
+@click.command()
+@click.argument("source", metavar="SUMSTATS")
+@click.option(
+    "--fdr",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.05,
+    metavar="X",
+    help="The false discovery rate. Default: 0.05.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["anchored", "plis"], case_sensitive=False),
+    default="anchored",
+    help="Default: anchored. plis is the published method, whose rate fails under LD.",
+)
+@click.option(
+    "--inflation",
+    type=float,
+    metavar="X",
+    help="An LD-score intercept, in place of genomic control.",
+)
+@click.option(
+    "--tests",
+    type=click.IntRange(1, 10**12),
+    metavar="N",
+    help="The study's number of tests, if the file was filtered on p.",
+)
+@click.option(
+    "--components", type=int, metavar="N", help="Normals in plis's signal state. Default: by BIC."
+)
+@_column_options
+@click.option(
+    "--test", metavar="NAME", help="The rows to keep, where there is a TEST column. Default: ADD."
+)
+@click.option("--study", metavar="NAME", help="Which study of a GWAS-VCF.")
+@click.option(
+    "--phenotype", metavar="FILE", help="SUMSTATS is PLINK genotypes, to be tested against this."
+)
+@click.option(
+    "--phenotype-column", metavar="NAME", help="Which phenotype, if the file has several."
+)
+@click.option("--covariates", metavar="FILE", help="Covariates of those tests.")
+@click.option("--covariate-columns", metavar="A,B", help="Which covariates. Default: all.")
+@folder_options(None)
+def gwas(source: str, output: str, **options: Any) -> None:
+    """Find which hits of a GWAS are real, from its summary statistics or from genotypes.
+
+    The columns of most programs' files are recognised.
+
+    \b
+    Examples:
+      strandwise gwas examples/trait.tsv.gz -o hits
+      strandwise gwas cohort.bed --phenotype height.txt --covariates pcs.txt -o hits
+    """
+    from strandwise import gwas as library
+    from strandwise.formats.plink import plink_files
+    from strandwise.formats.results_folder import results_folder
+    from strandwise.gwas import results, words
+    from strandwise.gwas.report import gwas_report
+
+    _refuse_unused(source, options)
+    genotyped, threads = bool(options["phenotype"]), options["threads"]
+    names = ["snps.tsv.gz", "loci.tsv", "report.html", *["tests.tsv.gz"] * genotyped]
+    inputs: list[Any] = [source, *plink_files(source), options["phenotype"], options["covariates"]]
+    with progress() as show, results_folder(output, "gwas", names, inputs=inputs) as files:
+        show("Reading")
+        notes: list[str] = []
+        if genotyped:
+            tests, notes = _run_tests(source, options, show)
+            files.write("tests.tsv.gz", results.write_tests, tests.table, threads=threads)
+            snps = tests.snps
+        else:
+            columns = {role: name for role in _COLUMNS if (name := options[f"{role}_column"])}
+            snps = library.read_sumstats(
+                source,
+                columns=columns,
+                test=options["test"] or "ADD",
+                study=options["study"],
+                threads=threads,
+            )
+        show("Fitting")
+        settings = {
+            name: options[name] for name in ("method", "fdr", "inflation", "tests", "components")
+        }
+        result = library.discover(snps, **settings, threads=threads)
+        loci = library.loci_of(result)
+        show("Writing")
+        files.write("snps.tsv.gz", results.write_snps, result, threads=threads)
+        files.write("loci.tsv", results.write_loci, result, loci)
+        write_page(
+            files["report.html"], gwas_report(result, loci, notes=notes, command=command_line())
+        )
+        warnings, notes = list(words.warnings(result)), [*notes, *words.notes(result, loci)]
+        files.record(
+            command_line(),
+            settings=settings,
+            **results.facts(result),
+            warnings=warnings,
+            notes=notes,
+        )
+    conclude(output, words.summary(result, loci), warnings=warnings, notes=[*notes, *files.notes])

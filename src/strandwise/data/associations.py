@@ -1,0 +1,142 @@
+"""The results of testing each SNP against a trait."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import erfc, log_ndtr, ndtri, ndtri_exp
+
+from strandwise.arrays import Floats, Integers
+from strandwise.errors import InputError
+
+from .sequences import name_key
+
+MAX_CHROMOSOMES = 500_000
+MAX_POSITION = 10**12
+LARGEST_Z = 1e6
+TINY_P = 1e-300  # below it a double loses digits, so z stands for p
+NO_POSITION = "have no position"  # a reason for leaving rows out
+_APART = 10**13  # between chromosomes laid on one line
+
+
+def p_of(z: Any) -> Floats:
+    """Two-sided."""
+    return np.asarray(erfc(np.abs(z) / math.sqrt(2)))
+
+
+def log10_p_of(z: Any) -> Floats:
+    return np.asarray((log_ndtr(-np.abs(z)) + math.log(2)) / math.log(10))
+
+
+def z_of(p: Any) -> Floats:
+    """The size of z."""
+    return np.asarray(np.abs(ndtri(np.asarray(p) / 2)))
+
+
+def z_of_log10(log10_p: Any) -> Floats:
+    return np.asarray(np.abs(ndtri_exp(np.asarray(log10_p) * math.log(10) - math.log(2))))
+
+
+def _natural(key: str) -> tuple[int, int, str]:
+    """1, 2, 10, X, Y, MT, and then the rest."""
+    if key.isascii() and key.isdecimal() and len(key) < 10:
+        return 0, int(key), key
+    return (1, "xym".index(key), key) if key in ("x", "y", "m") else (2, 0, key)
+
+
+def _numbered(chromosomes: pl.Series) -> tuple[list[str], Integers]:
+    """Each chromosome as first spelled, in natural order, and each SNP's among them."""
+    spellings = chromosomes.unique(maintain_order=True).cast(pl.String).to_list()
+    if len(spellings) > MAX_CHROMOSOMES:
+        raise InputError(
+            f"there are {len(spellings):,} chromosomes, and the limit is {MAX_CHROMOSOMES:,}"
+        )
+    first = {name_key(name): name for name in reversed(spellings)}
+    numbers = {key: number for number, key in enumerate(sorted(first, key=_natural))}
+    by_spelling = np.array([numbers[name_key(name)] for name in spellings], np.int32)
+    return [first[key] for key in numbers], by_spelling[
+        chromosomes.cast(pl.Enum(spellings)).to_physical().to_numpy()
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Associations:
+    """In order along each chromosome. Build one with `Associations.of`."""
+
+    chromosomes: Sequence[str]
+    bounds: Integers  # chromosome c has the SNPs from bounds[c] up to bounds[c + 1]
+    # Positions from 0, on one line on which chromosomes lie too far apart to matter to each other.
+    places: Integers
+    ids: pl.Series  # null where there is none
+    p: Floats
+    z: Floats  # its two-sided p-value is p, also where p underflows
+    signed: bool  # if not, the direction of effect is unknown, and z is its size
+    left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls,
+        chromosomes: Any,
+        positions: Any,
+        *,
+        z: Any = None,
+        p: Any = None,
+        ids: Any = None,
+        signed: bool = True,
+        left_out: Mapping[str, int] | None = None,
+        notes: Sequence[str] = (),
+    ) -> "Associations":
+        """From columns in any order, with z or p or both. Positions count from 0."""
+        if z is None and p is None:
+            raise InputError("give z-values or p-values")
+        p = p_of(z) if p is None else np.asarray(p, np.float64)
+        if not ((p >= 0) & (p <= 1)).all():
+            raise InputError("every p-value must be from 0 to 1, and no z-value may be NaN")
+        if z is None:
+            z, signed = z_of(np.maximum(p, TINY_P)), False
+        z, positions = (
+            np.clip(np.asarray(z, np.float64), -LARGEST_Z, LARGEST_Z),
+            np.asarray(positions),
+        )
+        names = pl.Series(chromosomes)
+        ids = (
+            pl.repeat(None, len(p), dtype=pl.String, eager=True) if ids is None else pl.Series(ids)
+        )
+        if len({len(column) for column in (names, positions, z, p, ids)}) > 1 or len(p) == 0:
+            raise InputError("the columns must be equally long, and not empty")
+        if not ((positions >= -1) & (positions < MAX_POSITION)).all():
+            raise InputError(f"positions must be from 0 to {MAX_POSITION:,}")
+        ordered, numbers = _numbered(
+            names if names.dtype == pl.Categorical else names.cast(pl.String)
+        )
+        places = positions.astype(np.int64) + numbers * np.int64(_APART)
+        order = _order(places, z)
+        bounds = np.append(0, np.cumsum(np.bincount(numbers)))
+        columns = places[order], ids.cast(pl.String)[order], p[order], z[order]
+        return cls(ordered, bounds, *columns, signed, left_out or {}, notes)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def by_chromosome(self) -> Iterator[tuple[str, slice]]:
+        return zip(self.chromosomes, map(slice, self.bounds[:-1], self.bounds[1:]), strict=True)
+
+    def locate(self, snps: Any) -> tuple[Integers, Integers]:
+        """Their indices into `chromosomes`, and their positions."""
+        numbers, shifted = np.divmod(self.places[snps] + 1, _APART)  # a file's position 0 is -1
+        return numbers, shifted - 1
+
+
+def _order(places: Integers, z: Floats) -> Integers | slice:
+    """By place, and by z at one place, so that the order of a file's rows changes nothing."""
+    if (places[1:] > places[:-1]).all():
+        return slice(None)
+    order = pl.Series(places).arg_sort().to_numpy().copy()
+    same = np.diff(places[order]) == 0
+    shared = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    order[shared] = order[shared][np.lexsort((z[order[shared]], places[order[shared]]))]
+    return order

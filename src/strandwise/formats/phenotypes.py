@@ -1,0 +1,146 @@
+"""PLINK's tables of phenotypes and covariates: family and sample, or sample alone, then values."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from strandwise.arrays import Floats, Integers
+from strandwise.data.alphabet import MISSING_WORDS
+from strandwise.data.sequences import listed
+
+from .reading import PathLike, open_source
+from .sample_table import SAMPLE_HEADER, distinct_rows
+from .table import Table, is_number, read_table
+
+MAX_COVARIATES = 200  # counting each category but one
+_MISSING = -9
+_PEDIGREE = ("SID", "PAT", "MAT")
+
+
+class Variables(NamedTuple):
+    names: Sequence[str]
+    values: Floats  # (the genotypes' samples, names); NaN where unknown
+    notes: Sequence[str]
+
+
+class _People(NamedTuple):
+    """A table's rows of the genotyped samples, and its columns of values."""
+
+    table: Table
+    samples: Integers
+    notes: list[str]
+
+    def chosen(self, names: Sequence[str]) -> list[int]:
+        known = [name.lower() for name in self.table.names]
+        for name in names:
+            if known.count(name.lower()) != 1:
+                raise self.table.source.error(
+                    f"it has no single column {name!r}; it has {listed(self.table.names, 30)}"
+                )
+        return [known.index(name.lower()) for name in names]
+
+    def numbers(self, column: int) -> Floats:
+        values = self.table.numbers(column)
+        self.table.refuse(pl.Series(np.abs(values) > 1e100), column, "a finite number, or NA")
+        if coded := int((values == _MISSING).sum()):
+            name = self.table.names[column]
+            self.notes.append(f"{coded:,} values of {name} are -9, which is missing, as in PLINK.")
+        return np.where(values == _MISSING, np.nan, values)
+
+    def variables(self, names: list[str], columns: list[Floats], samples: int) -> Variables:
+        values = np.full((samples, len(names)), np.nan)
+        for index, column in enumerate(columns):
+            values[self.samples, index] = column
+        return Variables(names, values, self.notes)
+
+
+def _headed(table: Table, samples: Sequence[str]) -> tuple[Table, list[str], int]:
+    """The rows, the columns' names, and how many columns name the sample."""
+    for header, rows in ((table.row(0), table.without_header()), (table.comment, table)):
+        if len(header) >= len(table.columns):
+            if re.fullmatch("(?i)fid|family([ _.]?id)?", header[0]):
+                return rows, header, 2
+            if re.fullmatch(SAMPLE_HEADER, header[0], re.I) and header[0] not in samples:
+                return rows, header, 1
+    width = len(table.columns)
+    if re.search(r"(?i)\.fam(\.gz)?$", table.source.name):
+        return table, ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"], 2
+    leading = 2 if width > 2 else 1
+    return (
+        table,
+        ["FID", "IID"][-leading:] + [f"column {i + 1}" for i in range(leading, width)],
+        leading,
+    )
+
+
+def _people(path: PathLike, samples: Sequence[str]) -> _People:
+    with open_source(path) as source:
+        table, header, leading = _headed(read_table(source), samples)
+    places = {name: place for place, name in enumerate(samples)}
+    # The genotypes' names have the family in front only if they repeat without it.
+    names = table.columns[leading - 1]
+    joined = table.columns[0] + "_" + names
+    names = max(names, joined, key=lambda cells: sum(cell in places for cell in cells))
+    found = np.array([places.get(name, -1) for name in names], np.int64)
+    if (found < 0).all():
+        raise source.error(
+            f"none of its samples ({listed(names)}) is among the genotypes' ({listed(samples)}); "
+            "start it with a header of FID and IID, or of IID alone"
+        )
+    kept = [i for i in range(leading, len(table.columns)) if header[i].upper() not in _PEDIGREE]
+    if not kept:
+        raise source.error("it has no column of values after the samples' names")
+    rows = np.flatnonzero(found >= 0)
+    table = table.rows(rows).select(kept, [header[index] for index in kept])
+    distinct_rows(table, names.gather(rows).to_list())
+    others = len(found) - len(rows)
+    notes = [f"{others:,} samples of {source.name} have no genotypes."] * bool(others)
+    return _People(table, found[rows], notes)
+
+
+def read_phenotype(path: PathLike, samples: Sequence[str], column: str | None = None) -> Variables:
+    """Case-control status becomes 0 and 1, from those or from PLINK's 1 and 2 (with 0 missing)."""
+    people = _people(path, samples)
+    names = people.table.names
+    traits = [name for name in names if name.upper() != "SEX"] or names
+    if column is None and len(traits) > 1:
+        raise people.table.source.error(
+            f"it has the columns {listed(traits, 30)}; choose one with --phenotype-column"
+        )
+    (index,) = people.chosen([column or traits[0]])
+    values = people.numbers(index)
+    if 2 in values and np.isin(values[~np.isnan(values)], (0, 1, 2)).all():
+        if zeros := int((values == 0).sum()):
+            people.notes.append(
+                f"{names[index]} is 1 for controls and 2 for cases, so its {zeros:,} values of 0 "
+                "are missing, as in PLINK. If it is a count, add 1 to it."
+            )
+        values = np.where(values == 0, np.nan, values - 1)
+    return people.variables([names[index]], [values], len(samples))
+
+
+def read_covariates(
+    path: PathLike, samples: Sequence[str], columns: Sequence[str] = ()
+) -> Variables:
+    """By default all columns. One of words becomes an indicator for each word but the first."""
+    people, names, values = _people(path, samples), [], []
+    for index in people.chosen(columns) or range(len(people.table.names)):
+        name, cells = people.table.names[index], people.table.columns[index]
+        missing = cells.str.to_uppercase().is_in([*MISSING_WORDS, str(_MISSING)])
+        words = cells.filter(~missing).unique().sort().to_list()
+        if any(map(is_number, words)):
+            names.append(name)
+            values.append(people.numbers(index))
+        else:
+            for word in (words[1:] or words or [""])[: MAX_COVARIATES + 1]:
+                names.append(f"{name}={word}")
+                values.append(np.where(missing.to_numpy(), np.nan, (cells == word).to_numpy()))
+        if len(names) > MAX_COVARIATES:
+            raise people.table.source.error(
+                f"with {name}, there are more than {MAX_COVARIATES} covariates and categories; "
+                "choose among them with --covariate-columns"
+            )
+    return people.variables(names, values, len(samples))

@@ -1,0 +1,19 @@
+"""Which GWAS hits are real: false discovery control with a hidden Markov chain."""
+
+from strandwise.data.associations import Associations
+from strandwise.formats.sumstats import read_sumstats
+
+from .association import Tests, associate
+from .discovery import Discoveries, discover
+from .loci import Loci, loci_of
+
+__all__ = [
+    "Associations",
+    "Discoveries",
+    "Loci",
+    "Tests",
+    "associate",
+    "discover",
+    "loci_of",
+    "read_sumstats",
+]

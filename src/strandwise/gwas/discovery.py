@@ -1,0 +1,147 @@
+"""From each SNP's test to the SNPs that are discoveries."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Floats
+from strandwise.data.associations import Associations
+from strandwise.errors import InputError
+from strandwise.parallel import map_stoppable
+
+from . import runs, stepup
+from .anchors import Anchors, find_anchors
+from .inflation import checked_tests, inflation_of, is_filtered
+
+if TYPE_CHECKING:
+    from .plis import ChainFit
+
+Method = Literal["anchored", "plis"]
+_LEAST_FAR_SHARE = 0.25  # of the SNPs, if inflation is to be measured away from the loci
+
+
+class AnchoredFit(NamedTuple):
+    anchors: Anchors
+    weights: Floats  # of `runs.SDS`
+    converged: bool
+
+
+class PlisFit(NamedTuple):
+    chains: "dict[str, ChainFit]"
+    null_correlation: float  # above 0, the false discovery rate does not hold
+
+
+@dataclass(frozen=True, eq=False)
+class Discoveries:
+    """The arrays have a value for each of `snps`. The customary rules use p as it was given."""
+
+    snps: Associations
+    fdr: float
+    tests: int
+    genomic_lambda: float | None  # of all SNPs
+    inflation: float  # what chi-squares were divided by
+    inflation_given: bool
+    fit: AnchoredFit | PlisFit
+    lis: Floats
+    discovery: Booleans
+    bh: Booleans
+    bonferroni: Booleans
+    genome_wide: Booleans
+
+    @property
+    def method(self) -> Method:
+        return "plis" if isinstance(self.fit, PlisFit) else "anchored"
+
+
+def _inflation_between_loci(snps: Associations, overall: float, tests: int, fdr: float) -> float:
+    """The loci's own SNPs raise lambda, and correcting for that would only cost power."""
+    anchors = find_anchors(snps.places, snps.z / math.sqrt(overall), tests, fdr)
+    if len(anchors.snps) == 0:
+        return overall
+    far = np.delete(snps.z, runs.nearest(snps.places, anchors.snps)[0])
+    if len(far) < _LEAST_FAR_SHARE * len(snps):
+        return overall
+    return max(1.0, min(overall, inflation_of(far, len(far)) or overall))
+
+
+def _anchored(
+    snps: Associations, inflation: float, tests: int, fdr: float
+) -> tuple[AnchoredFit, Floats]:
+    z = snps.z / math.sqrt(inflation)
+    anchors = find_anchors(snps.places, z, tests, fdr)
+    cut = float(np.abs(z).min()) if is_filtered(snps) else 0.0
+    lis, weights, converged = runs.extend(snps.places, z, anchors, cut)
+    return AnchoredFit(anchors, weights, converged), lis
+
+
+def _plis(
+    snps: Associations, inflation: float, components: int | None, threads: int | None
+) -> tuple[PlisFit, Floats]:
+    from . import plis
+
+    if components is not None and not 1 <= components <= plis.MAX_COMPONENTS:
+        raise InputError(f"components must be from 1 to {plis.MAX_COMPONENTS}, not {components}")
+    z = snps.z / math.sqrt(inflation)
+    correlation = plis.null_correlation(z)
+    if not snps.signed:
+        z = plis.one_sided(z)
+    names, parts = zip(*snps.by_chromosome(), strict=True)
+    chains = map_stoppable(
+        lambda part, check: plis.best_chain(z[part], components, check), parts, threads
+    )
+    lis = np.concatenate([chain.lis for chain in chains])
+    return PlisFit(dict(zip(names, chains, strict=True)), correlation), lis
+
+
+def discover(
+    snps: Associations,
+    *,
+    fdr: float = 0.05,
+    method: Method = "anchored",
+    inflation: float | None = None,
+    tests: int | None = None,
+    components: int | None = None,
+    threads: int | None = None,
+) -> Discoveries:
+    """Discoveries at a false discovery rate.
+
+    `inflation`, such as an LD-score intercept, replaces genomic control, which only the anchored
+    method does by itself. `tests` is the study's number of them, if `snps` are not all.
+    `components` is for "plis", which assumes that null SNPs are independent.
+    """
+    if not 0 < fdr < 1:
+        raise InputError(f"the false discovery rate must be between 0 and 1, not {fdr}")
+    if inflation is not None and not 0.5 <= inflation <= 1000:
+        raise InputError(f"the inflation is a factor, about 1 where there is none, not {inflation}")
+    if method not in ("anchored", "plis"):
+        raise InputError(f'the method must be "anchored" or "plis", not {method!r}')
+    if components is not None and method != "plis":
+        raise InputError("--components is for --method plis")
+    tests, filtered = checked_tests(snps, tests), is_filtered(snps)
+    genomic_lambda = inflation_of(snps.z, tests if filtered else len(snps))
+    applied = max(1.0, inflation or (genomic_lambda or 1.0 if method == "anchored" else 1.0))
+    fit: AnchoredFit | PlisFit
+    if method == "plis":
+        if filtered and tests > len(snps):
+            raise InputError("--method plis models every SNP, so it cannot take a filtered file")
+        fit, lis = _plis(snps, applied, components, threads)
+    else:
+        if inflation is None and applied > 1 and not filtered:
+            applied = _inflation_between_loci(snps, applied, tests, fdr)
+        fit, lis = _anchored(snps, applied, tests, fdr)
+    return Discoveries(
+        snps,
+        fdr,
+        tests,
+        genomic_lambda,
+        applied,
+        inflation is not None,
+        fit,
+        lis,
+        stepup.by_lis(lis, fdr),
+        stepup.benjamini_hochberg(snps.p, fdr, tests),
+        snps.p <= fdr / tests,
+        snps.p < stepup.GENOME_WIDE,
+    )

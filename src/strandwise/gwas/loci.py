@@ -1,0 +1,48 @@
+"""Discoveries and genome-wide hits, chained into loci."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Integers, run_bounds
+
+from .anchors import LOCUS_GAP, locus_bounds
+from .discovery import Discoveries
+
+
+class Loci(NamedTuple):
+    """In the genome's order. The first three are indices of SNPs."""
+
+    firsts: Integers
+    lasts: Integers
+    leads: Integers  # the smallest p
+    discoveries: Integers  # 0 where a locus is listed only for its genome-wide hits
+    genome_wide: Integers
+
+
+def count_loci(result: Discoveries, marks: Booleans) -> int:
+    return len(locus_bounds(result.snps.places[marks])) - 1
+
+
+def loci_of(result: Discoveries) -> Loci:
+    """Chains of discoveries with gaps of up to 250 kb, and of the hits that no such chain spans."""
+    places, found = result.snps.places, np.flatnonzero(result.discovery)
+    bounds = locus_bounds(places[found])
+    firsts, lasts = found[bounds[:-1]], found[bounds[1:] - 1]
+    members = np.flatnonzero(result.discovery | result.genome_wide)
+    # A hit that is no discovery joins the locus before or after it, if one is near.
+    before = np.searchsorted(firsts, members, side="right")
+    behind = places[members] - np.append(-np.inf, places[lasts])[before]
+    ahead = np.append(places[firsts], np.inf)[before] - places[members]
+    labels = np.where(behind <= ahead, before - 1, before)
+    apart = np.minimum(behind, ahead) > LOCUS_GAP
+    sizes = np.diff(locus_bounds(places[members[apart]]))
+    labels[apart] = len(firsts) + np.repeat(np.arange(len(sizes)), sizes)
+    edges = run_bounds(labels)
+    starts, ranks = edges[:-1], np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    leads = members[np.lexsort((-np.abs(result.snps.z[members]), ranks))[starts]]
+    counts = (
+        np.add.reduceat(marks[members], starts, dtype=np.int64)
+        for marks in (result.discovery, result.genome_wide)
+    )
+    return Loci(members[starts], members[edges[1:] - 1], leads, *counts)
