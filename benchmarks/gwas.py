@@ -70,7 +70,7 @@ def plis_iteration(folder: Path, snps: int) -> tuple[float, float | None]:
     z, times = model.sample(snps, seed=1).observations, []
     for _ in range(5):
         start = time.perf_counter()
-        iterations = fit_chain(z, 2, max_iterations=30).iterations
+        iterations = fit_chain(z, 2).iterations
         times.append((time.perf_counter() - start) / iterations)
     if not shutil.which("Rscript"):
         return min(times), None

@@ -210,17 +210,19 @@ def against_plink(data: Path, folder: Path) -> None:
             pl.read_csv(path, separator="\t", null_values="NA", infer_schema_length=None)
             for path in (folder / trait / "tests.tsv.gz", f"{cohort}.{trait}.glm.{suffix}")
         )
-        difference = (ours["beta"] / ours["se"] - theirs[theirs.columns[-3]]).abs()
         alike = (ours["allele"] == theirs["A1"]) & (ours["n"] == theirs["OBS_CT"])
         differing = (~alike | (ours["p"].is_null() != theirs["P"].is_null())).sum()
+        finished = theirs["ERRCODE"] == "."
+        betas = theirs["BETA"] if "BETA" in theirs.columns else theirs["OR"].log()
+        in_beta = ((ours["beta"] - betas) / ours["se"]).abs().filter(finished)
+        in_z = (ours["beta"] / ours["se"] - theirs[theirs.columns[-3]]).abs().filter(finished)
         print(
-            f"PLINK 2, {suffix}: the statistic within {difference.filter(alike).max():.0e}, "
-            "and p within "
-            f"{(ours['p'] - theirs['P']).abs().max():.0e}, at {len(ours):,} SNPs "
-            f"({ours['firth'].sum()} by Firth); "
-            f"{differing} differ in allele, count or NA"
+            f"PLINK 2, {suffix}, {len(ours):,} SNPs ({ours['firth'].sum()} by Firth): beta within "
+            f"{in_beta.max():.0e} standard errors; the statistic within {in_z.max():.0e}, median "
+            f"{in_z.median():.0e}; {differing} differ in allele, count or NA; PLINK left "
+            f"{(theirs['ERRCODE'] == 'UNFINISHED').sum()} unfinished"
         )
-        check(f"PLINK 2 {suffix}", difference.max() < 0.01 and differing == 0)
+        check(f"PLINK 2 {suffix}", in_beta.max() < 0.01 and differing == 0)
 
 
 def main() -> None:

@@ -116,7 +116,14 @@ class Table:
 
 def _split(lines: pl.Series, separator: str) -> pl.Series:
     if separator == _SPACES:
-        return lines.str.extract_all(r'"(?:[^"]|"")*"|\S+')
+        if lines.str.contains('"', literal=True).any():
+            return lines.str.extract_all(r'"(?:[^"]|"")*"|\S+')
+        lines = lines.str.strip_chars()
+        if lines.str.contains(r"[^\S ]").any():
+            lines = lines.str.replace_all(r"[^\S ]", " ")
+        cells = lines.str.split(" ")
+        padded = lines.str.contains("  ", literal=True).any()
+        return cells.list.filter(pl.element() != "") if padded else cells
     if not lines.str.contains(f'(^|[{separator}]) *"').any():
         return lines.str.split(separator)
     cell = f'( *"(?:[^"]|"")*" *|[^{separator}]*)[{separator}]'

@@ -12,8 +12,8 @@ from scipy.special import ndtri_exp
 
 from strandwise.arrays import Floats
 from strandwise.data.associations import log10_p_of
-from strandwise.hmm import HMM, GaussianMixture
-from strandwise.hmm.two_states import Components, Expectation, TwoStates
+from strandwise.hmm import HMM
+from strandwise.hmm.two_states import TwoStates
 
 MAX_COMPONENTS = 10
 CHOICES = (1, 2, 3)  # of components, for BIC
@@ -28,51 +28,32 @@ _NULL_Z = 2.0
 class ChainFit:
     """One chromosome's. The LIS and the log-likelihood are exactly those of these parameters."""
 
-    start: Floats
-    transitions: Floats
-    signal: Components
+    model: HMM  # with the states "null" and "signal"
     lis: Floats
     log_likelihood: float
     iterations: int
     converged: bool
 
     @property
-    def bic(self) -> float:
-        """Schwarz's criterion; lower is better."""
-        parameters = 3 * len(self.signal.means) + 2
-        return parameters * math.log(len(self.lis)) - 2 * self.log_likelihood
+    def signal(self) -> dict[str, Floats]:
+        """The weights, means and sds of its normals."""
+        names = self.model.emissions.parameter_names
+        return {name: getattr(self.model.emissions, name)[1] for name in names}
 
     @property
-    def model(self) -> HMM:
-        _, weights, means, sds = self.signal
-        null = np.eye(len(means))[0], np.zeros_like(means), np.ones_like(means)
-        emissions = GaussianMixture(*map(np.stack, zip(null, (weights, means, sds), strict=True)))
-        return HMM(self.start, self.transitions, emissions, states=["null", "signal"])
+    def bic(self) -> float:
+        """Schwarz's criterion; lower is better."""
+        parameters = 3 * len(self.signal["means"]) + 2
+        return parameters * math.log(len(self.lis)) - 2 * self.log_likelihood
 
 
-def _first_guess(count: int) -> tuple[Floats, Components]:
-    transitions, means = [[0.95, 0.05], [0.5, 0.5]], 1.5 * np.arange(count) - 1
+def _first_guess(z: Floats, count: int) -> TwoStates:
+    transitions, means = [[0.95, 0.05], [0.5, 0.5]], [1.5 * part - 1 for part in range(count)]
     if count == 1:
-        transitions, means = [[0.8, 0.2], [0.4, 0.6]], np.array([4.0])
-    states, weights = np.append(0, np.ones(count, int)), np.append(1, np.full(count, 1 / count))
+        transitions, means = [[0.8, 0.2], [0.4, 0.6]], [4.0]
     # The null starts at N(2, 1), and is N(0, 1) from the first update on.
-    return np.array(transitions), Components(
-        states, weights, np.append(2, means), np.ones(count + 1)
-    )
-
-
-def _updated(
-    counts: Expectation, transitions: Floats, old: Components
-) -> tuple[Floats, Components]:
-    """What nothing is known of keeps its value: a faint copy of it is added to the counts."""
-    flows = counts.transitions + 1e-200 * transitions
-    weights = counts.weights + 1e-200 * old.weights + 1e-300
-    shifts = counts.deviations / weights
-    variances = (counts.squares + 1e-300 * old.sds**2) / weights - shifts**2
-    means, sds = old.means + shifts, np.sqrt(np.maximum(variances, SMALLEST_SD**2))
-    weights /= weights[1:].sum()
-    weights[0], means[0], sds[0] = 1.0, 0.0, 1.0
-    return flows / flows.sum(axis=1, keepdims=True), Components(old.states, weights, means, sds)
+    normals = [(1, 2, 1), *((1 / count, mean, 1) for mean in means)]
+    return TwoStates(z, [0.5, 0.5], transitions, normals, smallest_sd=SMALLEST_SD)
 
 
 def fit_chain(
@@ -83,23 +64,17 @@ def fit_chain(
     on_iteration: Callable[[], None] = lambda: None,
 ) -> ChainFit:
     """EM for null N(0, 1) and a signal state that is a mixture of normals."""
-    chain, start = TwoStates(z, components + 1), np.full(2, 0.5)
-    transitions, parts = _first_guess(components)
-    iterations = 0
+    chain, iterations = _first_guess(z, components), 0
     while True:
         on_iteration()
-        counts, iterations = chain.expect(start, transitions, parts), iterations + 1
-        new_transitions, new = _updated(counts, transitions, parts)
-        moves = np.concatenate(
-            ((new_transitions - transitions).ravel(), new.means - parts.means, new.sds - parts.sds)
-        )
-        converged = bool(np.abs(moves).max() <= _TOLERANCE)
-        if converged or iterations >= max(max_iterations, 2):
+        (log_likelihood, move), iterations = chain.expect(), iterations + 1
+        if iterations > 1 and (move <= _TOLERANCE or iterations >= max_iterations):
             break
-        start, transitions, parts = counts.posteriors[:, 0].copy(), new_transitions, new
-    signal = Components._make(column[1:] for column in parts)
-    lis = np.minimum(counts.posteriors[0], 1.0)
-    return ChainFit(start, transitions, signal, lis, counts.log_likelihood, iterations, converged)
+        chain.update((0.0, 1.0))
+    model = chain.model(["null", "signal"])
+    return ChainFit(
+        model, chain.posteriors[0].copy(), log_likelihood, iterations, move <= _TOLERANCE
+    )
 
 
 def best_chain(z: Floats, components: int | None, check: Callable[[], None]) -> ChainFit:

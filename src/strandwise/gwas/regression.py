@@ -73,8 +73,8 @@ class Design:
         information[:, size, size] = np.einsum("sp,sp->s", weighted, doses) * (1 + _RIDGE) + _RIDGE
         return np.linalg.inv(information)
 
-    def _leverages(self, doses: Floats, weights: Floats) -> Floats:
-        inverses, leverages = self._inverse_information(doses, weights), np.zeros_like(doses)
+    def _leverages(self, doses: Floats, weights: Floats, inverses: Floats) -> Floats:
+        leverages = np.zeros_like(doses)
         for column, values in enumerate([*self.covariates.T, doses]):
             rows = inverses[:, column]
             leverages += values * (rows[:, :-1] @ self.covariates.T + rows[:, -1:] * doses)
@@ -90,15 +90,15 @@ class Design:
             own = coefficients[going]
             chances = expit(own[:, :-1] @ self.covariates.T + own[:, -1:] * doses)
             weights, misses = called * chances * (1 - chances), called * (self.trait - chances)
+            inverses = curvatures = self._inverse_information(doses, weights)
             if firth:
-                leverages = self._leverages(doses, weights)
+                leverages = self._leverages(doses, weights, inverses)
                 misses += leverages * (0.5 - chances)
-                weights *= 1 + leverages
+                curvatures = self._inverse_information(doses, weights * (1 + leverages))
             scores = np.column_stack(
                 [misses @ self.covariates, np.einsum("sp,sp->s", misses, doses)]
             )
-            inverses = self._inverse_information(doses, weights)
-            steps = np.einsum("sij,sj->si", inverses, scores)
+            steps = np.einsum("sij,sj->si", curvatures, scores)
             sizes = (
                 np.abs(steps[:, -1])
                 + np.linalg.norm(steps[:, :-1], axis=1) / len(self.trait) ** 0.5

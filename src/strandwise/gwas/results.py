@@ -129,8 +129,9 @@ def facts(result: Discoveries) -> dict[str, Any]:
     else:
         chains = {
             name: {
-                **{key: getattr(chain, key) for key in ("start", "transitions")},
-                **{key: getattr(chain.signal, key) for key in ("weights", "means", "sds")},
+                "start": chain.model.start,
+                "transitions": np.asarray(chain.model.transitions),
+                **chain.signal,
                 **{
                     key: getattr(chain, key)
                     for key in ("log_likelihood", "bic", "iterations", "converged")

@@ -45,7 +45,7 @@ def _plis_warnings(fit: PlisFit) -> Iterator[str]:
             f"{listed(unfinished)}."
         )
     if narrow := [
-        name for name, chain in fit.chains.items() if chain.signal.sds.min() <= SMALLEST_SD
+        name for name, chain in fit.chains.items() if chain.signal["sds"].min() <= SMALLEST_SD
     ]:
         yield (
             "A component closed in on one value, an outlier or a tie, on chromosomes: "

@@ -1,58 +1,56 @@
-"""Expected counts of two states with normal-mixture emissions, for EM of many short iterations.
+"""EM for two states, one with a fixed normal emission and one with a mixture of normals.
 
-The general engine gives the same numbers, but takes a millisecond to start each pass.
+`HMM.fit` gives the same numbers, but each of its iterations takes a millisecond to start.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, aligned_full
+from strandwise.arrays import Floats, aligned_full
 
-from .kernels.two_states import STRIDE, expect
-
-LEAST_CHANCE = 1e-100  # of a start, transition or component, so that nothing underflows
-
-
-class Components(NamedTuple):
-    states: Integers  # 0 or 1
-    weights: Floats  # within the state
-    means: Floats
-    sds: Floats
-
-
-class Expectation(NamedTuple):
-    log_likelihood: float
-    posteriors: Floats  # (2, positions); the next call overwrites them
-    transitions: Floats
-    # For each component: its expected positions, and their sums of x - mean and of its square.
-    weights: Floats
-    deviations: Floats
-    squares: Floats
+from .emissions.gaussian import GaussianMixture
+from .kernels.two_states import FIRST_NORMAL, LEAST_CHANCE, STRIDE, iterate
+from .model import HMM
 
 
 class TwoStates:
-    """One sequence of finite values, with the room to work on it."""
+    """One sequence of finite values, and the parameters so far.
 
-    def __init__(self, values: Floats, n_components: int) -> None:
+    `normals` has rows of weight, mean and standard deviation; the first is the fixed one.
+    """
+
+    def __init__(
+        self, values: Floats, start: Any, transitions: Any, normals: Any, *, smallest_sd: float
+    ) -> None:
+        if len(values) == 0 or len(normals) < 2:
+            raise ValueError("there must be values, and a normal for each state")
         self._length, padded = len(values), -(-len(values) // STRIDE) * STRIDE
         self._values = aligned_full(0.0, padded)
         self._values[: len(values)] = values
-        self._work = aligned_full(0.0, 7 + n_components, padded)
-        self._chain, self._table = np.empty((3, 2)), np.empty((n_components, 4))
+        self._work = aligned_full(0.0, 7 + len(normals), padded)
+        self._now, self._next = np.zeros((2, FIRST_NORMAL + len(normals), 3))
+        self._now[:FIRST_NORMAL, :2] = np.maximum([*transitions, start], LEAST_CHANCE)
+        self._now[FIRST_NORMAL:], self._smallest_sd = normals, smallest_sd
 
-    def expect(self, start: Floats, transitions: Floats, components: Components) -> Expectation:
-        chain, table = self._chain, self._table
-        chain[:2], chain[2] = transitions, start
-        np.maximum(chain, LEAST_CHANCE, out=chain)
-        table[:, 0], table[:, 1], table[:, 2] = (
-            components.states != 0,
-            components.means,
-            1 / components.sds,
+    def expect(self) -> tuple[float, float]:
+        """The log-likelihood, and how far `update` would move any transition, mean or sd."""
+        return iterate(
+            self._length, self._values, self._now, self._next, self._work, self._smallest_sd
         )
-        table[:, 3] = np.log(np.maximum(components.weights, LEAST_CHANCE) * table[:, 2])
-        flows, moments = np.empty((2, 2)), np.empty((3, len(table)))
-        total = expect(self._length, self._values, chain, table, self._work, flows, moments)
-        total -= self._length * math.log(2 * math.pi) / 2
-        return Expectation(total, self._work[:2, : self._length], flows * chain[:2], *moments)
+
+    def update(self, fixed: tuple[float, float]) -> None:
+        """After `expect`. `fixed` is the first state's mean and standard deviation from now on."""
+        self._now, self._next = self._next, self._now
+        self._now[FIRST_NORMAL] = 1.0, *fixed
+
+    @property
+    def posteriors(self) -> Floats:
+        """Of the last `expect`, as (2, positions)."""
+        return np.minimum(self._work[:2, : self._length], 1.0)
+
+    def model(self, states: list[str]) -> HMM:
+        fixed, mixture = self._now[FIRST_NORMAL], self._now[FIRST_NORMAL + 1 :]
+        columns = np.stack([np.broadcast_to(fixed, mixture.shape), mixture]).transpose(2, 0, 1)
+        columns[0, 0, 1:] = 0.0
+        return HMM(self._now[2, :2], self._now[:2, :2], GaussianMixture(*columns), states=states)

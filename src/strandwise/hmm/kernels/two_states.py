@@ -1,6 +1,7 @@
-"""A whole E-step of a two-state chain with normal-mixture emissions, in one call.
+"""A whole EM iteration of two states: one emits a fixed normal, the other a mixture of normals.
 
-A row of `components` is (state, mean, 1 / sd, log of weight / sd), and `terms` has a row for each.
+Parameters are one array: two rows of transitions and one of the start, in the first two columns,
+and then a row for each normal, the fixed one first: its weight, mean and standard deviation.
 """
 
 import math
@@ -25,27 +26,33 @@ from .vectors import (
 
 STRIDE = 2 * REGISTER
 _SHAPE = shape_of(1, STRIDE)
+FIRST_NORMAL = 3  # the row
+LEAST_CHANCE = 1e-100  # of a start, transition or normal, so that nothing underflows
 _SMALLEST_PRODUCT = 1e-150
 
 
 @inlined
-def _emit(values: Floats, components: Floats, terms: Floats, emitted: Floats, tops: Floats) -> None:
-    """Each position's densities, as shares of its largest term, whose logarithm is in `tops`."""
+def _emit(values: Floats, normals: Floats, terms: Floats, emitted: Floats, tops: Floats) -> None:
+    """Each position's densities, as shares of its largest term, whose logarithm is in `tops`.
+
+    A row of `normals` is the mean, and the factor of the squared deviation and the constant in the
+    log-density.
+    """
     size = len(values)
     for at in range(0, size, STRIDE):
         observed, top = load(_SHAPE, pointer(values, 0), at), filled(_SHAPE, -math.inf)
-        for part in range(len(components)):
-            scaled = multiply(add(observed, -components[part, 1]), components[part, 2])
-            logs = add(multiply(multiply(scaled, scaled), -0.5), components[part, 3])
+        for part in range(len(normals)):
+            deviation = add(observed, -normals[part, 0])
+            logs = add(multiply(multiply(deviation, deviation), normals[part, 1]), normals[part, 2])
             store(pointer(terms, part * size), at, logs)
             top = maximum(top, logs)
         store(pointer(tops, 0), at, top)
         for state in range(2):
             store(pointer(emitted, state * size), at, filled(_SHAPE, 0.0))
-        for part in range(len(components)):
+        for part in range(len(normals)):
             own, sums = (
                 pointer(terms, part * size),
-                pointer(emitted, int(components[part, 0]) * size),
+                pointer(emitted, min(part, 1) * size),
             )
             term = exponential(add(load(_SHAPE, own, at), multiply(top, -1.0)))
             store(own, at, term)
@@ -106,41 +113,67 @@ def _join(length: int, emitted: Floats, before: Floats, after: Floats, flows: Fl
     )
 
 
-@kernel
-def expect(
-    length: int,
-    values: Floats,
-    chain: Floats,
-    components: Floats,
-    work: Floats,
-    flows: Floats,
-    moments: Floats,
+@inlined
+def _moments(
+    values: Floats, units: Floats, terms: Floats, mean: float
+) -> tuple[float, float, float]:
+    """A normal's expected positions, and their sums of deviations and of squared ones."""
+    weight = sums = squares = filled(_SHAPE, 0.0)
+    for at in range(0, len(values), STRIDE):
+        share = multiply(load(_SHAPE, pointer(units, 0), at), load(_SHAPE, pointer(terms, 0), at))
+        deviation = add(load(_SHAPE, pointer(values, 0), at), -mean)
+        weight, sums = add(weight, share), add(sums, multiply(share, deviation))
+        squares = add(squares, multiply(multiply(share, deviation), deviation))
+    return first_of(lane_sum(weight)), first_of(lane_sum(sums)), first_of(lane_sum(squares))
+
+
+@inlined
+def _update(
+    values: Floats, old: Floats, new: Floats, units: Floats, terms: Floats, smallest_sd: float
 ) -> float:
-    """Returns the log-likelihood, less that of the factors of 1 / sqrt(2 pi).
+    """Returns the largest move. The transitions of `new` are those that `_join` left."""
+    move, total = 0.0, 0.0
+    for state in range(2):
+        leaving = new[state, 0] * old[state, 0] + new[state, 1] * old[state, 1]
+        for target in range(2):
+            share = new[state, target] / leaving if leaving > 0.0 else 1.0
+            new[state, target] = max(share * old[state, target], LEAST_CHANCE)
+            move = max(move, abs(new[state, target] - old[state, target]))
+    for row in range(FIRST_NORMAL + 1, len(old)):
+        mean, sd = old[row, 1], old[row, 2]
+        weight, sums, squares = _moments(values, units, terms[row - FIRST_NORMAL], mean)
+        if weight > LEAST_CHANCE:
+            mean += sums / weight
+            sd = math.sqrt(max(squares / weight - (sums / weight) ** 2, smallest_sd**2))
+        new[row, 0], new[row, 1], new[row, 2] = weight, mean, sd
+        move, total = max(move, abs(mean - old[row, 1]), abs(sd - old[row, 2])), total + weight
+    for row in range(FIRST_NORMAL + 1, len(old)):
+        new[row, 0] = max(new[row, 0] / total, LEAST_CHANCE) if total > 0.0 else old[row, 0]
+    return move
+
+
+@kernel
+def iterate(
+    length: int, values: Floats, old: Floats, new: Floats, work: Floats, smallest_sd: float
+) -> tuple[float, float]:
+    """Returns the log-likelihood of `old`, and the largest move of a transition, mean or sd.
 
     `values` and the rows of `work`, which starts as zeros, are padded to a multiple of STRIDE.
-    `chain` is the transitions and then the start. The first two rows of `work` get the posteriors,
-    and `moments` each component's weight, and its sums of deviations and of their squares.
+    The first two rows of `work` get the posteriors. The fixed normal of `new` is left undefined.
     """
     before, after, emitted, tops, terms = work[:2], work[2:4], work[4:6], work[6], work[7:]
-    _emit(values, components, terms, emitted, tops)
-    log_likelihood = _sweep(length, chain, emitted, before, after)
-    _join(length, emitted, before, after, flows)
+    for row in range(FIRST_NORMAL, len(old)):
+        weight, mean, sd = old[row, 0], old[row, 1], old[row, 2]
+        constant = math.log(weight / (sd * math.sqrt(2 * math.pi)))
+        new[row, 0], new[row, 1], new[row, 2] = mean, -0.5 / sd**2, constant
+    _emit(values, new[FIRST_NORMAL:], terms, emitted, tops)
+    log_likelihood = _sweep(length, old, emitted, before, after)
+    _join(length, emitted, before, after, new)
     for at in range(length, len(values)):
         tops[at] = 0.0
     total = filled(_SHAPE, 0.0)
     for at in range(0, len(values), STRIDE):
         total = add(total, load(_SHAPE, pointer(tops, 0), at))
-    for part in range(len(components)):
-        units = pointer(after, int(components[part, 0]) * len(values))
-        weight = sums = squares = filled(_SHAPE, 0.0)
-        for at in range(0, len(values), STRIDE):
-            share = multiply(
-                load(_SHAPE, units, at), load(_SHAPE, pointer(terms, part * len(values)), at)
-            )
-            deviation = add(load(_SHAPE, pointer(values, 0), at), -components[part, 1])
-            weight, sums = add(weight, share), add(sums, multiply(share, deviation))
-            squares = add(squares, multiply(multiply(share, deviation), deviation))
-        moments[0, part], moments[1, part] = first_of(lane_sum(weight)), first_of(lane_sum(sums))
-        moments[2, part] = first_of(lane_sum(squares))
-    return log_likelihood + first_of(lane_sum(total))
+    new[2, 0], new[2, 1] = max(before[0, 0], LEAST_CHANCE), max(before[1, 0], LEAST_CHANCE)
+    move = _update(values, old, new, after[1], terms, smallest_sd)
+    return log_likelihood + first_of(lane_sum(total)), move
