@@ -24,7 +24,7 @@ from strandwise.formats.genotype_file import read_genotypes
 from strandwise.gwas import Associations, discover, loci_of, read_sumstats
 from strandwise.gwas.anchors import locus_bounds
 
-SEED = 5  # not one that the method was developed on
+SEED = 6  # not one that the method was developed on
 NULLS, TRAITS = 300, 200
 KINDS = ("sparse", "faint", "strong", "weak", "clustered", "polygenic", "long block")
 KNOWN = {

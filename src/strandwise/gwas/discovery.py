@@ -9,7 +9,6 @@ import numpy as np
 from strandwise.arrays import Booleans, Floats
 from strandwise.data.associations import Associations
 from strandwise.errors import InputError
-from strandwise.parallel import map_stoppable
 
 from . import runs, stepup
 from .anchors import Anchors, find_anchors
@@ -87,12 +86,8 @@ def _plis(
     correlation = plis.null_correlation(z)
     if not snps.signed:
         z = plis.one_sided(z)
-    names, parts = zip(*snps.by_chromosome(), strict=True)
-    chains = map_stoppable(
-        lambda part, check: plis.best_chain(z[part], components, check), parts, threads
-    )
-    lis = np.concatenate([chain.lis for chain in chains])
-    return PlisFit(dict(zip(names, chains, strict=True)), correlation), lis
+    chains, lis = plis.fit_chromosomes(z, dict(snps.by_chromosome()), components, threads)
+    return PlisFit(chains, correlation), lis
 
 
 def discover(

@@ -4,7 +4,7 @@ The start and the stopping rule are those of the authors' R package, so that res
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,14 +14,16 @@ from strandwise.arrays import Floats
 from strandwise.data.associations import log10_p_of
 from strandwise.hmm import HMM
 from strandwise.hmm.two_states import TwoStates
+from strandwise.parallel import map_stoppable
 
 MAX_COMPONENTS = 10
 CHOICES = (1, 2, 3)  # of components, for BIC
 MOST_ITERATIONS = 1000
+FEWEST_SNPS = 100
 # A component that closes in on one value, such as an outlier, would have infinite likelihood.
 SMALLEST_SD = 1e-3
 _TOLERANCE = 1e-4
-_NULL_Z = 2.0
+_NULL_Z, _OUTLIER = 2.0, 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,12 @@ class ChainFit:
         """The weights, means and sds of its normals."""
         names = self.model.emissions.parameter_names
         return {name: getattr(self.model.emissions, name)[1] for name in names}
+
+    @property
+    def caught_a_tie(self) -> bool:
+        """Whether a normal has closed in on one value that is no outlier, which it calls signal."""
+        narrow = self.signal["sds"] <= SMALLEST_SD
+        return bool((np.abs(self.signal["means"][narrow]) < _OUTLIER).any())
 
     @property
     def bic(self) -> float:
@@ -77,11 +85,33 @@ def fit_chain(
     )
 
 
-def best_chain(z: Floats, components: int | None, check: Callable[[], None]) -> ChainFit:
-    counts = CHOICES if components is None else (components,)
-    return min(
-        (fit_chain(z, count, on_iteration=check) for count in counts), key=lambda fit: fit.bic
+def _best_chain(z: Floats, components: int | None, check: Callable[[], None]) -> ChainFit:
+    fits = (
+        fit_chain(z, count, on_iteration=check)
+        for count in ([components] if components else CHOICES)
     )
+    return min(fits, key=lambda fit: (fit.caught_a_tie, fit.bic))
+
+
+def fit_chromosomes(
+    z: Floats, parts: Mapping[str, slice], components: int | None, threads: int | None
+) -> tuple[dict[str, ChainFit], Floats]:
+    """The fits, and each SNP's LIS. A chromosome too short for a fit borrows the longest's."""
+    longest = max(parts, key=lambda name: len(z[parts[name]]))
+    names = [name for name, part in parts.items() if len(z[part]) >= FEWEST_SNPS or name == longest]
+    fits = map_stoppable(
+        lambda name, check: _best_chain(z[parts[name]], components, check), names, threads
+    )
+    chains, lis = dict(zip(names, fits, strict=True)), np.empty(len(z))
+    for name, chain in chains.items():
+        lis[parts[name]] = chain.lis
+    if short := [part for name, part in parts.items() if name not in chains]:
+        signal = 1 - float(chains[longest].lis.mean())
+        model = chains[longest].model.replace(start=[1 - signal, signal])
+        for block in model.posterior_blocks([z[part] for part in short], threads=threads):
+            own = lis[short[block.sequence]][block.start :]
+            own[: len(block.probabilities)] = block.probabilities[:, 0]
+    return chains, lis
 
 
 def one_sided(z: Floats) -> Floats:

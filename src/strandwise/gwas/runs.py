@@ -18,7 +18,7 @@ REACH = 500_000
 # SNPs this close mostly repeat each other, so together they give one SNP's worth of evidence.
 STEP = 5_000
 SDS = np.array([1.0, 3.0, 6.0, 12.0])  # the first is a null SNP inside a run
-LEAST_NULL_WEIGHT = 0.5
+LEAST_NULL_WEIGHT = 0.55
 _MOST_ITERATIONS, _TOLERANCE = 200, 1e-3
 _STEPS_A_SIDE = REACH // STEP + 1
 

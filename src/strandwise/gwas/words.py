@@ -30,7 +30,7 @@ def summary(result: Discoveries, loci: Loci) -> str:
 
 
 def _plis_warnings(fit: PlisFit) -> Iterator[str]:
-    from .plis import MOST_ITERATIONS, SMALLEST_SD
+    from .plis import FEWEST_SNPS, MOST_ITERATIONS
 
     if fit.null_correlation:
         yield (
@@ -44,13 +44,13 @@ def _plis_warnings(fit: PlisFit) -> Iterator[str]:
             f"EM did not converge in {MOST_ITERATIONS:,} iterations on chromosomes: "
             f"{listed(unfinished)}."
         )
-    if narrow := [
-        name for name, chain in fit.chains.items() if chain.signal["sds"].min() <= SMALLEST_SD
-    ]:
+    if tied := [name for name, chain in fit.chains.items() if chain.caught_a_tie]:
         yield (
-            "A component closed in on one value, an outlier or a tie, on chromosomes: "
-            f"{listed(narrow)}."
+            f"The fit is degenerate on chromosomes: {listed(tied)}. A normal closed in on one "
+            "ordinary z-value, so the discoveries at that value are false."
         )
+    if max(len(chain.lis) for chain in fit.chains.values()) < FEWEST_SNPS:
+        yield f"No chromosome has {FEWEST_SNPS} SNPs, so the fit and the rate cannot be trusted."
 
 
 def warnings(result: Discoveries) -> Iterator[str]:
@@ -102,6 +102,13 @@ def notes(result: Discoveries, loci: Loci) -> Iterator[str]:
             else ", and PLIS is fitted to the normal quantile of 1 - p"
         )
         yield f"The direction of effect is unknown, so z has no sign{how}."
+    if isinstance(result.fit, PlisFit):
+        if not result.fit.null_correlation:
+            yield (
+                "PLIS's rate holds only if null SNPs are independent; no correlation was detected."
+            )
+        if short := [name for name in snps.chromosomes if name not in result.fit.chains]:
+            yield f"Too short for a fit of their own, and given the longest's: {listed(short)}."
     if result.tests > len(snps):
         yield f"The file has {len(snps):,} of the study's {result.tests:,} tests."
     yield " ".join(_inflation(result))
