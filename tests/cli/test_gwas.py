@@ -82,7 +82,7 @@ def cohort(cli):
         ("#IID\ty", "{}\t{}"),
         ("", "f {} {}"),
         ("", "{} {}"),
-        ("Sample,Y", "{},{}"),
+        ("Y,Sample", "{1},{0}"),
     ],
 )
 def test_phenotypes_are_matched_by_name(cli, cohort, header, row):
@@ -101,7 +101,12 @@ def test_phenotypes_are_matched_by_name(cli, cohort, header, row):
 def test_case_codes_and_categories(cli, cohort):
     _, names, trait = cohort
     sites = np.array(["north", "south", "west", "west"] * 20)
-    columns = {"IID": names, "a": 1 + (trait > 0), "b": 0 + (trait > 0), "site": sites}
+    columns = {
+        "IID": names,
+        "a": 1 + (trait > 0),
+        "b": 0 + (trait > 0),
+        "site": ["North", *sites[1:]],
+    }
     pl.DataFrame(columns | {"s": 0 + (sites == "south"), "w": 0 + (sites == "west")}).write_csv("y")
     for trait, covariates in (("a", "site"), ("b", "s,w")):
         options = (

@@ -116,7 +116,7 @@ def test_extreme_p_values(read):
 
 
 def test_what_is_left_out_is_counted(read):
-    rows = "1 5 .5\n1 5 .4\n23 1 .1\nMT 9 .2\n1 NA .5\n#NA 4 .5\n0 0 .5\n1 7 NA\n1 8 nan\n"
+    rows = "1.0 5 .5\n1 5 .4\n23 1 .1\nMT 9 .2\n1 NA .5\n#NA 4 .5\n0 0 .5\n1 7 NA\n1 8 nan\n"
     snps = read("chr pos p\n" + rows)
     assert snps.chromosomes == ["1", "23", "MT"] and len(snps) == 4 and not snps.signed
     assert snps.left_out == {"have no position": 3, "have no result (NA)": 2}

@@ -1,6 +1,7 @@
 """The results of testing each SNP against a trait."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -54,9 +55,11 @@ def _numbered(chromosomes: pl.Series) -> tuple[list[str], Integers]:
         raise InputError(
             f"there are {len(spellings):,} chromosomes, and the limit is {MAX_CHROMOSOMES:,}"
         )
-    first = {name_key(name): name for name in reversed(spellings)}
+    # pandas writes 1 as 1.0 in a column that has a missing value.
+    names = [re.sub(r"^(\d+)\.0$", r"\1", name) for name in spellings]
+    first = {name_key(name): name for name in reversed(names)}
     numbers = {key: number for number, key in enumerate(sorted(first, key=_natural))}
-    by_spelling = np.array([numbers[name_key(name)] for name in spellings], np.int32)
+    by_spelling = np.array([numbers[name_key(name)] for name in names], np.int32)
     return [first[key] for key in numbers], by_spelling[
         chromosomes.cast(pl.Enum(spellings)).to_physical().to_numpy()
     ]

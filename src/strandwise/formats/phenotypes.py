@@ -12,11 +12,12 @@ from strandwise.data.alphabet import MISSING_WORDS
 from strandwise.data.sequences import listed
 
 from .reading import PathLike, open_source
-from .sample_table import SAMPLE_HEADER, distinct_rows
+from .sample_table import SAMPLE_HEADER, column_named, distinct_rows
 from .table import Table, is_number, read_table
 
 MAX_COVARIATES = 200  # counting each category but one
 _MISSING = -9
+_FAMILY = "#?(fid|family([ _.]?id)?)"
 _PEDIGREE = ("SID", "PAT", "MAT")
 
 
@@ -57,32 +58,28 @@ class _People(NamedTuple):
         return Variables(names, values, self.notes)
 
 
-def _headed(table: Table, samples: Sequence[str]) -> tuple[Table, list[str], int]:
-    """The rows, the columns' names, and how many columns name the sample."""
-    for header, rows in ((table.row(0), table.without_header()), (table.comment, table)):
-        if len(header) >= len(table.columns):
-            if re.fullmatch("(?i)fid|family([ _.]?id)?", header[0]):
-                return rows, header, 2
-            if re.fullmatch(SAMPLE_HEADER, header[0], re.I) and header[0] not in samples:
-                return rows, header, 1
+def _headed(table: Table, samples: Sequence[str]) -> tuple[Table, list[str], list[int]]:
+    """The rows, the columns' names, and the columns of any family and of the sample."""
     width = len(table.columns)
+    for header, rows in ((table.row(0), table.without_header()), (table.comment, table)):
+        if len(header) >= width and set(header[:2]).isdisjoint(samples):
+            family, *sample = (
+                column_named(header, name) for name in (_FAMILY, "#?IID", SAMPLE_HEADER)
+            )
+            if found := [column for column in sample if column is not None][:1]:
+                return rows, header, found if family is None else [family, *found]
     if re.search(r"(?i)\.fam(\.gz)?$", table.source.name):
-        return table, ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"], 2
-    leading = 2 if width > 2 else 1
-    return (
-        table,
-        ["FID", "IID"][-leading:] + [f"column {i + 1}" for i in range(leading, width)],
-        leading,
-    )
+        return table, ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"], [0, 1]
+    return table, [f"column {index + 1}" for index in range(width)], [0, 1] if width > 2 else [0]
 
 
 def _people(path: PathLike, samples: Sequence[str]) -> _People:
     with open_source(path) as source:
-        table, header, leading = _headed(read_table(source), samples)
+        table, header, naming = _headed(read_table(source), samples)
     places = {name: place for place, name in enumerate(samples)}
     # The genotypes' names have the family in front only if they repeat without it.
-    names = table.columns[leading - 1]
-    joined = table.columns[0] + "_" + names
+    names = table.columns[naming[-1]]
+    joined = table.columns[naming[0]] + "_" + names
     names = max(names, joined, key=lambda cells: sum(cell in places for cell in cells))
     found = np.array([places.get(name, -1) for name in names], np.int64)
     if (found < 0).all():
@@ -90,7 +87,11 @@ def _people(path: PathLike, samples: Sequence[str]) -> _People:
             f"none of its samples ({listed(names)}) is among the genotypes' ({listed(samples)}); "
             "start it with a header of FID and IID, or of IID alone"
         )
-    kept = [i for i in range(leading, len(table.columns)) if header[i].upper() not in _PEDIGREE]
+    kept = [
+        i
+        for i, name in enumerate(header[: len(table.columns)])
+        if i not in naming and name.upper() not in _PEDIGREE
+    ]
     if not kept:
         raise source.error("it has no column of values after the samples' names")
     rows = np.flatnonzero(found >= 0)
@@ -129,6 +130,7 @@ def read_covariates(
     people, names, values = _people(path, samples), [], []
     for index in people.chosen(columns) or range(len(people.table.names)):
         name, cells = people.table.names[index], people.table.columns[index]
+        cells = cells.str.normalize("NFKC").str.to_lowercase()
         missing = cells.str.to_uppercase().is_in([*MISSING_WORDS, str(_MISSING)])
         words = cells.filter(~missing).unique().sort().to_list()
         if any(map(is_number, words)):

@@ -23,7 +23,7 @@ class Shares(NamedTuple):
     values: Floats  # (samples, K); NaN where unknown
 
 
-def _column(header: Sequence[str], pattern: str) -> int | None:
+def column_named(header: Sequence[str], pattern: str) -> int | None:
     return next((i for i, name in enumerate(header) if re.fullmatch(pattern, name, re.I)), None)
 
 
@@ -53,7 +53,7 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
     # A header names no sample, and if its words are unfamiliar, none is repeated below it.
     alone = len(table) > 2 and all((column == column[0]).sum() == 1 for column in table.columns)
     named = not wanted.intersection(header) and (
-        alone or _column(header, SAMPLE_HEADER) is not None
+        alone or column_named(header, SAMPLE_HEADER) is not None
     )
     table = table.without_header() if named else table
     matches = [len(wanted.intersection(map(from_text_cell, cells))) for cells in table.columns[:2]]
@@ -65,7 +65,7 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
     # Where family and sample are the same name, the population is third.
     twice = len(table.columns) > 2 and table.columns[0].equals(table.columns[1])
     sample = 1 if twice else int(np.argmax(matches))
-    population = _column(header, _POPULATION) if named else None
+    population = column_named(header, _POPULATION) if named else None
     if population is None or population == sample:
         population = (sample + 1) % len(table.columns)
     spellings: dict[str, str] = {}
@@ -90,12 +90,12 @@ def shares_in(table: Table, prefixes: Sequence[str]) -> Shares:
     If every row falls short of 1, the rest is one more share.
     """
     source, header, table = table.source, table.row(0), table.without_header()
-    if len(table.comment) == len(header) and _column(header, SAMPLE_HEADER) is None:
+    if len(table.comment) == len(header) and column_named(header, SAMPLE_HEADER) is None:
         raise source.error("its header line starts with #; remove that sign")
     columns: list[int] = []
     for prefix in prefixes:
         if not columns:
-            while (found := _column(header, f"{prefix}[ _]?{len(columns) + 1}")) is not None:
+            while (found := column_named(header, f"{prefix}[ _]?{len(columns) + 1}")) is not None:
                 columns.append(found)
     if not columns or len(table) == 0:
         raise source.error(f"it needs rows under a header with the column {prefixes[0]}1")
@@ -105,4 +105,4 @@ def shares_in(table: Table, prefixes: Sequence[str]) -> Shares:
         raise table.error("shares must be from 0 to 1, and sum to at most 1", row)
     if (totals < 0.98).any():
         values = np.column_stack([values, np.maximum(1 - totals, 0)])
-    return Shares(_distinct_samples(table, _column(header, SAMPLE_HEADER) or 0), values)
+    return Shares(_distinct_samples(table, column_named(header, SAMPLE_HEADER) or 0), values)
