@@ -1,12 +1,13 @@
 """Options and messages that all commands share."""
 
 import contextlib
+import functools
 import logging
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import click
 
@@ -56,6 +57,48 @@ def quiet_option(command: Command) -> Command:
     )(command)
 
 
+def options_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Several options as one, in the order that --help shows."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+class Numbers(click.ParamType):  # type: ignore[type-arg]
+    """Separated by commas."""
+
+    name = "numbers"
+
+    def __init__(self, kind: type) -> None:
+        self._kind = kind
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[Any, ...]:
+        try:
+            return tuple(map(self._kind, value.split(",")))
+        except ValueError:
+            self.fail(
+                f"{value!r} is not {'whole ' * (self._kind is int)}numbers with commas between",
+                param,
+                ctx,
+            )
+
+
+def species_option(text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--species",
+        multiple=True,
+        metavar="A,B",
+        callback=lambda _, __, lists: [
+            name.strip() for names in lists for name in names.split(",")
+        ],
+        help=text,
+    )
+
+
 def _with_run_options(outputs: list[Any], seed_help: str | None) -> Callable[[Command], Command]:
     seed_option = click.option(
         "--seed",
@@ -64,13 +107,7 @@ def _with_run_options(outputs: list[Any], seed_help: str | None) -> Callable[[Co
         expose_value=seed_help is not None,
         help=seed_help or "Unused: nothing here is random.",
     )
-
-    def decorate(command: Command) -> Command:
-        for option in reversed([*outputs, threads_option, seed_option, quiet_option]):
-            command = option(command)
-        return command
-
-    return decorate
+    return options_of(*outputs, threads_option, seed_option, quiet_option)
 
 
 def shared_options(result: str, *, seeded: bool = False) -> Callable[[Command], Command]:
@@ -124,6 +161,17 @@ def write_page(path: Path, html: str) -> None:
 
     with open_output(path) as stream:
         stream.write(html)
+
+
+@contextlib.contextmanager
+def single_result(
+    output: str, report: str | None, inputs: Iterable[str]
+) -> Iterator[tuple[TextIO, Callable[[str], None] | None]]:
+    """The stream for a command's one result, and if a report is wanted, what writes it."""
+    from strandwise.formats.writing import open_output, staged
+
+    with staged([output, report], inputs=inputs) as (draft, page), open_output(draft) as stream:
+        yield stream, page and functools.partial(write_page, page)
 
 
 def conclude(

@@ -7,7 +7,7 @@ import click
 
 from strandwise.errors import InputError
 
-from .common import Command, command_line, conclude, folder_options, progress, write_page
+from .common import command_line, conclude, folder_options, options_of, progress, write_page
 
 if TYPE_CHECKING:
     from strandwise.gwas.association import Tests
@@ -26,12 +26,12 @@ _FOR_GENOTYPES = ("phenotype_column", "covariates", "covariate_columns")
 _FOR_TABLES = (*(f"{role}_column" for role in _COLUMNS), "test", "study")
 
 
-def _column_options(command: Command) -> Command:
-    for role, what in reversed(_COLUMNS.items()):
-        command = click.option(f"--{role}-column", metavar="NAME", help=f"The column of {what}.")(
-            command
-        )
-    return command
+_column_options = options_of(
+    *(
+        click.option(f"--{role}-column", metavar="NAME", help=f"The column of {what}.")
+        for role, what in _COLUMNS.items()
+    )
+)
 
 
 def _refuse_unused(source: str, options: dict[str, Any]) -> None:

@@ -12,7 +12,9 @@ from strandwise import __version__
 from strandwise.errors import InputError
 
 from .ancestry import ancestry
+from .coal import coal
 from .cpg import cpg
+from .evolve import evolve
 from .gwas import gwas
 from .hmm import hmm
 from .structure import structure
@@ -31,7 +33,7 @@ def strandwise() -> None:
     """
 
 
-for command in (ancestry, cpg, gwas, hmm, structure):
+for command in (ancestry, coal, cpg, evolve, gwas, hmm, structure):
     strandwise.add_command(command)
 
 

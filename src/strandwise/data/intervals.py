@@ -24,7 +24,29 @@ class Intervals(NamedTuple):
         furthest = np.append(np.iinfo(np.int64).min, np.maximum.accumulate(self.ends[order]))
         return np.asarray(furthest[np.searchsorted(self.starts[order], ends)] > starts)
 
+    def merged(self) -> "Intervals":
+        """The positions of any of them, in order and apart."""
+        order = np.argsort(self.starts, kind="stable")
+        order = order[self.ends[order] > self.starts[order]]
+        starts, ends = self.starts[order], np.maximum.accumulate(self.ends[order])
+        apart = starts[1:] > ends[:-1]
+        some = len(starts) > 0
+        return Intervals(
+            starts[np.append(some, apart)[: len(starts)]], ends[np.append(apart, some)[: len(ends)]]
+        )
 
+    def outside(self) -> "Intervals":
+        starts, ends, _ = self.merged()
+        return Intervals(np.append(-_FAR, ends), np.append(starts, _FAR))
+
+    def without(self, others: "Intervals") -> "Intervals":
+        """Merged."""
+        own = self.outside()
+        barred = Intervals(np.append(own.starts, others.starts), np.append(own.ends, others.ends))
+        return barred.outside().merged()
+
+
+_FAR = 2**62
 _NONE = Intervals(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, object))
 
 

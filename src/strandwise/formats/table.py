@@ -22,7 +22,7 @@ Part = TypeVar("Part")
 MAX_COLUMNS = 50_000
 _CHUNK = 2**24
 _SAMPLE = 200  # lines from which the separator and the width are worked out
-_SPACES = " "
+SPACES = " "
 _COMMENT = r"^\s*(#|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$"
 _SPREADSHEET_ERROR = r"^#(N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
 _LARGEST_WHOLE = 2**53
@@ -115,7 +115,7 @@ class Table:
 
 
 def _split(lines: pl.Series, separator: str) -> pl.Series:
-    if separator == _SPACES:
+    if separator == SPACES:
         if lines.str.contains('"', literal=True).any():
             return lines.str.extract_all(r'"(?:[^"]|"")*"|\S+')
         lines = lines.str.strip_chars()
@@ -145,14 +145,14 @@ def _separator(sample: pl.Series) -> str:
         not re.search("[\t;|,]", sample[0])
         and sample[1:].str.contains(r"^\s*(-?\d+(,\d+)?|NA)\s*$").all()
     ):
-        return _SPACES  # one column, with decimal commas
+        return SPACES  # one column, with decimal commas
     for separator in ("\t", ";", "|", ","):
         inside = sample.str.strip_chars().str.contains(separator, literal=True)
         # With decimal commas and spaces between columns, the header has no comma.
         spaced = separator == "," and not inside[0] and sample.str.contains(r"[^,\s] +[^,\s]").all()
         if 2 * inside.sum() >= len(sample) and not spaced:
             return separator
-    return _SPACES
+    return SPACES
 
 
 def _title_rows(sample: pl.Series, width: int) -> int:
@@ -195,14 +195,13 @@ def _rows_of(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.filter(~pl.col("comment") & pl.col("filled"))
 
 
-def _layout(lines: pl.Series, leading: int | None) -> tuple[str, int, int]:
-    """The separator, the number of columns and the number of title rows."""
-    separator = _separator(lines)
+def _layout(lines: pl.Series, separator: str, leading: int | None) -> tuple[int, int]:
+    """The number of columns and the number of title rows."""
     sample = _split(lines, separator)
     if leading is not None:
         sample = sample.list.head(leading)
     width = Counter(reversed(sample.list.len().to_list())).most_common(1)[0][0]
-    return separator, width, _title_rows(sample, width)
+    return width, _title_rows(sample, width)
 
 
 class TableReader:
@@ -212,7 +211,12 @@ class TableReader:
     """
 
     def __init__(
-        self, source: Source, *, leading: int | None = None, stop_at: str | None = None
+        self,
+        source: Source,
+        *,
+        leading: int | None = None,
+        stop_at: str | None = None,
+        separator: str | None = None,
     ) -> None:
         self.source, self._leading = source, leading
         chunks = _chunks(source, stop_at)
@@ -222,11 +226,12 @@ class TableReader:
         else:
             raise source.error("it has no rows")
         self._chunks = itertools.chain([chunk], chunks)
-        self._separator, self.width, titles = _layout(rows["text"][:_SAMPLE], leading)
+        self._separator = separator or _separator(rows["text"][:_SAMPLE])
+        self.width, titles = _layout(rows["text"][:_SAMPLE], self._separator, leading)
         if self.width > MAX_COLUMNS:
             raise source.error(f"it has {self.width:,} columns, and the limit is {MAX_COLUMNS:,}")
         self._first_line: int = rows["line"][titles]
-        self._first_row = self._cells(rows["text"][titles:][:1])
+        self.first_row = self._cells(rows["text"][titles:][:1])
         above = lines.filter(pl.col("comment") & (pl.col("line") < self._first_line))["text"][-1:]
         self.comment = self._cells(above.str.strip_chars_start("# ")) if len(above) else []
 
@@ -235,15 +240,13 @@ class TableReader:
 
     def take_header(self) -> list[str]:
         """The columns' names, from the first row or a '#' line above it. The rows then lack it."""
-        if len(self.comment) == self.width and any(map(is_number, self._first_row)):
+        if len(self.comment) == self.width and any(map(is_number, self.first_row)):
             return self.comment
-        if len(self._first_row) not in (self.width, self.width - 1):
-            message = f"it has {len(self._first_row)} columns, and most lines have {self.width}"
+        if len(self.first_row) not in (self.width, self.width - 1):
+            message = f"it has {len(self.first_row)} columns, and most lines have {self.width}"
             raise self.source.error(message, self._first_line)
         self._first_line += 1
-        return [""] * (
-            self.width - len(self._first_row)
-        ) + self._first_row  # R's row names have none
+        return [""] * (self.width - len(self.first_row)) + self.first_row  # R's row names have none
 
     def _table(self, chunk: _Chunk, wanted: Sequence[int]) -> Table:
         lines = chunk.lines().filter(pl.col("line") >= self._first_line)
@@ -265,15 +268,18 @@ class TableReader:
         """What `parse` makes of each chunk's table of the wanted columns."""
         return ordered_map(lambda chunk: parse(self._table(chunk, wanted)), self._chunks, threads)
 
+    def whole(self) -> Table:
+        parts = list(self.parts(range(self.width), lambda table: table, 1))
+        frames = [pl.DataFrame(part.columns) for part in parts]
+        columns = pl.concat(frames, rechunk=True).get_columns()
+        while len(columns) > 1 and (columns[-1] == "").all():  # a separator that ends every line
+            columns.pop()
+        lines = np.concatenate([part.lines for part in parts])
+        last = int(lines.max(initial=0))
+        blank = [line for part in parts for line in part.blank_lines if line < last]
+        hollow = [line for part in parts for line in part.hollow_lines if line < last]
+        return Table(self.source, columns, lines, self.comment, blank, hollow)
+
 
 def read_table(source: Source, *, leading: int | None = None, stop_at: str | None = None) -> Table:
-    reader = TableReader(source, leading=leading, stop_at=stop_at)
-    parts = list(reader.parts(range(reader.width), lambda table: table, 1))
-    columns = pl.concat([pl.DataFrame(part.columns) for part in parts], rechunk=True).get_columns()
-    while len(columns) > 1 and (columns[-1] == "").all():  # a separator that ends every line
-        columns.pop()
-    lines = np.concatenate([part.lines for part in parts])
-    last = int(lines[-1])
-    blank = [line for part in parts for line in part.blank_lines if line < last]
-    hollow = [line for part in parts for line in part.hollow_lines if line < last]
-    return Table(source, columns, lines, reader.comment, blank, hollow)
+    return TableReader(source, leading=leading, stop_at=stop_at).whole()

@@ -1,0 +1,345 @@
+"""`strandwise coal`."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from strandwise.errors import InputError
+
+from .common import (
+    Numbers,
+    command_line,
+    conclude,
+    folder_options,
+    options_of,
+    progress,
+    say,
+    scheduler_option,
+    shared_options,
+    single_result,
+    species_option,
+    write_page,
+)
+
+if TYPE_CHECKING:
+    from strandwise.coalescent import Scale
+    from strandwise.coalescent.alignment_fit import AlignmentFit
+    from strandwise.formats.results_folder import ResultsFolder
+
+_fit_options = options_of(
+    click.option(
+        "--mutation-rate",
+        type=float,
+        required=True,
+        metavar="MU",
+        help="For a base and a generation.",
+    ),
+    click.option(
+        "--generation-time", type=float, metavar="YEARS", help="Also give times in years."
+    ),
+    click.option(
+        "--bootstrap",
+        type=int,
+        default=50,
+        metavar="N",
+        help="Replicates for the intervals; 0 to skip. Default: 50.",
+    ),
+    scheduler_option,
+    folder_options("Default: 1."),
+)
+_alignment_options = options_of(
+    click.argument("alignments", nargs=-1, required=True, metavar="ALIGNMENT..."),
+    species_option(
+        "The species, the first giving the positions. Default: all, if the number fits."
+    ),
+    click.option(
+        "--gap-mask",
+        type=int,
+        default=10,
+        metavar="N",
+        help="Bases left out either side of a gap or N. Default: 10.",
+    ),
+    click.option(
+        "--window",
+        type=click.IntRange(1),
+        default=100,
+        metavar="N",
+        help="Bases in each row of the track. Default: 100.",
+    ),
+)
+
+
+class _Run(NamedTuple):
+    files: "ResultsFolder"
+    scale: "Scale"
+    arguments: dict[str, Any]  # that every fit takes
+
+
+@contextlib.contextmanager
+def _run(
+    name: str, files: Sequence[str], inputs: Sequence[str], options: dict[str, Any]
+) -> Iterator[_Run]:
+    from strandwise.cluster import cluster_workers
+    from strandwise.coalescent import Bootstrap, Scale
+    from strandwise.formats.results_folder import results_folder
+
+    scale = Scale(options["mutation_rate"], options["generation_time"])
+    options["seed"] = 1 if options["seed"] is None else options["seed"]
+    with (
+        progress() as show,
+        cluster_workers(options["scheduler"]) as workers,
+        results_folder(
+            options["output"], f"coal {name}", [*files, "report.html"], inputs=inputs
+        ) as folder,
+    ):
+        show("Reading")
+        bootstrap = Bootstrap(options["bootstrap"], options["seed"], workers)
+        yield _Run(
+            folder, scale, {"bootstrap": bootstrap, "threads": options["threads"], "watch": show}
+        )
+
+
+def _record(run: _Run, options: dict[str, Any], **facts: Any) -> None:
+    settings = {
+        name: value
+        for name, value in options.items()
+        if name not in ("output", "threads", "scheduler", "seed")
+    }
+    run.files.record(command_line(), seed=options["seed"], settings=settings, **facts)
+
+
+def _write_fit(run: _Run, result: "AlignmentFit", options: dict[str, Any], **facts: Any) -> None:
+    from strandwise.coalescent import results
+
+    run.files.write("estimates.tsv", results.write_estimates, result.estimates)
+    run.files.write("sensitivity.tsv", results.write_sensitivity, result)
+    _record(
+        run,
+        options,
+        sites=result.sites,
+        **facts,
+        **results.fit_facts(result.fitted),
+        warnings=result.warnings,
+        notes=result.columns.notes,
+    )
+
+
+@click.group()
+def coal() -> None:
+    """Date species splits and population sizes with coalescent models."""
+
+
+@coal.command()
+@_alignment_options
+@click.option(
+    "--migration", is_flag=True, help="Also fit gene flow after the split, and compare by AIC."
+)
+@click.option(
+    "--intervals", type=int, default=14, metavar="N", help="Of coalescence time. Default: 14."
+)
+@_fit_options
+def split(alignments: tuple[str, ...], **options: Any) -> None:
+    """Date the split of two species from their ALIGNMENT (MAF or FASTA).
+
+    \b
+    Example:
+      strandwise coal split examples/apes.maf.gz --species human,chimp \\
+        --mutation-rate 1.25e-8 -o split
+    """
+    from strandwise.coalescent import estimate_split, read_alignment, report, results, words
+
+    names = ["estimates.tsv", "sensitivity.tsv", "models.tsv", "times.bedgraph"]
+    with _run("split", names, alignments, options) as run:
+        result = estimate_split(
+            read_alignment(alignments, options["species"]),
+            run.scale,
+            mask=options["gap_mask"],
+            intervals=options["intervals"],
+            migration=options["migration"],
+            **run.arguments,
+        )
+        times = list(result.times(options["window"], threads=options["threads"]))
+        results.write_times(times, run.files["times.bedgraph"])
+        run.files.write("models.tsv", results.write_models, result)
+        write_page(
+            run.files["report.html"], report.split_report(result, times, command=command_line())
+        )
+        _write_fit(
+            run, result, options, species=result.columns.species, differences=result.differences
+        )
+    conclude(
+        options["output"],
+        words.split_summary(result),
+        warnings=result.warnings,
+        notes=[*result.columns.notes, *run.files.notes],
+    )
+
+
+@coal.command()
+@_alignment_options
+@_fit_options
+def ils(alignments: tuple[str, ...], **options: Any) -> None:
+    """Date two splits, from the ALIGNMENT of three species and an outgroup.
+
+    --species lists the two nearest, then the third, then the outgroup.
+
+    \b
+    Example:
+      strandwise coal ils examples/apes.maf.gz --mutation-rate 1.25e-8 --bootstrap 0 -o sorting
+    """
+    from strandwise.coalescent import estimate_sorting, read_alignment, report, results, words
+
+    with _run(
+        "ils", ["estimates.tsv", "sensitivity.tsv", "genealogies.bed"], alignments, options
+    ) as run:
+        alignment = read_alignment(alignments, options["species"])
+        result = estimate_sorting(alignment, run.scale, mask=options["gap_mask"], **run.arguments)
+        genealogies = list(result.genealogies(options["window"], threads=options["threads"]))
+        run.files.write("genealogies.bed", results.write_genealogies, genealogies)
+        write_page(
+            run.files["report.html"],
+            report.sorting_report(result, genealogies, command=command_line()),
+        )
+        roles = dict(zip(("A", "B", "C", "outgroup"), result.species, strict=True))
+        _write_fit(run, result, options, species=roles, reference=result.columns.species[0])
+    placed = f"Positions are those of {result.columns.species[0]}."
+    conclude(
+        options["output"],
+        words.sorting_summary(result),
+        warnings=result.warnings,
+        notes=[placed, *result.columns.notes, *run.files.notes],
+    )
+
+
+@coal.command()
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@click.option(
+    "--mask",
+    multiple=True,
+    metavar="BED",
+    help="The VCF's callable regions. With several, those they share.",
+)
+@click.option("--sample", metavar="NAME", help="Which sample of a VCF.")
+@click.option(
+    "--haplotypes",
+    type=Numbers(int),
+    metavar="I,J",
+    help="Which two of a multihetsep file. Default: 0,1.",
+)
+@click.option(
+    "--bin-size",
+    type=click.IntRange(1, 10**4),
+    metavar="N",
+    help="Bases in a letter of psmcfa. Default: 100.",
+)
+@click.option(
+    "-p",
+    "--pattern",
+    default="4+25*2+4+6",
+    metavar="TEXT",
+    help="psmc's steps of time. Default: 4+25*2+4+6.",
+)
+@click.option(
+    "-t",
+    "--max-time",
+    type=float,
+    default=15.0,
+    metavar="X",
+    help="The last interval's start, in 2 Ne generations. Default: 15.",
+)
+@_fit_options
+def history(inputs: tuple[str, ...], **options: Any) -> None:
+    """Population size through time, from one diploid genome: VCF, psmcfa or multihetsep.
+
+    \b
+    Example:
+      strandwise coal history examples/person.psmcfa.gz --mutation-rate 1.25e-8 \\
+        --bootstrap 0 -o sizes
+    """
+    from strandwise.coalescent import estimate_history, read_diploid, report, results, words
+
+    with _run(
+        "history", ["history.tsv", "history.psmc"], [*inputs, *options["mask"]], options
+    ) as run:
+        reading = {name: options[name] for name in ("sample", "haplotypes", "bin_size", "threads")}
+        genome = read_diploid(inputs, masks=options["mask"], **reading)
+        result = estimate_history(
+            genome,
+            run.scale,
+            pattern=options["pattern"],
+            max_time=options["max_time"],
+            **run.arguments,
+        )
+        run.files.write("history.tsv", results.write_history, result)
+        run.files.write("history.psmc", results.write_psmc, result)
+        write_page(run.files["report.html"], report.history_report(result, command=command_line()))
+        bases = genome.runs.called * genome.bin_size
+        _record(
+            run,
+            options,
+            called_bases=bases,
+            **results.fit_facts(result.fitted),
+            warnings=result.warnings,
+            notes=genome.notes,
+        )
+    conclude(
+        options["output"],
+        words.history_summary(result),
+        warnings=result.warnings,
+        notes=[*genome.notes, *run.files.notes],
+    )
+
+
+@coal.command()
+@click.option(
+    "--present-ne", type=float, required=True, metavar="N", help="Of each of the two species."
+)
+@click.option("--ancestral-ne", type=float, required=True, metavar="N", help="Of their ancestor.")
+@click.option("--recent-split", type=float, required=True, metavar="T", help="Of the two species.")
+@click.option(
+    "--older-split", type=float, required=True, metavar="T", help="Of their ancestor from a third."
+)
+@click.option(
+    "--generation-time",
+    type=float,
+    metavar="YEARS",
+    help="With it the splits are in years; without, in generations.",
+)
+@click.option(
+    "--recombination-rate",
+    type=float,
+    required=True,
+    metavar="R",
+    help="For a base and a generation.",
+)
+@shared_options("the table")
+def segments(
+    generation_time: float | None,
+    output: str,
+    report: str | None,
+    threads: int | None,
+    **model: float,
+) -> None:
+    """The mean lengths of stretches that coalesce before and since an older split.
+
+    \b
+    Example:
+      strandwise coal segments --present-ne 20000 --ancestral-ne 50000 --recent-split 4.5e6 \\
+        --older-split 5.5e6 --generation-time 20 --recombination-rate 1e-8
+    """
+    from strandwise.coalescent import expected_segments, results, words
+
+    if generation_time is not None and not generation_time > 0:
+        raise InputError(f"the generation time must be years above 0, not {generation_time:g}")
+    for name in ("recent_split", "older_split"):
+        model[name] /= generation_time or 1
+    with single_result(output, report, []) as (stream, write_report):
+        result = expected_segments(**model)
+        results.write_segments(result, stream)
+        if write_report:
+            from strandwise.coalescent.report import segments_report
+
+            write_report(segments_report(result, generation_time, command=command_line()))
+    say(words.segments_summary(result))

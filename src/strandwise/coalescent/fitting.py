@@ -1,0 +1,150 @@
+"""Maximum likelihood for any model that turns parameters into a reversible chain.
+
+The gradient is that of the expected complete log-likelihood: the engine gives the expected counts,
+and central differences give the model's own derivatives.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Floats
+from strandwise.errors import InputError
+from strandwise.hmm.skipping import ReversibleChain, RunCounts
+from strandwise.hmm.skipping_steps import Steps
+
+# Recombinations for each mutation: the logs of a start and of bounds.
+RECOMBINATION = np.log([0.5, 1e-3, 30.0])
+MOST_EVALUATIONS = 500
+_DIFFERENCE = 1e-4
+_LONGEST_STEP = 1.0
+_LEAST_JOINT = 1e-20  # the engine's limit; it is far below any chance that a genome could show
+_WALL = 100.0  # the penalty's curvature beyond the bounds
+# What is left of the complete data's information, roughly, when genealogies are hidden.
+_SEEN_SHARE = 0.1
+
+
+class Model(ABC):
+    """Parameters are logarithms, or of like size. Times and rates are in substitutions a site."""
+
+    start: Floats
+    low: Floats
+    high: Floats
+
+    @abstractmethod
+    def chains(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """For each row of parameters: the joint (states, states), and emissions (symbols, states)."""
+
+    def prior(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+        """A penalty, its gradient and its curvature."""
+        return 0.0, np.zeros(len(parameters)), np.zeros((len(parameters),) * 2)
+
+    def chain(self, parameters: Floats) -> ReversibleChain:
+        joints, emissions = self.chains(parameters[None])
+        return ReversibleChain(joints[0] + _LEAST_JOINT, emissions[0])
+
+
+class Point(NamedTuple):
+    parameters: Floats
+    cost: float  # the penalty less the log-likelihood; infinite where that cannot be computed
+    gradient: Floats
+    guessed_curvature: Floats
+    counts: RunCounts
+
+
+class Optimum(NamedTuple):
+    parameters: Floats
+    counts: RunCounts
+    curvature: Floats
+    converged: bool
+    evaluations: int
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.counts.log_likelihood
+
+
+class Objective(NamedTuple):
+    model: Model
+    steps: Steps
+    threads: int | None
+
+    def at(self, parameters: Floats) -> Point:
+        model, size = self.model, len(parameters)
+        nudges = _DIFFERENCE * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+        joints, emissions = model.chains(parameters + nudges)
+        joints += _LEAST_JOINT
+        counts = ReversibleChain(joints[0], emissions[0]).counts(self.steps, self.threads)
+        stationary = joints.sum(axis=2)
+        tables = stationary, joints / stationary[:, :, None], emissions
+        flat = np.hstack([table.reshape(len(nudges), -1) for table in tables])
+        slopes = (flat[1 : size + 1] - flat[size + 1 :]) / (2 * _DIFFERENCE * flat[0])
+        weights = np.concatenate([part.ravel() for part in counts[1:]])
+        penalty, gradient, curvature = model.prior(parameters)
+        beyond = parameters - np.clip(parameters, model.low, model.high)
+        cost = penalty + _WALL * float(beyond @ beyond) / 2 - counts.log_likelihood
+        return Point(
+            parameters,
+            cost if np.isfinite(cost) else np.inf,
+            gradient + _WALL * beyond - slopes @ weights,
+            curvature + _SEEN_SHARE * (slopes * np.abs(weights)) @ slopes.T + 0.01 * np.eye(size),
+            counts,
+        )
+
+    def measured_curvature(self, parameters: Floats) -> Floats:
+        """By differences of the gradient, and made positive definite."""
+        centre, step = self.at(parameters).gradient, 1e-3
+        rows = np.array(
+            [
+                self.at(parameters + nudge).gradient - centre
+                for nudge in step * np.eye(len(parameters))
+            ]
+        )
+        values, vectors = np.linalg.eigh((rows + rows.T) / (2 * step))
+        return np.asarray(vectors * np.maximum(np.abs(values), 0.1) @ vectors.T)
+
+    def climb(
+        self,
+        start: Floats | None = None,
+        curvature: Floats | None = None,
+        *,
+        tolerance: float = 1e-4,
+        watch: Callable[[float], None] = lambda log_likelihood: None,
+    ) -> Optimum:
+        """BFGS, until the next step promises less than `tolerance` of log-likelihood."""
+        point = self.at(self.model.start if start is None else start)
+        if point.cost == np.inf:
+            raise InputError(
+                "the model gives these data no likelihood; are they of the right kind?"
+            )
+        curvature = point.guessed_curvature if curvature is None else curvature
+        reach, evaluations = _LONGEST_STEP, 1
+        while True:
+            step: Floats = np.asarray(-np.linalg.solve(curvature, point.gradient), np.float64)
+            converged = bool(-point.gradient @ step < 2 * tolerance)
+            if converged or evaluations >= MOST_EVALUATIONS or reach < 1e-9:
+                return Optimum(point.parameters, point.counts, curvature, converged, evaluations)
+            step *= min(1.0, reach / np.abs(step).max())
+            trial, evaluations = self.at(point.parameters + step), evaluations + 1
+            if trial.cost < np.inf:
+                curvature = _updated(curvature, step, trial.gradient - point.gradient)
+            if trial.cost < point.cost:
+                point, reach = trial, min(3 * reach, _LONGEST_STEP)
+                watch(point.counts.log_likelihood)
+            else:
+                reach = np.abs(step).max() / 3
+
+
+def _updated(curvature: Floats, step: Floats, change: Floats) -> Floats:
+    """The BFGS update with Powell's damping, which keeps it positive definite."""
+    expected = curvature @ step
+    promised, seen = step @ expected, step @ change
+    if seen < 0.2 * promised:
+        change = expected + 0.8 * promised / (promised - seen) * (change - expected)
+    return np.asarray(
+        curvature
+        + np.outer(change, change) / (step @ change)
+        - np.outer(expected, expected) / promised
+    )

@@ -1,0 +1,120 @@
+"""Models of two sequences: a split, a split with migration, and a population's sizes through time.
+
+Times are in substitutions a site, and a size is 2 Ne mu: the mean time for two lineages to merge.
+"""
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+from strandwise.data.runs import DIFFERENT
+from strandwise.evolution.substitution import jc69_difference
+
+from .fitting import RECOMBINATION, Model
+from .genealogies import FOR_EVER, Interval, equal_chances, intervals_after, joint_of, mean_wait
+from .two_locus import sampled
+
+N_SYMBOLS = DIFFERENT + 1
+MIGRATION_INTERVALS = 10
+SMOOTHING = 2.0  # the log-likelihood that a change of size by a factor of e must earn
+_SMALL_RISE = 0.1  # below it the penalty is rounded off
+
+
+def _emissions(different: Floats) -> Floats:
+    return np.stack(
+        [1 - different, *[np.ones_like(different)] * (DIFFERENT - 1), different], axis=1
+    )
+
+
+def _mean_times(first: Floats | float, lengths: Floats, hazards: Floats) -> Floats:
+    return np.asarray(first + np.cumsum(lengths, axis=1) - lengths * (1 - mean_wait(hazards)))
+
+
+class Isolation(Model):
+    """Mailund et al. (2011). The parameters are the split, the size and the recombination rate.
+
+    One size serves all three populations. The recent two only matter to the recombination rate.
+    """
+
+    def __init__(self, divergence: float, intervals: int) -> None:
+        """`divergence` is the mean time since the sequences' common ancestor."""
+        self._hazards = equal_chances(intervals)
+        time = np.log(divergence * np.array([0.5, 1e-4, 10]))
+        self.start, self.low, self.high = np.column_stack([time, time, RECOMBINATION])
+
+    def _parts(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The joint, and each state's mean time."""
+        split, size, rate = np.exp(parameters).T[:, :, None]
+        apart, start = sampled(0, 1)
+        lengths = size * self._hazards
+        at_split = start @ apart.over(split / size, split * rate)[:, 0]
+        intervals = intervals_after(apart.ancestor, self._hazards, lengths * rate)
+        return joint_of(at_split, apart, intervals)[1], _mean_times(split, lengths, self._hazards)
+
+    def times(self, parameters: Floats) -> Floats:
+        return np.asarray(self._parts(parameters[None])[1][0])
+
+    def chains(self, parameters: Floats) -> tuple[Floats, Floats]:
+        joints, times = self._parts(parameters)
+        return joints, _emissions(jc69_difference(2 * times))
+
+
+class Migration(Isolation):
+    """Mailund et al. (2012): after the split, gene flow goes on for a time, equally both ways.
+
+    The parameters are the time since it stopped, the size, the recombination rate, how long it went
+    on, and the migrations of a lineage in that time.
+    """
+
+    def __init__(self, divergence: float, intervals: int) -> None:
+        super().__init__(divergence, intervals)
+        more = np.log([divergence * np.array([0.3, 1e-3, 10]), [0.3, 1e-4, 30]])
+        self.start, self.low, self.high = np.hstack([[self.start, self.low, self.high], more.T])
+
+    def _parts(self, parameters: Floats) -> tuple[Floats, Floats]:
+        stopped, size, rate, duration, migrations = np.exp(parameters).T[:, :, None]
+        (apart, start), count = sampled(0, 1), MIGRATION_INTERVALS
+        mixing, projection = apart.mixing
+        at_stop = start @ apart.over(stopped / size, stopped * rate)[:, 0] @ projection
+        length, later = duration / count, size * self._hazards
+        step = Interval(mixing.over(length / size, length * rate, migrations / count)[:, 0], mixing)
+        joints = joint_of(
+            at_stop,
+            mixing,
+            [step] * count + intervals_after(mixing.ancestor, self._hazards, later * rate),
+        )[1]
+        middles = stopped + length * (np.arange(count) + 0.5)
+        return joints, np.hstack([middles, _mean_times(stopped + duration, later, self._hazards)])
+
+
+class Sizes(Model):
+    """One population whose size is constant in each step of time, seen through a diploid genome.
+
+    With one base between the sites, the two-locus chain is the SMC' (Wilton et al. 2015). The
+    parameters are the steps' sizes and the recombination rate.
+    """
+
+    def __init__(self, size: float, starts: Floats, steps: Integers, bin_size: int) -> None:
+        """`starts` are the intervals', and `steps` gives the step of each."""
+        self._lengths, self._steps = np.diff(starts), steps
+        self._bin_size = bin_size
+        sizes = np.tile(np.log(size * np.array([1, 1e-3, 1e3])), (steps[-1] + 1, 1))
+        self.start, self.low, self.high = np.vstack([sizes, RECOMBINATION]).T
+        self._rises = np.diff(np.eye(len(self.start))[:-1], axis=0)
+
+    def chains(self, parameters: Floats) -> tuple[Floats, Floats]:
+        sizes, rate = np.exp(parameters[:, self._steps]), np.exp(parameters[:, -1:])
+        lengths = np.column_stack(
+            [np.tile(self._lengths, (len(sizes), 1)), FOR_EVER * sizes[:, -1]]
+        )
+        (space, start), hazards = sampled(0, 0), lengths / sizes
+        intervals = intervals_after(space.ancestor, hazards, lengths * rate * self._bin_size)
+        joints = joint_of(np.tile(start, (len(sizes), 1)), space, intervals)[1]
+        times = _mean_times(0.0, lengths, hazards)
+        return joints, _emissions(-np.expm1(-np.minimum(2 * self._bin_size * times, 20)))
+
+    def prior(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+        """The total variation of log size, which damps noise but lets a real change stay sharp."""
+        rises = self._rises @ parameters
+        sizes = np.hypot(rises, _SMALL_RISE)
+        curvature = self._rises.T * (SMOOTHING / sizes) @ self._rises
+        return SMOOTHING * float(sizes.sum()), curvature @ parameters, curvature

@@ -1,0 +1,167 @@
+"""Three species and an outgroup, with incomplete lineage sorting (Hobolth et al. 2007).
+
+The species tree is (((A, B), C), outgroup). As in TRAILS (Rivas-Gonzalez et al. 2024), a hidden
+state is which two merge first, and the intervals of both coalescences. Times are in substitutions a
+site, and a size is 2 Ne mu.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+from strandwise.data.runs import COMMON, FIRST_RARE
+from strandwise.evolution.substitution import jc69_difference
+
+from .fitting import RECOMBINATION, Model
+from .genealogies import FOR_EVER, Genealogy, intervals_after, joint_of, mean_wait
+from .two_locus import sampled
+
+YOUNG_INTERVALS = 2
+# In coalescent units. They reach further back than equally likely ones would, since the variance of
+# times within the last interval is what biases the estimates most.
+_OLD_HAZARDS = np.append(np.diff([0, 0.5, 1.3, 2.8]), FOR_EVER)
+# The first two to merge, and the third: within the ancestor of A and B, and three ways before it.
+GENEALOGIES = ((0, 1, 2), (0, 1, 2), (0, 2, 1), (1, 2, 0))
+_COLUMNS = list(itertools.product(range(4), repeat=4))
+_SHAPES = [tuple(column.index(base) for base in column) for column in _COLUMNS]
+# JC69 tells only which species share a base. Each pattern names the first species with each's base.
+PATTERNS = np.array(sorted(set(_SHAPES)))
+PATTERN_SYMBOLS = np.append(COMMON, FIRST_RARE + np.arange(len(PATTERNS) - 1))
+N_SYMBOLS = int(PATTERN_SYMBOLS[-1]) + 1
+# By a column's bases, as the digits of a number.
+_COLUMN_SYMBOLS = PATTERN_SYMBOLS[
+    [PATTERNS.tolist().index(list(shape)) for shape in _SHAPES]
+].astype(np.uint8)
+_COLUMNS_OF_PATTERN = np.array([math.perm(4, len(set(pattern))) for pattern in PATTERNS.tolist()])
+
+
+def symbols_of(bases: Integers) -> Integers:
+    """From (4, columns)."""
+    return np.asarray(_COLUMN_SYMBOLS[((bases[0] * 4 + bases[1]) * 4 + bases[2]) * 4 + bases[3]])
+
+
+class Parameters(NamedTuple):
+    split: Floats
+    between: Floats  # the two splits
+    young_size: Floats
+    old_size: Floats
+    recombination: Floats
+    outgroup: Floats  # its branch, in the deepest genealogy
+    # Lineages differ in their rates and in their assemblies' errors, which would pass for time.
+    lopsidedness: Floats  # A's branch over B's
+    third_pace: Floats  # C's rate over the mean of theirs
+
+
+class States(NamedTuple):
+    genealogies: Integers  # indices into GENEALOGIES
+    firsts: Integers  # intervals, counting the young ones and then the old
+    seconds: Integers
+
+    @classmethod
+    def of(cls, genealogies: list[Genealogy]) -> "States":
+        rows = []
+        for steps in genealogies:
+            (first, _), (second, (tree,)) = steps[0], steps[-1]
+            pair = next(part for part in tree if isinstance(part, tuple))
+            rows.append((0 if first < YOUNG_INTERVALS else sum(pair), first, second))
+        return cls(*np.array(rows).T)
+
+
+def _old_times() -> Floats:
+    """(2, first interval, second): the mean times of both coalescences of three lineages."""
+    starts, times = np.cumsum(_OLD_HAZARDS) - _OLD_HAZARDS, np.empty((2, *_OLD_HAZARDS.shape * 2))
+    # The density is proportional to exp(-2 first - second), where first < second.
+    times[0] = (starts + _OLD_HAZARDS * mean_wait(2 * _OLD_HAZARDS))[:, None]
+    times[1] = starts + _OLD_HAZARDS * mean_wait(_OLD_HAZARDS)
+    nodes, weights = np.polynomial.legendre.leggauss(60)
+    for interval, (start, length) in enumerate(zip(starts, _OLD_HAZARDS, strict=True)):
+        first = length * (nodes + 1) / 2
+        left = length - first
+        chances = weights * np.exp(-3 * first) * -np.expm1(-left)
+        times[:, interval, interval] = start + np.average(
+            [first, first + left * mean_wait(left)], 1, chances
+        )
+    return times
+
+
+_OLD_TIMES = _old_times()
+
+
+def _through(lengths: Floats, weights: Floats) -> Floats:
+    """(batch, states, patterns, base) at the top of JC69 branches, from that at their foot."""
+    other = jc69_difference(lengths)[..., None, None] / 3
+    return np.asarray(weights * (1 - 4 * other) + other * weights.sum(axis=-1, keepdims=True))
+
+
+def _times(given: Parameters, states: States) -> tuple[Floats, Floats]:
+    length, older = given.between / YOUNG_INTERVALS, given.split + given.between
+    young = states.genealogies == 0
+    # After a young coalescence, the second is timed like any that has an interval to itself.
+    first, second = (
+        np.where(young, 0, states.firsts - YOUNG_INTERVALS),
+        states.seconds - YOUNG_INTERVALS,
+    )
+    old_first, old_second = (
+        older + given.old_size * _OLD_TIMES[:, np.where(young, second - 1, first), second][:, None]
+    )
+    young_first = given.split + length * (states.firsts + mean_wait(length / given.young_size))
+    return np.where(young, young_first, old_first), old_second
+
+
+def _emissions(given: Parameters, states: States) -> Floats:
+    first, second = _times(given, states)
+    skew = given.split * (given.lopsidedness - 1) / (given.lopsidedness + 1)
+    extras = np.hstack([skew, -skew, (given.split + given.between) * (given.third_pace - 1)])
+    one, other, third = (
+        _through(time + extras[:, species], np.eye(4)[PATTERNS.T[species]])
+        for time, species in zip(
+            (first, first, second), np.array(GENEALOGIES)[states.genealogies].T, strict=True
+        )
+    )
+    outgroup = _through(
+        given.outgroup + second.max(axis=1, keepdims=True) - second, np.eye(4)[PATTERNS[:, 3]]
+    )
+    chances = (_through(second - first, one * other) * third * outgroup).mean(
+        axis=-1
+    ) * _COLUMNS_OF_PATTERN
+    emissions = np.ones((len(first), N_SYMBOLS, len(states.firsts)))
+    emissions[:, PATTERN_SYMBOLS] = chances.swapaxes(1, 2)
+    return emissions
+
+
+class Quartet(Model):
+    def __init__(self, near: float, middle: float, far: float) -> None:
+        """From the mean divergence times of A and B, of C from them, and of the outgroup."""
+        guesses = np.log([near / 2, max(middle - near, near / 10), near / 2, near / 2])
+        spans = guesses[:, None] + np.log([1, 1e-3, 100])
+        others = np.log(
+            [max(2 * far - middle, far) * np.array([0.8, 1e-3, 10]), *[[1, 0.2, 5]] * 2]
+        )
+        self.start, self.low, self.high = np.vstack([spans, RECOMBINATION, others]).T
+        self.states = States.of(self._joint(self.named(self.start[None]))[0])
+
+    @staticmethod
+    def named(parameters: Floats) -> Parameters:
+        """Each as a column, from rows of parameters."""
+        return Parameters(*np.exp(parameters).T[:, :, None])
+
+    @staticmethod
+    def _joint(given: Parameters) -> tuple[list[Genealogy], Floats]:
+        (apart, start), rate = sampled(0, 1, 2), given.recombination
+        at_split = start @ apart.over(given.split / given.young_size, given.split * rate)[:, 0]
+        lengths, joined = (
+            np.tile(given.between / YOUNG_INTERVALS, YOUNG_INTERVALS),
+            apart.first_two_joined,
+        )
+        young = intervals_after(joined, lengths / given.young_size, lengths * rate)
+        old = intervals_after(
+            joined.space.ancestor, _OLD_HAZARDS, given.old_size * _OLD_HAZARDS * rate
+        )
+        return joint_of(at_split, apart, young + old)
+
+    def chains(self, parameters: Floats) -> tuple[Floats, Floats]:
+        given = self.named(parameters)
+        return self._joint(given)[1], _emissions(given, self.states)

@@ -1,0 +1,333 @@
+"""The reports of the coalescent analyses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from strandwise.report.page import Section, page
+from strandwise.report.style import COLOURS, FAINT, INK, new_figure, short, styled
+
+from . import ils, split, words
+from .alignment_fit import AlignmentFit
+from .columns import Windows
+from .estimates import Estimate, Fitted
+from .history import History
+from .segments import CLASSES, Segments
+
+_SHOWN_WINDOWS = 600
+_MAILUND_2011 = (
+    "Mailund T, Dutheil JY, Hobolth A, Lunter G, Schierup MH (2011). Estimating "
+    "divergence time and "
+    "ancestral effective population size of Bornean and Sumatran orangutan subspecies using a "
+    "coalescent hidden Markov model. PLoS Genetics 7:e1001319."
+)
+_MAILUND_2012 = (
+    "Mailund T et al. (2012). A new isolation with migration model along complete genomes "
+    "infers very "
+    "different divergence processes among closely related great ape species. PLoS "
+    "Genetics 8:e1003125."
+)
+_TRAILS = (
+    "Rivas-González I, Schierup MH, Wakeley J, Hobolth A (2024). TRAILS: tree reconstruction of "
+    "ancestry using incomplete lineage sorting. PLoS Genetics 20:e1010836."
+)
+_PSMC = (
+    "Li H, Durbin R (2011). Inference of human population history from individual whole-genome "
+    "sequences. Nature 475:493-496."
+)
+
+
+def _uncertainty(fitted: Fitted, rate: float) -> str:
+    text = f" Every time and size is inversely proportional to the mutation rate, {rate:g}."
+    if len(fitted.replicates) == 0:
+        return text
+    return (
+        f"{text} The 95% intervals are from {len(fitted.replicates)} bootstrap samples of "
+        f"{fitted.blocks} blocks. They cover sampling error, not error in that rate or "
+        "in the model."
+    )
+
+
+def _thousands(axis: Any) -> None:
+    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+
+
+def _bars(axes: Any, estimates: dict[str, Estimate], label: str) -> None:
+    values, low, high = np.array(list(estimates.values())).T
+    errors = np.nan_to_num([values - low, high - values])
+    axes.barh(list(estimates), values, 0.55, color=COLOURS[4], xerr=errors, ecolor=INK, capsize=4)
+    axes.invert_yaxis()
+    axes.set_xlabel(label)
+    axes.locator_params(axis="x", nbins=4)
+    _thousands(axes.xaxis)
+
+
+def _estimates(result: AlignmentFit) -> Section:
+    unit = words.time_unit(result.scale)[1]
+    figure = new_figure(2.2)
+    for axes, suffix, label in zip(
+        figure.subplots(1, 2),
+        (f"_{unit}", "_ne"),
+        (f"{unit.capitalize()} ago", "Effective size"),
+        strict=True,
+    ):
+        chosen = {
+            name.removesuffix(suffix).replace("_", " "): own
+            for name, own in result.estimates.items()
+            if name.endswith(suffix)
+        }
+        _bars(axes, chosen, label)
+    rows = [
+        [name, *(words.rounded(value) if value == value else "" for value in own)]
+        for name, own in result.estimates.items()
+    ]
+    return Section(
+        "Estimates",
+        f"From {result.sites:,} sites.",
+        figure,
+        ["Parameter", "Estimate", "Low", "High"],
+        rows,
+    )
+
+
+def _sensitivity(result: AlignmentFit, main: Sequence[str]) -> list[Section]:
+    rows = [
+        [f"{mask}{' (used)' * (mask == result.mask)}", *(words.rounded(own[name]) for name in main)]
+        for mask, own in result.by_mask.items()
+    ]
+    caption = (
+        "Alignments are often wrong near gaps. These are the estimates when so many bases either "
+        "side of each gap or N are left out."
+    )
+    header = ["Bases masked", *(name.replace("_", " ") for name in main)]
+    return [Section("Sensitivity to masking", caption, header=header, rows=rows)] * (len(rows) > 1)
+
+
+def _stretch(windows: Sequence[Windows]) -> tuple[Figure, Any, Any, Any]:
+    """A figure of the first well-covered stretch, with its positions and values; NaN in gaps."""
+    chromosome, starts, ends, values = max(windows, key=lambda own: len(own.starts))
+    count = min(_SHOWN_WINDOWS, len(starts))
+    first = int(np.argmin(ends[count - 1 :] - starts[: len(starts) - count + 1]))
+    shown = slice(first, first + count)
+    starts, ends, values = starts[shown], ends[shown], values[shown]
+    gaps = np.flatnonzero(starts[1:] > ends[:-1]) + 1
+    middles = np.insert((starts + ends) / 2, gaps, starts[gaps])
+    figure = new_figure(2.6)
+    axes = figure.subplots()
+    axes.set(xlabel=f"Position on {short(chromosome.name)}", xlim=(starts[0], ends[-1]))
+    _thousands(axes.xaxis)
+    return figure, axes, middles, np.insert(values, gaps, np.nan, axis=0)
+
+
+def _alignment_page(
+    result: AlignmentFit,
+    title: str,
+    answer: str,
+    sections: Sequence[Section],
+    method: str,
+    citations: Sequence[str],
+    command: str,
+) -> str:
+    return page(
+        title=title,
+        answer=answer,
+        notes=[*result.warnings, *result.columns.notes],
+        sections=sections,
+        method=method + _uncertainty(result.fitted, result.scale.mutation_rate),
+        citations=citations,
+        command=command,
+    )
+
+
+def split_report(result: split.Split, times: Sequence[Windows], *, command: str = "") -> str:
+    factor, unit = words.time_unit(result.scale)
+    with styled():
+        figure, axes, middles, values = _stretch(times)
+        axes.plot(middles, factor * values[:, 0], label="Posterior mean")
+        axes.axhline(result.estimates[f"split_{unit}"].value, color=COLOURS[1], label="The split")
+        axes.set(ylabel=f"Common ancestor, {unit} ago", ylim=(0, None))
+        _thousands(axes.yaxis)
+        axes.legend(loc="lower right", ncols=2)
+        sections = [_estimates(result), *_sensitivity(result, split.MAIN)]
+        if result.migration:
+            rows = [[name, f"{aic:,.1f}"] for name, aic in result.aic.items()]
+            caption = (
+                "Lower is better. Anything else that makes times vary, such as uneven mutation "
+                "rates, also favours migration."
+            )
+            sections.append(
+                Section("Isolation or migration", caption, header=["Model", "AIC"], rows=rows)
+            )
+        sections.append(Section("Along the genome", "One stretch of times.bedgraph.", figure))
+        method = (
+            "The hidden states are intervals of the time at which the two sequences "
+            "coalesce. Their "
+            "transitions come from the coalescent with recombination at two "
+            "neighbouring sites, and "
+            "their emissions from JC69. Parameters are those of most likelihood."
+        )
+        citations = [_MAILUND_2011, *[_MAILUND_2012] * bool(result.migration)]
+        return _alignment_page(
+            result,
+            "A species split",
+            words.split_summary(result),
+            sections,
+            method,
+            citations,
+            command,
+        )
+
+
+def sorting_report(
+    result: ils.Sorting, genealogies: Sequence[Windows], *, command: str = ""
+) -> str:
+    a, b, c, outgroup = (short(name, 16) for name in result.species)
+    meanings = [
+        f"{a} + {b}, since the older split",
+        *(f"{pair}, before it" for pair in (f"{a} + {b}", f"{a} + {c}", f"{b} + {c}")),
+    ]
+    shares = sum((own.ends - own.starts) @ own.values for own in genealogies) / sum(
+        (own.ends - own.starts).sum() for own in genealogies
+    )
+    with styled():
+        figure, axes, middles, values = _stretch(genealogies)
+        axes.stackplot(
+            middles,
+            values.T,
+            labels=ils.GENEALOGY_NAMES,
+            colors=[COLOURS[i] for i in (0, 4, 1, 2)],
+            linewidth=0,
+        )
+        axes.set(ylabel="Posterior", ylim=(0, 1))
+        figure.legend(loc="outside upper right", ncols=4)
+        rows = [
+            [name, meaning, f"{share:.1%}"]
+            for name, meaning, share in zip(
+                ils.GENEALOGY_NAMES, meanings, np.asarray(shares), strict=True
+            )
+        ]
+        along = Section(
+            "Along the genome",
+            "One stretch of genealogies.bed.",
+            figure,
+            ["Genealogy", "First to coalesce", "Mean posterior"],
+            rows,
+        )
+        method = (
+            f"The outgroup is {outgroup}. A hidden state is which two species coalesce "
+            "first, and the "
+            "intervals of both coalescences. Transitions come from the coalescent with "
+            "recombination "
+            "at two neighbouring sites, and emissions from JC69. Each species' own branch "
+            "may have its "
+            f"own length; times are the mean along {a} and {b}."
+        )
+        sections = [_estimates(result), *_sensitivity(result, ils.MAIN), along]
+        return _alignment_page(
+            result,
+            "Incomplete lineage sorting",
+            words.sorting_summary(result),
+            sections,
+            method,
+            [_MAILUND_2011, _TRAILS],
+            command,
+        )
+
+
+def history_report(history: History, *, command: str = "") -> str:
+    (factor, unit), (runs, bin_size, notes) = words.time_unit(history.scale), history.genome
+    times = history.starts * history.size / history.scale.mutation_rate * factor
+    edges = np.concatenate([times[1:2], factor * history.generations[1:], 1.5 * times[-1:]])
+    edges[0] = min(edges[0], edges[1] / 3)
+    with styled():
+        figure = new_figure(4)
+        axes = figure.subplots()
+        if not np.isnan(history.low).any():
+            axes.stairs(
+                history.high,
+                edges,
+                baseline=history.low,
+                fill=True,
+                color=COLOURS[4],
+                alpha=0.4,
+                label="95% interval",
+            )
+        axes.stairs(
+            history.ne, edges, baseline=None, color=COLOURS[0], linewidth=2, label="Estimate"
+        )
+        axes.set(
+            xscale="log",
+            yscale="log",
+            xlabel=f"{unit.capitalize()} ago",
+            ylabel="Effective size",
+            xlim=edges[[0, -1]],
+        )
+        axes.set_ylim(history.ne.min() / 2.5, history.ne.max() * 2.5)
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.minorticks_off()
+        for axis in (axes.xaxis, axes.yaxis):
+            _thousands(axis)
+        axes.grid(color=FAINT)
+        axes.set_axisbelow(True)
+        axes.legend()
+        caption = (
+            f"From {runs.called * bin_size:,} called bases. The first step reaches to the "
+            "present, and the last has no end. Both rest on few events."
+        )
+        return page(
+            title="Population size through time",
+            answer=words.history_summary(history),
+            notes=[*history.warnings, *notes],
+            sections=[Section("Effective size", caption, figure)],
+            method="The hidden states are intervals of the time at which the genome's two copies "
+            "coalesce, "
+            "with the transitions of the SMC'. Sizes maximise the likelihood, less a "
+            "penalty on their "
+            "changes, so brief or slight ones are flattened. Population structure also changes the "
+            "effective size." + _uncertainty(history.fitted, history.scale.mutation_rate),
+            citations=[_PSMC, _MAILUND_2011],
+            command=command,
+        )
+
+
+def segments_report(segments: Segments, generation_time: float | None, *, command: str = "") -> str:
+    meanings = ("neither site has coalesced", "only the left", "only the right", "both")
+    with styled():
+        figure = new_figure(3.4)
+        times = segments.generations * (generation_time or 1)
+        for axes, shown in zip(figure.subplots(1, 2), ((0, 3), (1, 2)), strict=True):
+            for index, style in zip(shown, ("-", "--"), strict=True):
+                axes.plot(
+                    times,
+                    segments.classes[:, index],
+                    style,
+                    color=COLOURS[index],
+                    label=f"{CLASSES[index]}: {meanings[index]}",
+                )
+            axes.set(
+                xlabel=f"{'Years' if generation_time else 'Generations'} ago",
+                ylabel="Probability",
+                ylim=(0, None),
+            )
+            axes.locator_params(axis="x", nbins=3)
+            _thousands(axes.xaxis)
+            axes.legend()
+        return page(
+            title="Segments between two splits",
+            answer=words.segments_summary(segments),
+            notes=[],
+            sections=[
+                Section("Two neighbouring sites, from the recent split to the older", figure=figure)
+            ],
+            method="Each species' two-state chain, linked or not, runs back to their split, and "
+            "then the "
+            "15-state chain of two sequences runs to the older split. Deep stretches average "
+            "(B + R) / R "
+            "bases, and shallow ones (E + L) / L. Two thirds of the deep ones disagree with the "
+            "species' tree.",
+            citations=[_MAILUND_2011],
+            command=command,
+        )

@@ -1,0 +1,86 @@
+"""Sequences in which nearly every site has one common symbol or is missing, as runs."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Integers, run_bounds
+
+from .intervals import Intervals
+
+COMMON, MISSING = 0, 1
+BREAK = 2  # starts a sequence, and has no length
+FIRST_RARE = 3
+DIFFERENT = FIRST_RARE  # the only rare symbol, where two sequences are compared
+
+
+class Runs(NamedTuple):
+    """One or more sequences, end to end."""
+
+    symbols: NDArray[np.uint8]
+    lengths: NDArray[np.int64]
+
+    @classmethod
+    def of_sites(cls, symbols: Any) -> "Runs":
+        bounds = run_bounds(symbols)
+        return cls.of_runs(symbols[bounds[:-1]], np.diff(bounds))
+
+    @classmethod
+    def of_runs(cls, symbols: Any, lengths: Any) -> "Runs":
+        """One sequence. Empty runs go, and neighbours of one symbol merge."""
+        symbols = np.append(BREAK, symbols[lengths > 0]).astype(np.uint8)
+        lengths, starts = np.append(0, lengths[lengths > 0]), run_bounds(symbols)[:-1]
+        return cls(symbols[starts], np.add.reduceat(lengths, starts, dtype=np.int64))
+
+    @classmethod
+    def of_spans(cls, called: Intervals, positions: Integers, symbols: Any) -> "Runs":
+        """From the first to the last of merged intervals, given the places of the rare symbols."""
+        inside = called.overlap(positions, positions + 1)
+        positions, symbols = positions[inside], np.broadcast_to(symbols, len(inside))[inside]
+        # Where changes coincide, the later one here holds.
+        changes = (
+            (positions + 1, COMMON),
+            (called.ends, MISSING),
+            (called.starts, COMMON),
+            (positions, symbols),
+        )
+        places = np.concatenate([own for own, _ in changes])
+        marks = np.concatenate([np.full(len(own), mark, np.uint8) for own, mark in changes])
+        order = np.argsort(places, kind="stable")
+        return cls.of_runs(marks[order[:-1]], np.diff(places[order]))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Runs"]) -> "Runs":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def counts(self, n_symbols: int) -> Integers:
+        """The sites of each symbol."""
+        return np.bincount(self.symbols, self.lengths, n_symbols).astype(np.int64)
+
+    @property
+    def called(self) -> int:
+        """The sites that are not missing."""
+        return int(self.lengths.sum(where=self.symbols != MISSING))
+
+    def blocks(self, size: float) -> list["Runs"]:
+        """Stretches of about so many sites that are not missing. No run is cut."""
+        before = np.cumsum(self.lengths * (self.symbols != MISSING))
+        bounds = run_bounds(np.append(0, before[:-1]) // size)
+        return [
+            Runs(
+                np.insert(self.symbols[start:stop], 0, BREAK),
+                np.insert(self.lengths[start:stop], 0, 0),
+            )
+            for start, stop in pairwise(bounds)
+        ]
+
+
+class Diploid(NamedTuple):
+    """Where one genome is heterozygous: DIFFERENT marks a site, or a bin, that is."""
+
+    runs: Runs
+    bin_size: int = 1
+    notes: Sequence[str] = ()

@@ -1,0 +1,25 @@
+"""Markov chains of substitution: distances, models on trees, and simulation."""
+
+from strandwise.data.alignments import Alignment
+from strandwise.formats.alignment import read_alignment
+from strandwise.formats.newick import read_tree
+
+from .chain import ChainBehaviour, describe_chain
+from .distances import Distances, distances_of
+from .fitting import TreeFit, fit_tree
+from .simulation import simulate
+from .substitution import tree_model
+
+__all__ = [
+    "Alignment",
+    "ChainBehaviour",
+    "Distances",
+    "TreeFit",
+    "describe_chain",
+    "distances_of",
+    "fit_tree",
+    "read_alignment",
+    "read_tree",
+    "simulate",
+    "tree_model",
+]

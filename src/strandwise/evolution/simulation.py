@@ -1,0 +1,34 @@
+"""Sequences that evolve along a tree."""
+
+import numpy as np
+
+from strandwise.data.alignments import Codes
+from strandwise.data.trees import TreeModel
+from strandwise.errors import InputError
+
+from .substitution import transition_matrices
+
+MAX_CELLS = 2**33
+_COLUMNS_AT_ONCE = 2**16
+
+
+def simulate(model: TreeModel, length: int, *, seed: int | None = None) -> Codes:
+    """Bases from 0 to 3, as (the tree's species, sites)."""
+    tree, rng = model.tree, np.random.default_rng(seed)
+    if np.isnan(tree.lengths).any():
+        raise InputError("every branch of the tree needs a length, as in (a:0.1,b:0.2);")
+    leaves = tree.leaves
+    if not 1 <= length <= MAX_CELLS // len(leaves):
+        raise InputError(f"the length must be from 1 to {MAX_CELLS // len(leaves):,}")
+    cuts = np.cumsum(transition_matrices(model.frequencies, model.rates, tree.lengths), axis=2)
+    codes = np.empty((len(leaves), length), np.uint8)
+    for start in range(0, length, _COLUMNS_AT_ONCE):
+        size = min(_COLUMNS_AT_ONCE, length - start)
+        nodes = np.zeros((len(tree.names), size), np.uint8)
+        nodes[-1] = rng.choice(4, size, p=model.frequencies)
+        for node in reversed(range(len(tree.parents))):
+            uniforms, above = rng.random(size), nodes[tree.parents[node]]
+            for base in range(3):
+                nodes[node] += uniforms >= cuts[node, :, base].take(above)
+        codes[:, start : start + size] = nodes[leaves]
+    return codes

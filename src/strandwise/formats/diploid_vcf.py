@@ -1,0 +1,156 @@
+"""One sample's heterozygous sites, and those where it was called, from a VCF or gVCF."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from strandwise.arrays import Integers
+from strandwise.data.intervals import Annotation, Intervals
+from strandwise.data.runs import DIFFERENT, Runs
+from strandwise.data.sequences import listed, no_shared_names
+
+from .reading import Source
+from .table import Table, TableReader
+from .vcf import BCF_MAGIC
+
+_FIXED = 9  # columns before the samples
+_READ = {"CHROM": 0, "POS": 1, "REF": 3, "ALT": 4, "FILTER": 6, "INFO": 7, "FORMAT": 8}
+_NO_ALT = (".", "<NON_REF>", "<*>", "<X>")
+_GENOTYPE = r"^[/|]?(\d{1,4}|\.)([/|](\d{1,4}|\.))?$"
+
+
+class _Calls(NamedTuple):
+    """Of part of a chromosome."""
+
+    heterozygous: Integers
+    called: Intervals
+    uncalled: Intervals
+    counts: Counter[str]
+
+
+def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
+    table = table.without(table.columns[1] == "POS")
+    _, _, ref, alt, filters, info, keys, cells = table.columns
+    table.refuse(~keys.str.contains("(?i)^GT(:|$)"), 6, "GT first")
+    genotypes = cells.str.splitn(":", 2).struct[0]
+    table.refuse(~genotypes.str.contains(_GENOTYPE), 7, "a diploid genotype such as 0/1")
+    starts = table.coordinates(1) - 1
+    stated = info.str.extract(r"(?:^|;)END=(\d{1,15})").cast(pl.Int64)
+    ends = np.maximum(stated.fill_null(0).to_numpy(), starts + 1)
+    copies = (
+        genotypes.str.strip_chars_start("/|").str.replace("|", "/", literal=True).str.splitn("/", 2)
+    )
+    one, other = (part.cast(pl.Int64, strict=False) for part in copies.struct.unnest())
+    alleles = (ref + "," + alt).str.split(",")
+    bases = [alleles.list.get(copy, null_on_oob=True).str.to_uppercase() for copy in (one, other)]
+    table.refuse(
+        (one.is_not_null() & bases[0].is_null()) | (other.is_not_null() & bases[1].is_null()),
+        7,
+        "alleles that ALT lists",
+    )
+    sound = (
+        one.is_not_null() & other.is_not_null() & filters.str.to_uppercase().is_in(["PASS", "."])
+    ).to_numpy()
+    mixed = sound & (bases[0] != bases[1]).fill_null(False).to_numpy()
+    # A SNP may be padded by its record's longer alleles.
+    alike = (
+        (bases[0].str.slice(1) == bases[1].str.slice(1))
+        & bases[0].str.contains("^[ACGT]")
+        & bases[1].str.contains("^[ACGT]")
+    )
+    snp = mixed & alike.fill_null(False).to_numpy()
+    invariant = sound & alt.is_in(_NO_ALT).to_numpy()
+    parts = []
+    for name, rows in table.groups(0):
+        called, uncalled = (
+            Intervals(starts[own], ends[own]).merged()
+            for own in (rows[sound[rows]], rows[~sound[rows]])
+        )
+        counts = {
+            "uncalled": (~sound[rows]).sum(),
+            "other": (mixed & ~snp)[rows].sum(),
+            "invariant": (ends - starts)[rows] @ invariant[rows],
+            "variant": (sound & ~invariant)[rows].sum(),
+        }
+        parts.append(
+            (
+                name,
+                _Calls(
+                    starts[rows[snp[rows]]],
+                    called,
+                    uncalled,
+                    Counter({key: int(n) for key, n in counts.items()}),
+                ),
+            )
+        )
+    return parts
+
+
+def _together(parts: Sequence[Intervals]) -> Intervals:
+    return Intervals(
+        np.concatenate([part.starts for part in parts]),
+        np.concatenate([part.ends for part in parts]),
+    ).merged()
+
+
+def _sample_column(source: Source, header: Sequence[str], sample: str | None) -> int:
+    samples = list(header[_FIXED:])
+    if sample not in samples and (sample is not None or len(samples) != 1):
+        raise source.error(f"its samples are {listed(samples, 10)}; choose one with --sample")
+    return _FIXED + (0 if sample is None else samples.index(sample))
+
+
+def read_diploid_vcf(
+    source: Source,
+    masks: Sequence[Annotation],
+    sample: str | None,
+    notes: list[str],
+    threads: int | None,
+) -> Iterator[tuple[str, Runs]]:
+    """A site is called if it is in every mask that has its chromosome, or else if a record says so."""
+    if source.head.startswith(BCF_MAGIC):
+        raise source.error("BCF is not read here; convert it with `bcftools view`")
+    reader = TableReader(source)
+    columns = [*_READ.values(), _sample_column(source, header := reader.take_header(), sample)]
+    names, chromosomes = [header[index] for index in columns], defaultdict(list)
+    for found in reader.parts(
+        columns, lambda table: _calls_of(replace(table, names=names)), threads
+    ):
+        for name, calls in found:
+            chromosomes[name].append(calls)
+    counts = sum(
+        (calls.counts for parts in chromosomes.values() for calls in parts), Counter[str]()
+    )
+    if not masks and counts["invariant"] < 10 * counts["variant"]:
+        raise source.error(
+            "it lists only variants, so a site that is absent may be homozygous or uncalled. "
+            "Give the callable regions as BED with --mask, or give a gVCF"
+        )
+    if counts["uncalled"]:
+        notes.append(
+            f"Missing: records with no diploid call or a failed FILTER: {counts['uncalled']:,}."
+        )
+    if counts["other"]:
+        notes.append(f"Not counted as heterozygous: calls other than SNPs: {counts['other']:,}.")
+    unmasked = [
+        name
+        for name in chromosomes
+        if masks and not any(len(mask.on(name).starts) for mask in masks)
+    ]
+    if len(unmasked) == len(chromosomes):
+        raise no_shared_names(
+            "mask", (name for mask in masks for name in mask.by_name), chromosomes
+        )
+    if unmasked:
+        notes.append(f"Left out, since no mask has them: {listed(unmasked)}.")
+    for name, parts in chromosomes.items():
+        if name not in unmasked:
+            allowed = [mask.on(name) for mask in masks if len(mask.on(name).starts)]
+            first, *others = allowed or [_together([calls.called for calls in parts])]
+            barred = [*(calls.uncalled for calls in parts), *(spans.outside() for spans in others)]
+            positions = np.concatenate([calls.heterozygous for calls in parts])
+            yield name, Runs.of_spans(first.without(_together(barred)), positions, DIFFERENT)

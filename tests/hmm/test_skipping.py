@@ -1,0 +1,85 @@
+"""Run skipping against a plain forward-backward, site by site."""
+
+import numpy as np
+import pytest
+from scipy.linalg import expm
+
+from strandwise.data.runs import BREAK, COMMON, FIRST_RARE, MISSING, Runs
+from strandwise.hmm import skipping_steps
+from strandwise.hmm.skipping import ReversibleChain
+from strandwise.hmm.skipping_steps import steps_of
+
+
+def chain_of(rng, size, alike=False):
+    stationary, flows = rng.dirichlet([2] * size), rng.random((size, size))
+    emissions = rng.dirichlet([60, 1, 1], size).T
+    if alike:  # which makes eigenvalues equal
+        stationary[:], flows[:], emissions[:] = 1 / size, 0.5, emissions[:, :1]
+    rates = 0.02 * (flows + flows.T) * stationary
+    joint = stationary[:, None] * expm(rates - np.diag(rates.sum(axis=1)))
+    return (joint + joint.T) / 2, np.vstack([emissions[0], np.ones((2, size)), emissions[1:]])
+
+
+def sites_of(rng, runs):
+    symbols = rng.choice([COMMON, MISSING, FIRST_RARE, FIRST_RARE + 1], runs)
+    return symbols.repeat(np.where(symbols < BREAK, rng.geometric(0.05, runs), 1))
+
+
+def plain(joint, emissions, sites):
+    """Posteriors start one step before the first site."""
+    stationary = joint.sum(axis=1)
+    matrices = joint / stationary[:, None] * emissions[:, None]
+    forward, total = [stationary], 0.0
+    for symbol in sites:
+        weights = forward[-1] @ matrices[symbol]
+        forward.append(weights / weights.sum())
+        total += np.log(weights.sum())
+    later, flows, posteriors = np.ones(len(joint)), np.zeros_like(matrices), [forward[-1]]
+    for symbol, weights in zip(sites[::-1], forward[-2::-1], strict=True):
+        later = later / (weights @ matrices[symbol] @ later)
+        flows[symbol] += weights[:, None] * matrices[symbol] * later
+        later = matrices[symbol] @ later
+        posteriors.append(weights * later)
+    return total, flows, np.array(posteriors[::-1])
+
+
+@pytest.mark.parametrize(
+    ("size", "alike"), [(1, False), (3, False), (20, False), (33, False), (4, True)]
+)
+def test_against_the_plain_twin(size, alike, monkeypatch):
+    monkeypatch.setattr(skipping_steps, "CHUNK", 16)
+    monkeypatch.setattr(skipping_steps, "_JOB", 50)
+    rng = np.random.default_rng(size)
+    joint, emissions = chain_of(rng, size, alike)
+    sequences = [sites_of(rng, runs) for runs in (1, 120, 2, 3, 1, 60)]
+    totals, flows, posteriors = zip(*(plain(joint, emissions, s) for s in sequences), strict=True)
+    chain, runs = (
+        ReversibleChain(joint, emissions),
+        Runs.joined(list(map(Runs.of_sites, sequences))),
+    )
+    counts, tolerance = chain.counts(steps_of(runs), 2), 1e-3 if alike else 1e-8
+    assert counts.log_likelihood == pytest.approx(sum(totals), rel=1e-11)
+    assert counts.log_likelihood == chain.counts(steps_of(runs), 1).log_likelihood
+    np.testing.assert_allclose(counts.starts, sum(own[0] for own in posteriors), atol=1e-9)
+    np.testing.assert_allclose(
+        counts.transitions, sum(flows).sum(axis=0), rtol=tolerance, atol=1e-8
+    )
+    np.testing.assert_allclose(counts.emissions, sum(flows).sum(axis=1), rtol=tolerance, atol=1e-8)
+    expected = np.concatenate([own[1:] for own in posteriors])
+    for sites in (np.arange(len(expected)), np.arange(3, len(expected), 37)):
+        np.testing.assert_allclose(
+            chain.posteriors(runs, sites, np.eye(size)), expected[sites], atol=1e-9
+        )
+
+
+def test_a_run_of_a_billion_sites():
+    joint, emissions = chain_of(np.random.default_rng(0), 5)
+    matrices = joint / joint.sum(axis=1, keepdims=True) * emissions[:, None]
+    chain, totals = ReversibleChain(joint, emissions), []
+    for length in (10**4, 10**9):
+        runs = Runs.of_runs(np.array([FIRST_RARE, COMMON, FIRST_RARE]), np.array([1, length, 1]))
+        counts = chain.counts(steps_of(runs))
+        assert counts.emissions.sum() == pytest.approx(length + 2, rel=1e-9)
+        totals.append(counts.log_likelihood)
+    rate = np.log(np.linalg.eigvals(matrices[COMMON]).real.max())
+    assert totals[1] - totals[0] == pytest.approx(rate * (10**9 - 10**4), rel=1e-9)
