@@ -29,13 +29,14 @@ bench: $(READY)
 	$(BIN)/python benchmarks/ancestry.py --data "$(DATA)"
 	$(BIN)/python benchmarks/painting.py --data "$(DATA)"
 	$(BIN)/python benchmarks/gwas.py
+	$(BIN)/python benchmarks/coalescent.py --data "$(DATA)"
 
 validate: $(READY)
 	$(BIN)/python validation/cpg_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/ancestry_accuracy.py --data "$(DATA)"
-	$(BIN)/python -m pip install --quiet msprime
 	$(BIN)/python validation/painting_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/gwas_accuracy.py --data "$(DATA)"
+	$(BIN)/python validation/coalescent_accuracy.py --data "$(DATA)"
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -6,7 +6,7 @@ import msprime
 import numpy as np
 
 MUTATION_RATE, RECOMBINATION_RATE = 1.25e-8, 1e-8
-PIECE = 2_000_000  # msprime's time grows with the square of the length
+PIECE = 500_000  # msprime's time grows with the square of the length
 
 
 class Simulated(NamedTuple):
@@ -62,7 +62,7 @@ def quartet(seed, splits, sizes, *, length=PIECE, recombination_rate=RECOMBINATI
 
 
 def genealogies(trees, older_split) -> np.ndarray:
-    """At each site: 0 if A and B merge before C's split, and else 1, 2 or 3 for AB, AC or BC first."""
+    """At each site: 0 if A and B merge since C's split, or 1, 2 or 3 for AB, AC or BC first."""
     kinds, spans = [], []
     for tree in trees.trees():
         times = [tree.tmrca(*two) for two in ((0, 1), (0, 2), (1, 2))]

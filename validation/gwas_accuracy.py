@@ -2,14 +2,13 @@
 
     python validation/gwas_accuracy.py --data FOLDER
 
-Prints the tables of docs/gwas.md, and fails if a target is missed. Needs msprime.
+Prints the tables of docs/gwas.md, and fails if a target is missed.
 """
 
 import argparse
 import json
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import numpy as np
 import polars as pl
 from bed_reader import to_bed
 from gwas_traits import dense_panel, effects_of, real_panel, simulate, with_long_block
+from targets import check, finish
 
 from strandwise import HMM, GaussianMixture
 from strandwise.cli.main import run
@@ -44,12 +44,6 @@ KNOWN = {
         "FTO": ("16", 53812614),
     },
 }
-missed = []
-
-
-def check(what: str, met: bool) -> None:
-    if not met:
-        missed.append(what)
 
 
 def scores(places, marks, expected) -> list[float]:
@@ -235,8 +229,7 @@ def main() -> None:
     if shutil.which("plink2"):
         with tempfile.TemporaryDirectory() as folder:
             against_plink(data, Path(folder))
-    if missed:
-        sys.exit("Missed: " + "; ".join(missed))
+    finish()
 
 
 if __name__ == "__main__":

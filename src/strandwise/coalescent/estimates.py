@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from strandwise.arrays import Floats
 from strandwise.data.runs import Runs
@@ -19,7 +18,7 @@ from .fitting import Model, Objective, Optimum
 Watch = Callable[[str], None]
 MAX_REPLICATES = 100_000
 _BLOCKS, _FEWEST_BLOCKS = 100, 20
-_REPLICATE_TOLERANCE = 0.005
+_REPLICATE_TOLERANCE = 0.002  # for each parameter, whose sampling error is worth 0.5
 
 
 @dataclass(frozen=True)
@@ -82,6 +81,8 @@ class Fitted(NamedTuple):
         """Half the width of each quantity's 95% interval."""
         if len(self.replicates) == 0:
             return np.full(len(quantities(self.optimum.parameters)), np.nan)
+        from scipy.special import stdtrit
+
         freedom = 1 / (1 / (len(self.replicates) - 1) + 1 / (self.blocks - 1))
         return np.asarray(
             stdtrit(freedom, 0.975) * np.std(list(map(quantities, self.replicates)), axis=0, ddof=1)
@@ -100,7 +101,7 @@ class Fitted(NamedTuple):
 
 def _replicate(model: Model, runs: Runs, start: Floats, curvature: Floats) -> tuple[Floats, bool]:
     optimum = Objective(model, steps_of(runs), 1).climb(
-        start, curvature, tolerance=_REPLICATE_TOLERANCE
+        start, curvature, tolerance=_REPLICATE_TOLERANCE * len(start)
     )
     return optimum.parameters, optimum.converged
 

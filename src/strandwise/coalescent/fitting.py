@@ -24,6 +24,8 @@ _LEAST_JOINT = 1e-20  # the engine's limit; it is far below any chance that a ge
 _WALL = 100.0  # the penalty's curvature beyond the bounds
 # What is left of the complete data's information, roughly, when genealogies are hidden.
 _SEEN_SHARE = 0.1
+_LEAST_CURVATURE = 0.05
+_INNER_STEPS = 30
 
 
 class Model(ABC):
@@ -35,11 +37,12 @@ class Model(ABC):
 
     @abstractmethod
     def chains(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """For each row of parameters: the joint (states, states), and emissions (symbols, states)."""
+        """For each row: the joint (states, states), and the emissions (symbols, states)."""
 
-    def prior(self, parameters: Floats) -> tuple[float, Floats, Floats]:
-        """A penalty, its gradient and its curvature."""
-        return 0.0, np.zeros(len(parameters)), np.zeros((len(parameters),) * 2)
+    def penalty(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+        """Its value and gradient, and the curvature of a parabola that lies above it."""
+        beyond = parameters - np.clip(parameters, self.low, self.high)
+        return _WALL * float(beyond @ beyond) / 2, _WALL * beyond, np.diag(_WALL * (beyond != 0))
 
     def chain(self, parameters: Floats) -> ReversibleChain:
         joints, emissions = self.chains(parameters[None])
@@ -49,7 +52,7 @@ class Model(ABC):
 class Point(NamedTuple):
     parameters: Floats
     cost: float  # the penalty less the log-likelihood; infinite where that cannot be computed
-    gradient: Floats
+    gradient: Floats  # like the curvature, of minus the log-likelihood alone
     guessed_curvature: Floats
     counts: RunCounts
 
@@ -82,16 +85,29 @@ class Objective(NamedTuple):
         flat = np.hstack([table.reshape(len(nudges), -1) for table in tables])
         slopes = (flat[1 : size + 1] - flat[size + 1 :]) / (2 * _DIFFERENCE * flat[0])
         weights = np.concatenate([part.ravel() for part in counts[1:]])
-        penalty, gradient, curvature = model.prior(parameters)
-        beyond = parameters - np.clip(parameters, model.low, model.high)
-        cost = penalty + _WALL * float(beyond @ beyond) / 2 - counts.log_likelihood
-        return Point(
-            parameters,
-            cost if np.isfinite(cost) else np.inf,
-            gradient + _WALL * beyond - slopes @ weights,
-            curvature + _SEEN_SHARE * (slopes * np.abs(weights)) @ slopes.T + 0.01 * np.eye(size),
-            counts,
+        cost = model.penalty(parameters)[0] - counts.log_likelihood
+        guess = _SEEN_SHARE * (slopes * np.abs(weights)) @ slopes.T + _LEAST_CURVATURE * np.eye(
+            size
         )
+        return Point(
+            parameters, cost if np.isfinite(cost) else np.inf, -slopes @ weights, guess, counts
+        )
+
+    def _step(self, point: Point, curvature: Floats) -> tuple[Floats, float]:
+        """To the best point if the log-likelihood were quadratic, and the gain that it promises."""
+        step, now = np.zeros(len(curvature)), self.model.penalty(point.parameters)[0]
+        best, gain = step, 0.0
+        for _ in range(_INNER_STEPS):
+            _, slopes, bend = self.model.penalty(point.parameters + step)
+            step = step - np.linalg.solve(
+                curvature + bend, point.gradient + curvature @ step + slopes
+            )
+            change = (point.gradient + curvature @ step / 2) @ step
+            if (found := now - change - self.model.penalty(point.parameters + step)[0]) > gain:
+                best, gain, rise = step, float(found), found - gain
+                if rise < 1e-3 * gain:
+                    break
+        return best, gain
 
     def measured_curvature(self, parameters: Floats) -> Floats:
         """By differences of the gradient, and made positive definite."""
@@ -103,7 +119,7 @@ class Objective(NamedTuple):
             ]
         )
         values, vectors = np.linalg.eigh((rows + rows.T) / (2 * step))
-        return np.asarray(vectors * np.maximum(np.abs(values), 0.1) @ vectors.T)
+        return np.asarray(vectors * np.maximum(np.abs(values), _LEAST_CURVATURE) @ vectors.T)
 
     def climb(
         self,
@@ -122,8 +138,8 @@ class Objective(NamedTuple):
         curvature = point.guessed_curvature if curvature is None else curvature
         reach, evaluations = _LONGEST_STEP, 1
         while True:
-            step: Floats = np.asarray(-np.linalg.solve(curvature, point.gradient), np.float64)
-            converged = bool(-point.gradient @ step < 2 * tolerance)
+            step, gain = self._step(point, curvature)
+            converged = gain < tolerance
             if converged or evaluations >= MOST_EVALUATIONS or reach < 1e-9:
                 return Optimum(point.parameters, point.counts, curvature, converged, evaluations)
             step *= min(1.0, reach / np.abs(step).max())

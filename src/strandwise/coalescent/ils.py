@@ -21,7 +21,7 @@ from .alignment_fit import (
 )
 from .columns import MASK, Columns, Windows, columns_of
 from .estimates import USUAL_BOOTSTRAP, Bootstrap, Scale, Watch, fit
-from .quartet_model import N_SYMBOLS, PATTERN_SYMBOLS, PATTERNS, Quartet, symbols_of
+from .quartet_model import GRID, N_SYMBOLS, PATTERN_SYMBOLS, PATTERNS, Grid, Quartet, symbols_of
 
 MAIN = (
     "recent_split_generations",
@@ -86,6 +86,7 @@ def estimate_sorting(
     scale: Scale,
     *,
     mask: int = MASK,
+    grid: Grid = GRID,
     bootstrap: Bootstrap = USUAL_BOOTSTRAP,
     threads: int | None = None,
     watch: Watch = lambda text: None,
@@ -113,7 +114,7 @@ def estimate_sorting(
         for other in (1, 2, 3)
     )
     quantities = functools.partial(_quantities, scale)
-    fitted = fit(Quartet(near, middle, far), runs, SHORTEST_BLOCK, bootstrap, threads, watch)
+    fitted = fit(Quartet(near, middle, far, grid), runs, SHORTEST_BLOCK, bootstrap, threads, watch)
     watch("Trying other masks")
     by_mask = sensitivity(columns, mask, fitted, quantities, threads)
     warnings = list(doubts(fitted, middle, by_mask, mask, MAIN))

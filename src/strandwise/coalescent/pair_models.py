@@ -112,9 +112,14 @@ class Sizes(Model):
         times = _mean_times(0.0, lengths, hazards)
         return joints, _emissions(-np.expm1(-np.minimum(2 * self._bin_size * times, 20)))
 
-    def prior(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+    def penalty(self, parameters: Floats) -> tuple[float, Floats, Floats]:
         """The total variation of log size, which damps noise but lets a real change stay sharp."""
         rises = self._rises @ parameters
         sizes = np.hypot(rises, _SMALL_RISE)
         curvature = self._rises.T * (SMOOTHING / sizes) @ self._rises
-        return SMOOTHING * float(sizes.sum()), curvature @ parameters, curvature
+        value, slopes, bend = super().penalty(parameters)
+        return (
+            value + SMOOTHING * float(sizes.sum()),
+            slopes + curvature @ parameters,
+            bend + curvature,
+        )

@@ -5,6 +5,7 @@ state is which two merge first, and the intervals of both coalescences. Times ar
 site, and a size is 2 Ne mu.
 """
 
+import functools
 import itertools
 import math
 from typing import NamedTuple
@@ -19,10 +20,6 @@ from .fitting import RECOMBINATION, Model
 from .genealogies import FOR_EVER, Genealogy, intervals_after, joint_of, mean_wait
 from .two_locus import sampled
 
-YOUNG_INTERVALS = 2
-# In coalescent units. They reach further back than equally likely ones would, since the variance of
-# times within the last interval is what biases the estimates most.
-_OLD_HAZARDS = np.append(np.diff([0, 0.5, 1.3, 2.8]), FOR_EVER)
 # The first two to merge, and the third: within the ancestor of A and B, and three ways before it.
 GENEALOGIES = ((0, 1, 2), (0, 1, 2), (0, 2, 1), (1, 2, 0))
 _COLUMNS = list(itertools.product(range(4), repeat=4))
@@ -36,6 +33,22 @@ _COLUMN_SYMBOLS = PATTERN_SYMBOLS[
     [PATTERNS.tolist().index(list(shape)) for shape in _SHAPES]
 ].astype(np.uint8)
 _COLUMNS_OF_PATTERN = np.array([math.perm(4, len(set(pattern))) for pattern in PATTERNS.tolist()])
+
+
+class Grid(NamedTuple):
+    """The intervals of time."""
+
+    young: int  # between the splits, of equal length
+    old_cuts: tuple[float, ...]  # before the older split, in coalescent units
+
+    @property
+    def old_hazards(self) -> Floats:
+        return np.append(np.diff([0, *self.old_cuts]), FOR_EVER)
+
+
+# The cuts reach further back than equally likely ones would, since the variance of times within the
+# last interval is what biases the estimates most.
+GRID = Grid(2, (0.5, 1.3, 2.8))
 
 
 def symbols_of(bases: Integers) -> Integers:
@@ -61,23 +74,25 @@ class States(NamedTuple):
     seconds: Integers
 
     @classmethod
-    def of(cls, genealogies: list[Genealogy]) -> "States":
+    def of(cls, genealogies: list[Genealogy], grid: Grid) -> "States":
         rows = []
         for steps in genealogies:
             (first, _), (second, (tree,)) = steps[0], steps[-1]
             pair = next(part for part in tree if isinstance(part, tuple))
-            rows.append((0 if first < YOUNG_INTERVALS else sum(pair), first, second))
+            rows.append((0 if first < grid.young else sum(pair), first, second))
         return cls(*np.array(rows).T)
 
 
-def _old_times() -> Floats:
+@functools.cache
+def _old_times(grid: Grid) -> Floats:
     """(2, first interval, second): the mean times of both coalescences of three lineages."""
-    starts, times = np.cumsum(_OLD_HAZARDS) - _OLD_HAZARDS, np.empty((2, *_OLD_HAZARDS.shape * 2))
+    hazards = grid.old_hazards
+    starts, times = np.cumsum(hazards) - hazards, np.empty((2, *hazards.shape * 2))
     # The density is proportional to exp(-2 first - second), where first < second.
-    times[0] = (starts + _OLD_HAZARDS * mean_wait(2 * _OLD_HAZARDS))[:, None]
-    times[1] = starts + _OLD_HAZARDS * mean_wait(_OLD_HAZARDS)
+    times[0] = (starts + hazards * mean_wait(2 * hazards))[:, None]
+    times[1] = starts + hazards * mean_wait(hazards)
     nodes, weights = np.polynomial.legendre.leggauss(60)
-    for interval, (start, length) in enumerate(zip(starts, _OLD_HAZARDS, strict=True)):
+    for interval, (start, length) in enumerate(zip(starts, hazards, strict=True)):
         first = length * (nodes + 1) / 2
         left = length - first
         chances = weights * np.exp(-3 * first) * -np.expm1(-left)
@@ -87,32 +102,30 @@ def _old_times() -> Floats:
     return times
 
 
-_OLD_TIMES = _old_times()
-
-
 def _through(lengths: Floats, weights: Floats) -> Floats:
     """(batch, states, patterns, base) at the top of JC69 branches, from that at their foot."""
     other = jc69_difference(lengths)[..., None, None] / 3
     return np.asarray(weights * (1 - 4 * other) + other * weights.sum(axis=-1, keepdims=True))
 
 
-def _times(given: Parameters, states: States) -> tuple[Floats, Floats]:
-    length, older = given.between / YOUNG_INTERVALS, given.split + given.between
+def _times(given: Parameters, states: States, grid: Grid) -> tuple[Floats, Floats]:
+    length, older = given.between / grid.young, given.split + given.between
     young = states.genealogies == 0
     # After a young coalescence, the second is timed like any that has an interval to itself.
     first, second = (
-        np.where(young, 0, states.firsts - YOUNG_INTERVALS),
-        states.seconds - YOUNG_INTERVALS,
+        np.where(young, 0, states.firsts - grid.young),
+        states.seconds - grid.young,
     )
     old_first, old_second = (
-        older + given.old_size * _OLD_TIMES[:, np.where(young, second - 1, first), second][:, None]
+        older
+        + given.old_size * _old_times(grid)[:, np.where(young, second - 1, first), second][:, None]
     )
     young_first = given.split + length * (states.firsts + mean_wait(length / given.young_size))
     return np.where(young, young_first, old_first), old_second
 
 
-def _emissions(given: Parameters, states: States) -> Floats:
-    first, second = _times(given, states)
+def _emissions(given: Parameters, states: States, grid: Grid) -> Floats:
+    first, second = _times(given, states, grid)
     skew = given.split * (given.lopsidedness - 1) / (given.lopsidedness + 1)
     extras = np.hstack([skew, -skew, (given.split + given.between) * (given.third_pace - 1)])
     one, other, third = (
@@ -133,7 +146,7 @@ def _emissions(given: Parameters, states: States) -> Floats:
 
 
 class Quartet(Model):
-    def __init__(self, near: float, middle: float, far: float) -> None:
+    def __init__(self, near: float, middle: float, far: float, grid: Grid) -> None:
         """From the mean divergence times of A and B, of C from them, and of the outgroup."""
         guesses = np.log([near / 2, max(middle - near, near / 10), near / 2, near / 2])
         spans = guesses[:, None] + np.log([1, 1e-3, 100])
@@ -141,27 +154,26 @@ class Quartet(Model):
             [max(2 * far - middle, far) * np.array([0.8, 1e-3, 10]), *[[1, 0.2, 5]] * 2]
         )
         self.start, self.low, self.high = np.vstack([spans, RECOMBINATION, others]).T
-        self.states = States.of(self._joint(self.named(self.start[None]))[0])
+        self._grid = grid
+        self.states = States.of(self._joint(self.named(self.start[None]))[0], grid)
 
     @staticmethod
     def named(parameters: Floats) -> Parameters:
         """Each as a column, from rows of parameters."""
         return Parameters(*np.exp(parameters).T[:, :, None])
 
-    @staticmethod
-    def _joint(given: Parameters) -> tuple[list[Genealogy], Floats]:
+    def _joint(self, given: Parameters) -> tuple[list[Genealogy], Floats]:
+        grid, hazards = self._grid, self._grid.old_hazards
         (apart, start), rate = sampled(0, 1, 2), given.recombination
         at_split = start @ apart.over(given.split / given.young_size, given.split * rate)[:, 0]
         lengths, joined = (
-            np.tile(given.between / YOUNG_INTERVALS, YOUNG_INTERVALS),
+            np.tile(given.between / grid.young, grid.young),
             apart.first_two_joined,
         )
         young = intervals_after(joined, lengths / given.young_size, lengths * rate)
-        old = intervals_after(
-            joined.space.ancestor, _OLD_HAZARDS, given.old_size * _OLD_HAZARDS * rate
-        )
+        old = intervals_after(joined.space.ancestor, hazards, given.old_size * hazards * rate)
         return joint_of(at_split, apart, young + old)
 
     def chains(self, parameters: Floats) -> tuple[Floats, Floats]:
         given = self.named(parameters)
-        return self._joint(given)[1], _emissions(given, self.states)
+        return self._joint(given)[1], _emissions(given, self.states, self._grid)

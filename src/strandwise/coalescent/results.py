@@ -6,7 +6,6 @@ from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
-from scipy.special import rel_entr
 
 from strandwise import __version__
 from strandwise.data.runs import BREAK, DIFFERENT
@@ -138,7 +137,7 @@ def write_psmc(history: History, stream: TextIO) -> None:
     body = [
         f"LK\t{counts.log_likelihood:.6f}",
         "QD\t0.000000 -> 0.000000",
-        f"RI\t{rel_entr(prior, posterior).sum():.10f}",
+        f"RI\t{prior @ np.log(prior.clip(1e-300) / posterior):.10f}",
         f"TR\t{theta:.9f}\t{rho:.9f}",
         f"MT\t{last:.6f}",
         *(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.sequences import listed
@@ -86,7 +85,7 @@ class ChainBehaviour(NamedTuple):
 
 def entropies(distributions: Floats) -> Floats:
     """In bits, of each row."""
-    return np.asarray(entr(distributions).sum(axis=-1) / math.log(2))
+    return np.asarray((distributions * np.log2(1 / distributions.clip(1e-300, 1))).sum(axis=-1))
 
 
 def _stationary(matrix: Floats) -> Floats:

@@ -31,7 +31,7 @@ class TreeFit(NamedTuple):
 
 
 class _Problem:
-    """Parameters are roots of branch lengths and logs of rates, whose errors are then of like size."""
+    """Parameters are roots of branch lengths and logs of rates, scaled to like errors."""
 
     def __init__(self, tree: Tree, family: str, patterns: Patterns, threads: int | None) -> None:
         self.tree, self.family, self.patterns, self.threads = tree, family, patterns, threads

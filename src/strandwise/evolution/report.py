@@ -118,7 +118,8 @@ def distance_report(distances: Distances, *, command: str = "") -> str:
             answer=results.distance_summary(distances),
             notes=[*results.distance_warnings(distances), *distances.notes],
             sections=[Section("Pairs", caption, _intervals(distances))],
-            method=f"{distances.model.upper()} with {rates} among sites. Standard errors are by the "
+            method=f"{distances.model.upper()} with {rates} among sites. Standard errors "
+            "are by the "
             "delta "
             "method, and intervals are Wilson's for the share of sites that differ, put through "
             "the formula.",

@@ -111,7 +111,7 @@ def read_diploid_vcf(
     notes: list[str],
     threads: int | None,
 ) -> Iterator[tuple[str, Runs]]:
-    """A site is called if it is in every mask that has its chromosome, or else if a record says so."""
+    """A site is called if every mask of its chromosome has it; with none, if a record says so."""
     if source.head.startswith(BCF_MAGIC):
         raise source.error("BCF is not read here; convert it with `bcftools view`")
     reader = TableReader(source)

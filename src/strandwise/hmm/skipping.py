@@ -153,7 +153,7 @@ class ReversibleChain:
     def posteriors(
         self, runs: Runs, sites: Integers, values: Floats, threads: int | None = None
     ) -> Floats:
-        """At sites in rising order, the posterior means of `values`, which are (states, columns)."""
+        """At sites in rising order, the posterior means of `values`: (states, columns)."""
 
         def means(job: list[Part]) -> Floats:
             found = []

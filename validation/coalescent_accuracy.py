@@ -1,0 +1,256 @@
+"""The evolution and coalescent commands against simulations and other programs' results.
+
+    python validation/coalescent_accuracy.py --data FOLDER [PART ...]
+
+Prints the figures of docs/coalescent.md and docs/evolution.md, and fails if a target is missed.
+"""
+
+import argparse
+import gzip
+from pathlib import Path
+
+import coalescent_simulations as simulations
+import numpy as np
+import polars as pl
+from targets import check, finish
+
+from strandwise import coalescent, evolution
+from strandwise.coalescent import Alignment, Bootstrap, Diploid, Runs, Scale
+from strandwise.coalescent.ils import MAIN
+from strandwise.coalescent.quartet_model import GRID, Grid
+from strandwise.data.runs import DIFFERENT
+
+SCALE, NO_BOOTSTRAP = Scale(simulations.MUTATION_RATE), Bootstrap(0)
+FIRST_SEED = 9_000_000  # none from here on was used in choosing the models' settings
+PIECES = 10_000_000 // simulations.PIECE
+BOTTLENECK = [(0, 20_000), (1000, 3000), (3000, 15_000), (20_000, 25_000)]
+TRAILS_GRID = Grid(3, (np.log(3 / 2), np.log(3)))  # three intervals each, the old equally likely
+TRAILS_SPLITS = np.array([0.003009, 0.005097])  # the mean of two tips; that plus the time between
+
+
+def seeds(run: int) -> range:
+    return range(FIRST_SEED + run * PIECES, FIRST_SEED + (run + 1) * PIECES)
+
+
+def pair(run: int, *arguments, **options) -> Alignment:
+    return Alignment.of(
+        "AB", *(simulations.pair(seed, *arguments, **options).bases for seed in seeds(run))
+    )
+
+
+def values(result, names) -> np.ndarray:
+    return np.array([result.estimates[name].value for name in names])
+
+
+def percents(shares) -> str:
+    return " | ".join(f"{share:+.1%}" for share in shares)
+
+
+def distances(data: Path) -> None:
+    brown, worst = data / "distances/brown.fa", 0.0
+    ape = pl.read_csv(data / "distances/brown.dist.tsv", separator="\t")
+    for model in ("JC69", "K80", "TN93"):
+        plain, gamma = (
+            evolution.distances_of(evolution.read_alignment(brown), model.lower(), gamma=g)
+            for g in (None, 0.5)
+        )
+        ours = {"": plain.distances, "_var": plain.errors**2, "_gamma0.5": gamma.distances}
+        worst = max(
+            worst, *(np.abs(own - ape[model + end].to_numpy()).max() for end, own in ours.items())
+        )
+    print(f"Distances and variances are within {worst:.0e} of ape's")
+    check("distances", worst < 1e-8)
+    tree = evolution.read_tree("(((Human,Chimpanzee),Gorilla),Orangutan,Gibbon);")
+    for family, theirs in {"jc69": -2914.1151, "hky": -2665.4229, "gtr": -2658.2214}.items():
+        ours = evolution.fit_tree(evolution.read_alignment(brown), tree, family).log_likelihood
+        print(f"{family}: {ours:.4f}; phyloFit {theirs}")
+        check(family, abs(ours - theirs) < 0.01)
+
+
+def split(data: Path) -> None:
+    print(
+        "| Split | Ne | RMSE of the first ten | RMSE of all 50 | Bias | Coverage |\n"
+        + "|---" * 6
+        + "|"
+    )
+    for number, truth in enumerate([(272_000, 112_000), (240_000, 50_000)]):
+        results = [
+            coalescent.estimate_split(pair(50 * number + run, *truth), SCALE).estimates
+            for run in range(50)
+        ]
+        rows = np.array([[own["split_generations"], own["ancestral_ne"]] for own in results])
+        errors, covered = (
+            rows[:, :, 0] / truth - 1,
+            (rows[:, :, 1] <= truth) & (truth <= rows[:, :, 2]),
+        )
+        first, whole = (np.sqrt(np.mean(own**2, axis=0)) for own in (errors[:10], errors))
+        cells = [
+            " and ".join(f"{x:.1%}" for x in own)
+            for own in (first, whole, errors.mean(0), covered.mean(0))
+        ]
+        print(f"| {truth[0]:,} | {truth[1]:,} | {' | '.join(cells)} |", flush=True)
+        check(f"RMSE of split {truth}", (first <= [0.01, 0.025]).all())
+        check(f"coverage of split {truth}", covered.mean(0).min() >= 0.88)
+
+
+def migration(data: Path) -> None:
+    for name, options in {
+        "isolation": {},
+        "migration": {"migration": 2e-6, "stopped": 100_000},
+    }.items():
+        alignments = (pair(100 + run, 300_000, 30_000, **options) for run in range(10))
+        results = [
+            coalescent.estimate_split(own, SCALE, migration=True, bootstrap=NO_BOOTSTRAP)
+            for own in alignments
+        ]
+        gains = np.sort([own.aic["isolation"] - own.aic["migration"] for own in results])
+        names = (
+            "migration_split_generations",
+            "migration_end_generations",
+            "migration_ne",
+            "migration_rate",
+        )
+        medians = np.median([values(own, names) for own in results], axis=0)
+        print(
+            f"Under {name}, migration lowers AIC by {gains.round(1)}; median estimates {medians}",
+            flush=True,
+        )
+
+
+def sorting(data: Path) -> None:
+    print(
+        "| Truth | Grid | Recent split | Older split | Recent Ne | Older Ne | Calibration |\n"
+        + "|---" * 7
+        + "|"
+    )
+    truths = {
+        "TRAILS's apes": ((240_000, 408_000, 1_280_000), (137_000, 112_000)),
+        "our apes": ((183_000, 398_000, 1_280_000), (200_000, 91_000)),
+        "smaller ancestors": ((200_000, 300_000, 900_000), (50_000, 50_000)),
+    }
+    for run, (name, (splits, sizes)) in enumerate(truths.items()):
+        pieces = [simulations.quartet(seed, splits, sizes) for seed in seeds(200 + run)]
+        true = [simulations.genealogies(piece.trees, splits[1]) for piece in pieces]
+        for grid in (GRID, TRAILS_GRID):
+            alignment = Alignment.of("ABCO", *(piece.bases for piece in pieces))
+            result = coalescent.estimate_sorting(
+                alignment, SCALE, grid=grid, bootstrap=NO_BOOTSTRAP
+            )
+            errors, sums = values(result, MAIN) / (*splits[:2], *sizes) - 1, np.zeros((3, 10))
+            for chromosome, starts, _, chances in result.genealogies():
+                shares = np.add.reduceat(np.eye(4)[true[int(chromosome.name) - 1]], starts) / 100
+                tenths = np.clip(chances.ravel() * 10, 0, 9).astype(int)
+                sums += [
+                    np.bincount(tenths, own, 10) for own in (None, chances.ravel(), shares.ravel())
+                ]
+            worst = (np.abs(sums[1] - sums[2]) / sums[0].clip(1))[sums[0] > 500].max()
+            print(
+                f"| {name} | {'ours' if grid == GRID else 'TRAILS'} | {percents(errors)} | "
+                f"{worst:.3f} |",
+                flush=True,
+            )
+            if grid == GRID:
+                check(
+                    f"ils, {name}",
+                    (np.abs(errors) <= [0.05, 0.05, 0.15, 0.15]).all() and worst < 0.05,
+                )
+
+
+def apes(data: Path) -> None:
+    files = sorted(data.glob("great_apes/*.maf.gz"))
+    for grid in (GRID, TRAILS_GRID):
+        alignment = coalescent.read_alignment(files, ["hg38", "panTro5", "gorGor5", "ponAbe2"])
+        for mask, own in coalescent.estimate_sorting(
+            alignment, SCALE, grid=grid, bootstrap=NO_BOOTSTRAP
+        ).by_mask.items():
+            splits = np.array([own["recent_split_substitutions"], own["older_split_substitutions"]])
+            print(
+                f"| {grid} | {mask} | {splits.round(5)} | {percents(splits / TRAILS_SPLITS - 1)} |",
+                flush=True,
+            )
+
+
+def log_errors(generations, ne, truth) -> list[float]:
+    """Over 400 and over 4,000 to 100,000 generations."""
+    errors = []
+    for first in (400, 4000):
+        times = np.geomspace(first, 100_000, 1000)
+        ours, true = (
+            np.asarray(sizes)[np.searchsorted(starts, times, "right") - 1]
+            for starts, sizes in ((generations, ne), np.transpose(truth))
+        )
+        errors.append(float(np.sqrt(np.mean(np.log10(ours / true) ** 2))))
+    return errors
+
+
+def extremes(generations, ne) -> str:
+    recent = np.flatnonzero(generations < 50_000)
+    steps = {"trough": recent[ne[recent].argmin()], "peak": recent[ne[recent].argmax()]}
+    return ", ".join(
+        f"{name} {ne[step]:,.0f} from {generations[step]:,.0f} generations"
+        for name, step in steps.items()
+    )
+
+
+def history(data: Path) -> None:
+    found = coalescent.estimate_history(
+        coalescent.read_diploid(data / "psmc/sim_bottleneck.psmcfa.gz"),
+        SCALE,
+        bootstrap=NO_BOOTSTRAP,
+    )
+    errors = log_errors(found.generations, found.ne, BOTTLENECK)
+    print(f"sim_bottleneck: RMSE of log10 Ne {errors[0]:.3f} and {errors[1]:.3f}")
+    check("sim_bottleneck", errors[0] <= 0.19 and errors[1] <= 0.085)
+    rows = []
+    for run in range(5):
+        chromosomes = simulations.diploid(FIRST_SEED // 1000 + run, BOTTLENECK)
+        runs = Runs.joined(
+            [
+                Runs.of_sites(DIFFERENT * (np.bincount(own // 100, minlength=100_000) > 0))
+                for own in chromosomes
+            ]
+        )
+        found = coalescent.estimate_history(Diploid(runs, 100), SCALE, bootstrap=Bootstrap(20))
+        middles = np.sqrt(found.generations[1:] * found.generations[:-1].clip(100))
+        true = np.transpose(BOTTLENECK)[1][
+            np.searchsorted(np.transpose(BOTTLENECK)[0], middles) - 1
+        ]
+        covered = (found.low[:-1] <= true) & (true <= found.high[:-1])
+        rows.append([*log_errors(found.generations, found.ne, BOTTLENECK), covered.mean()])
+    print(
+        "Five more of that history: mean RMSE {:.3f} and {:.3f}; steps covered {:.0%}".format(
+            *np.mean(rows, 0)
+        )
+    )
+    found = coalescent.estimate_history(
+        coalescent.read_diploid(data / "psmc/Papuan_highlands_chr1.psmcfa.gz"),
+        SCALE,
+        bootstrap=NO_BOOTSTRAP,
+    )
+    last = (
+        gzip.decompress((data / "psmc/Papuan_highlands_chr1.first100Mb.psmc.gz").read_bytes())
+        .decode()
+        .split("\nRD")[-1]
+    )
+    fields = [line.split() for line in last.splitlines()]
+    size = next(float(row[1]) for row in fields if row[0] == "TR") / 400 / SCALE.mutation_rate
+    times, lambdas = np.array([row[2:4] for row in fields if row[0] == "RS"], float).T
+    print(
+        f"Papuan chr1: {extremes(found.generations, found.ne)}; psmc: "
+        f"{extremes(2 * size * times, size * lambdas)}"
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (distances, split, migration, sorting, apes, history)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        parts[name](arguments.data / "coalescent")
+    finish()
+
+
+if __name__ == "__main__":
+    main()
