@@ -15,8 +15,10 @@ _COLUMNS_AT_ONCE = 2**16
 def simulate(model: TreeModel, length: int, *, seed: int | None = None) -> Codes:
     """Bases from 0 to 3, as (the tree's species, sites)."""
     tree, rng = model.tree, np.random.default_rng(seed)
-    if np.isnan(tree.lengths).any():
-        raise InputError("every branch of the tree needs a length, as in (a:0.1,b:0.2);")
+    if not ((tree.lengths >= 0) & (tree.lengths < np.inf)).all():
+        raise InputError(
+            "every branch of the tree needs a length of 0 or more, as in (a:0.1,b:0.2);"
+        )
     leaves = tree.leaves
     if not 1 <= length <= MAX_CELLS // len(leaves):
         raise InputError(f"the length must be from 1 to {MAX_CELLS // len(leaves):,}")

@@ -25,12 +25,11 @@ def read_matrix(path: PathLike) -> Matrix:
     """A value may be a fraction, such as 1/3."""
     with open_source(path) as source:
         reader = TableReader(source)
-        header = (
-            None
-            if all(map(_is_value, reader.first_row[1:] or reader.first_row))
-            and len(reader.first_row) == reader.width
-            else reader.take_header()
+        corner, *others = reader.first_row
+        numeric = (
+            corner and all(map(_is_value, others or [corner])) and len(others) + 1 == reader.width
         )
+        header = None if numeric else reader.take_header()
         table = reader.whole()
     size, width = len(table), len(table.columns)
     labelled = width == size + 1 and (header is not None or not _is_value(table.columns[0][0]))

@@ -15,6 +15,11 @@ from .reading import PathLike, open_source
 
 _LONGEST_FILE = 2**22
 _FAMILIES = {"jc69": "JC69", "hky": "HKY85", "gtr": "REV"}
+_QUOTED = re.compile(r"'(\\.|[^'\\])*'|\[[^\[\]]*\]")
+_STRAY = re.compile(
+    r":(?!\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*([,);]|$))[^,)]*|[^\s(),:;]{1,40}[ "
+    r"\t]+[^\s(),:;]+"
+)
 _ROUNDING = 1e-3
 
 
@@ -37,8 +42,14 @@ def parse_tree(text: str) -> Tree:
         raise InputError(f"a tree may have {MAX_LEAVES:,} leaves at most")
     if "(" not in text:
         raise InputError("expected a Newick tree, such as ((human,chimp),gorilla);")
+    text = text[text.index("(") :]
+    # Biopython passes over these in silence.
+    if stray := _STRAY.search(_QUOTED.sub(lambda found: "q" * (found[0][0] == "'"), text)):
+        raise InputError(
+            f"the Newick tree has a bad length, or a name with a space: {stray[0][:40]!r}"
+        )
     try:
-        trees = list(NewickIO.parse(io.StringIO(text[text.index("(") :])))
+        trees = list(NewickIO.parse(io.StringIO(re.sub(r":\s+", ":", text))))
     except (NewickIO.NewickError, ValueError) as error:
         raise InputError(f"the Newick tree is malformed: {error}") from None
     if len(trees) != 1:
@@ -51,8 +62,6 @@ def parse_tree(text: str) -> Tree:
     for name, times in Counter(tree.species).most_common(1):
         if times > 1:
             raise InputError(f"the tree has {times} leaves named {name}")
-    if ((tree.lengths < 0) | np.isinf(tree.lengths)).any():
-        raise InputError("the tree has a negative or infinite branch length")
     return tree
 
 
