@@ -11,8 +11,10 @@ import pytest
 from strandwise import cluster
 from strandwise.ancestry import checkpoints
 from strandwise.ancestry.painting import painter
+from strandwise.data.runs import Runs
 
 import painting_builders as build
+from builders import EXAMPLES
 
 HOST = "127.0.0.1"
 
@@ -91,3 +93,19 @@ def test_a_scheduler_that_has_gone_or_no_extra(cli, monkeypatch):
     cli(*command, error="cannot reach the scheduler at tcp://127.0.0.1")
     monkeypatch.setitem(sys.modules, "distributed", None)
     cli(*command, error="needs the cluster extra")
+
+
+def test_a_bootstrap_survives_a_killed_worker(cli, scheduler, monkeypatch):
+    command = [
+        "coal",
+        "split",
+        EXAMPLES / "apes.maf.gz",
+        "--species",
+        "human,chimp",
+        "--mutation-rate",
+        1e-8,
+    ]
+    cli(*command, "--bootstrap", 6, "-o", "threads")
+    before_each_call(Runs, "blocks", scheduler[1], monkeypatch)
+    cli(*command, "--bootstrap", 6, "-o", "cluster", "--scheduler", scheduler[0])
+    assert Path("cluster/estimates.tsv").read_text() == Path("threads/estimates.tsv").read_text()

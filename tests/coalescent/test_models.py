@@ -10,6 +10,7 @@ from scipy.linalg import expm
 
 from strandwise.coalescent import Runs, expected_segments
 from strandwise.coalescent.fitting import Objective
+from strandwise.coalescent.genealogies import interval_lengths
 from strandwise.coalescent.pair_models import Isolation, Migration, Sizes
 from strandwise.coalescent.quartet_model import GRID, PATTERN_SYMBOLS, Quartet, symbols_of
 from strandwise.coalescent.two_locus import Space, exponentials, sampled
@@ -102,7 +103,7 @@ def test_the_joint_with_migration_is_msprimes():
     demography.add_symmetric_migration_rate_change(1, [0, 1], 0.4)
     demography.add_population_split(4, derived=[0, 1], ancestral=2)
     joint = Migration(1, 2).chains(np.log([[1, 2, 0.3, 3, 1.2]]))[0][0]
-    cuts, groups = [2.5, 4, 4 + 2 * np.log(2)], np.eye(4)[[0] * 5 + [1] * 5 + [2, 3]]
+    cuts, groups = [2.5, 4, 4 + 2 * interval_lengths(2)[0]], np.eye(4)[[0] * 5 + [1] * 5 + [2, 3]]
     pairs = (
         tuple(np.searchsorted(cuts, [tree.tmrca(0, 1) for tree in both]))
         for both in two_sites(demography, [0, 1], 0.3, 6000)

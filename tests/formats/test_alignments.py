@@ -34,7 +34,7 @@ def test_maf(saved):
     first = saved(
         "##maf\na\ns m.2 5 5 + 99 acgta\ns h.1 10 4 + 50 AC-TA\ni h.1 N 0 C 0\n\n"
         "a\ns h.1 0 3 - 50 AAC\ns m.2 0 2 - 9 A-R\ns other.1 0 3 + 9 TTT\n\n"
-        "a\ns h.1 20 2 + 50 AA\n\n"
+        "a\ns x.1 20 2 + 50 AA\n\n"
         "a\ns h.1 30 2 + 50 AA\ns m.1 0 2 + 9 AA\ns m.3 0 2 + 9 AC\n",
         "first",
     )

@@ -136,9 +136,6 @@ def coal() -> None:
 @click.option(
     "--migration", is_flag=True, help="Also fit gene flow after the split, and compare by AIC."
 )
-@click.option(
-    "--intervals", type=int, default=14, metavar="N", help="Of coalescence time. Default: 14."
-)
 @_fit_options
 def split(alignments: tuple[str, ...], **options: Any) -> None:
     """Date the split of two species from their ALIGNMENT (MAF or FASTA).
@@ -156,7 +153,6 @@ def split(alignments: tuple[str, ...], **options: Any) -> None:
             read_alignment(alignments, options["species"]),
             run.scale,
             mask=options["gap_mask"],
-            intervals=options["intervals"],
             migration=options["migration"],
             **run.arguments,
         )

@@ -83,9 +83,11 @@ def mean_wait(hazards: Floats) -> Floats:
     )
 
 
-def equal_chances(count: int) -> Floats:
-    """The lengths, in coalescent units, of intervals in which a pair coalesces equally often."""
-    return np.append(np.diff(-np.log1p(-np.arange(count) / count)), FOR_EVER)
+def interval_lengths(count: int) -> Floats:
+    """In coalescent units. The first intervals are equally likely, and later ones up to twice as
+    far back as that, since a wide spread of times within the last one makes sizes too large."""
+    shares = np.arange(count) / count
+    return np.append(np.diff(-np.log1p(-shares) * (1 + shares**2)), FOR_EVER)
 
 
 def intervals_after(merger: Merger, hazards: Floats, recombinations: Floats) -> list[Interval]:

@@ -10,11 +10,11 @@ from strandwise.data.runs import DIFFERENT
 from strandwise.evolution.substitution import jc69_difference
 
 from .fitting import RECOMBINATION, Model
-from .genealogies import FOR_EVER, Interval, equal_chances, intervals_after, joint_of, mean_wait
+from .genealogies import FOR_EVER, Interval, interval_lengths, intervals_after, joint_of, mean_wait
 from .two_locus import sampled
 
 N_SYMBOLS = DIFFERENT + 1
-MIGRATION_INTERVALS = 10
+INTERVALS, MIGRATION_INTERVALS = 20, 10
 SMOOTHING = 2.0  # the log-likelihood that a change of size by a factor of e must earn
 _SMALL_RISE = 0.1  # below it the penalty is rounded off
 
@@ -35,9 +35,9 @@ class Isolation(Model):
     One size serves all three populations. The recent two only matter to the recombination rate.
     """
 
-    def __init__(self, divergence: float, intervals: int) -> None:
+    def __init__(self, divergence: float, intervals: int = INTERVALS) -> None:
         """`divergence` is the mean time since the sequences' common ancestor."""
-        self._hazards = equal_chances(intervals)
+        self._hazards = interval_lengths(intervals)
         time = np.log(divergence * np.array([0.5, 1e-4, 10]))
         self.start, self.low, self.high = np.column_stack([time, time, RECOMBINATION])
 
@@ -65,7 +65,7 @@ class Migration(Isolation):
     on, and the migrations of a lineage in that time.
     """
 
-    def __init__(self, divergence: float, intervals: int) -> None:
+    def __init__(self, divergence: float, intervals: int = INTERVALS) -> None:
         super().__init__(divergence, intervals)
         more = np.log([divergence * np.array([0.3, 1e-3, 10]), [0.3, 1e-4, 30]])
         self.start, self.low, self.high = np.hstack([[self.start, self.low, self.high], more.T])

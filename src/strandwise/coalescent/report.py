@@ -167,7 +167,8 @@ def split_report(result: split.Split, times: Sequence[Windows], *, command: str 
             "coalesce. Their "
             "transitions come from the coalescent with recombination at two "
             "neighbouring sites, and "
-            "their emissions from JC69. Parameters are those of most likelihood."
+            "their emissions from JC69. Parameters are those of most likelihood, with the "
+            "isolation model's corrected for a bias of about 1% that simulations show."
         )
         citations = [_MAILUND_2011, *[_MAILUND_2012] * bool(result.migration)]
         return _alignment_page(

@@ -9,7 +9,6 @@ import numpy as np
 from strandwise.arrays import Floats
 from strandwise.data.alignments import Alignment
 from strandwise.data.runs import DIFFERENT
-from strandwise.errors import InputError
 
 from .alignment_fit import (
     SHORTEST_BLOCK,
@@ -24,10 +23,9 @@ from .columns import MASK, Windows, columns_of
 from .estimates import USUAL_BOOTSTRAP, Bootstrap, Fitted, Scale, Watch, fit
 from .pair_models import N_SYMBOLS, Isolation, Migration
 
-# Coarse intervals make the split too recent, and a Markov chain along the genome makes it too old.
-# In simulations the two cancel best near this number.
-INTERVALS = 14
-MAX_INTERVALS = 200
+# Genealogies are not quite Markov along a genome, and so a fit puts this share of the split where
+# the ancestor's size should be. `scripts/calibrate_split.py` measures it.
+_EXCESS = 0.0135
 MAIN = ("split_generations", "ancestral_ne")
 
 
@@ -55,6 +53,7 @@ class Split(AlignmentFit):
 
 def _isolation(scale: Scale, parameters: Floats) -> Mapping[str, float]:
     split, size, _ = np.exp(parameters)
+    split, size = split * (1 - _EXCESS), size + split * _EXCESS
     return {
         **scale.time("split", split),
         "ancestral_ne": scale.ne(size),
@@ -77,21 +76,18 @@ def estimate_split(
     scale: Scale,
     *,
     mask: int = MASK,
-    intervals: int = INTERVALS,
     migration: bool = False,
     bootstrap: Bootstrap = USUAL_BOOTSTRAP,
     threads: int | None = None,
     watch: Watch = lambda text: None,
 ) -> Split:
     """The isolation model of Mailund et al. (2011), and if asked, that with migration too."""
-    if not 2 <= intervals <= MAX_INTERVALS:
-        raise InputError(f"the intervals must be from 2 to {MAX_INTERVALS}, not {intervals}")
     columns = columns_of(alignment, 2, lambda codes: np.full(codes.shape[1], DIFFERENT))
     runs = masked_runs(columns, mask)
     differences = int(runs.counts(N_SYMBOLS)[DIFFERENT])
     divergence = divergence_time(columns.species[0], columns.species[1], differences, runs.called)
     quantities = functools.partial(_isolation, scale)
-    fitted = fit(Isolation(divergence, intervals), runs, SHORTEST_BLOCK, bootstrap, threads, watch)
+    fitted = fit(Isolation(divergence), runs, SHORTEST_BLOCK, bootstrap, threads, watch)
     by_mask, estimates, flowing = (
         sensitivity(columns, mask, fitted, quantities, threads),
         fitted.estimates(quantities),
@@ -99,9 +95,7 @@ def estimate_split(
     )
     warnings = list(doubts(fitted, divergence, by_mask, mask, MAIN))
     if migration:
-        flowing = fit(
-            Migration(divergence, intervals), runs, SHORTEST_BLOCK, bootstrap, threads, watch
-        )
+        flowing = fit(Migration(divergence), runs, SHORTEST_BLOCK, bootstrap, threads, watch)
         estimates |= flowing.estimates(functools.partial(_migration, scale))
         warnings += [f"With migration: {text}" for text in flowing.warnings]
     return Split(

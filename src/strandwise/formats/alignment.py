@@ -68,8 +68,8 @@ def _maf_blocks(
         for row in all_rows:
             copies[row.species].append(row)
         names = tuple(name for name in alignment.species or alignment.seen if name in copies)
-        if len(names) < min(2, len(alignment.species or alignment.seen)):
-            alignment.left_out["have fewer than two of the species"] += 1
+        if not names:
+            alignment.left_out["have none of the species"] += 1
             continue
         if any(
             len({row.text.upper() for row in copies[name]}) > 1

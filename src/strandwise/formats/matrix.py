@@ -33,7 +33,7 @@ def read_matrix(path: PathLike) -> Matrix:
         table = reader.whole()
     size, width = len(table), len(table.columns)
     labelled = width == size + 1 and (header is not None or not _is_value(table.columns[0][0]))
-    if width != size + labelled:
+    if width != size + labelled or size == 0:
         raise source.error(f"it has {size} rows and {width} columns, and must be square")
     names = table.columns[0].to_list() if labelled else header and header[:size]
     if (
