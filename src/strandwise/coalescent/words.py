@@ -9,7 +9,7 @@ from .ils import Sorting
 from .segments import Segments
 from .split import Split
 
-# Under isolation, the approximations of both models alone can favour migration by this much.
+# A smaller gain may come of chance, or of what both models leave out.
 _CLEAR_AIC = 10
 
 

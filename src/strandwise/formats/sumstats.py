@@ -50,12 +50,14 @@ class _Parser:
         """The table with a column for every role that can be had from it."""
         names, cells = dict(self.names), dict(zip(self.names, table.columns, strict=True))
         if "format" in cells:
-            keys = cells.pop("format").str.to_uppercase().str.split(":")
-            fields = cells.pop("study").str.split(":")
+            formats, fields = cells.pop("format"), cells.pop("study").str.split(":")
+            layouts = {text: text.upper().split(":") for text in formats.unique()}
             for role, key in _VCF_FIELDS.items():
-                places = keys.list.eval((pl.element() == key).arg_true()).list.first()
-                if places.null_count() < len(places):
-                    found = fields.list.get(places, null_on_oob=True)
+                if places := {
+                    text: keys.index(key) for text, keys in layouts.items() if key in keys
+                }:
+                    indices = formats.replace_strict(places, default=None, return_dtype=pl.Int64)
+                    found = fields.list.get(indices, null_on_oob=True)
                     cells[role], names[role] = found.fill_null("."), key
         if not _placed(cells):
             parsed = cells["id"].str.extract_groups(_PLACE_IN_ID).struct.unnest().fill_null("")

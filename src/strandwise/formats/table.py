@@ -78,6 +78,8 @@ class Table:
 
     def numbers(self, column: int) -> Floats:
         """NaN where missing. A decimal comma is read unless it could separate thousands."""
+        if not (plain := self.columns[column].cast(pl.Float64, strict=False)).has_nulls():
+            return plain.to_numpy().copy()
         cells = self.columns[column].str.replace("\N{MINUS SIGN}", "-", literal=True)
         commas = cells.str.contains(",", literal=True)
         if commas.any():
@@ -114,16 +116,23 @@ class Table:
             yield name, np.array(rows)
 
 
+def _single_spaced(lines: pl.Series) -> pl.Series:
+    """As bytes, which is ten times as fast as a regular expression on padded columns."""
+    text = np.frombuffer(lines.str.join("\n").cast(pl.Binary).item(), np.uint8)
+    filled = text != ord(" ")
+    filled[1:] |= filled[:-1].copy()
+    return pl.Series([text[filled].tobytes().decode()]).str.split("\n").explode()
+
+
 def _split(lines: pl.Series, separator: str) -> pl.Series:
     if separator == SPACES:
         if lines.str.contains('"', literal=True).any():
             return lines.str.extract_all(r'"(?:[^"]|"")*"|\S+')
-        lines = lines.str.strip_chars()
         if lines.str.contains(r"[^\S ]").any():
             lines = lines.str.replace_all(r"[^\S ]", " ")
-        cells = lines.str.split(" ")
-        padded = lines.str.contains("  ", literal=True).any()
-        return cells.list.filter(pl.element() != "") if padded else cells
+        if lines.str.contains("  ", literal=True).any():
+            lines = _single_spaced(lines)
+        return lines.str.strip_chars(" ").str.split(" ")
     if not lines.str.contains(f'(^|[{separator}]) *"').any():
         return lines.str.split(separator)
     cell = f'( *"(?:[^"]|"")*" *|[^{separator}]*)[{separator}]'
@@ -256,7 +265,10 @@ class TableReader:
         for row in (widths != self.width).arg_true()[:1]:
             message = f"it has {widths[row]} columns, and most lines have {self.width}"
             raise self.source.error(message, rows["line"][row])
-        columns = [_cleaned(cells.list.get(index)).alias(str(index)) for index in wanted]
+        columns = [cells.list.get(index).alias(str(index)) for index in wanted]
+        marks = set('" \t\v\f') - {self._separator}
+        if not chunk.text.isascii() or any(mark in chunk.text for mark in marks):
+            columns = list(map(_cleaned, columns))
         separators = pl.col("text").str.strip_chars(" ").str.len_chars()
         hollow = blank.filter(separators >= max(self.width - 1, 1))
         skipped = blank["line"].to_list(), hollow["line"].to_list()
