@@ -99,8 +99,10 @@ class Fitted(NamedTuple):
         }
 
 
-def _replicate(model: Model, runs: Runs, start: Floats, curvature: Floats) -> tuple[Floats, bool]:
-    optimum = Objective(model, steps_of(runs), 1).climb(
+def _replicate(
+    model: Model, blocks: Sequence[Runs], start: Floats, curvature: Floats
+) -> tuple[Floats, bool]:
+    optimum = Objective(model, steps_of(Runs.joined(blocks)), 1).climb(
         start, curvature, tolerance=_REPLICATE_TOLERANCE * len(start)
     )
     return optimum.parameters, optimum.converged
@@ -114,10 +116,8 @@ def _replicates(
     def jobs() -> Iterator[tuple[int, Sequence[Any]]]:
         rng = np.random.default_rng(bootstrap.seed)
         for number in range(bootstrap.replicates):
-            runs = Runs.joined(
-                [blocks[block] for block in rng.integers(len(blocks), size=len(blocks))]
-            )
-            yield number, (objective.model, runs, start, curvature)
+            drawn = [blocks[block] for block in rng.integers(len(blocks), size=len(blocks))]
+            yield number, (objective.model, drawn, start, curvature)
 
     with ThreadPoolExecutor(threads := thread_count(objective.threads)) as pool:
         for number, result in completed(

@@ -1,6 +1,6 @@
 """Intervals on named sequences. Coordinates are 0-based and half-open."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,15 @@ class Intervals(NamedTuple):
     starts: Integers
     ends: Integers
     names: NDArray[Any] | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Intervals"]) -> "Intervals":
+        """With names if all have them."""
+        starts, ends, names = zip(*parts, strict=True)
+        named = all(own is not None for own in names)
+        return cls(
+            np.concatenate(starts), np.concatenate(ends), np.concatenate(names) if named else None
+        )
 
     def overlap(self, starts: Integers, ends: Integers) -> Booleans:
         """Which of the given intervals share a position with any of these."""
@@ -41,9 +50,7 @@ class Intervals(NamedTuple):
 
     def without(self, others: "Intervals") -> "Intervals":
         """Merged."""
-        own = self.outside()
-        barred = Intervals(np.append(own.starts, others.starts), np.append(own.ends, others.ends))
-        return barred.outside().merged()
+        return Intervals.joined([self.outside(), others]).outside().merged()
 
 
 _FAR = 2**62

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arrays import Integers, run_bounds
+from strandwise.errors import InputError
 
 from .intervals import Intervals
 
+LONGEST_RUN = 2**31 - 1
 COMMON, MISSING = 0, 1
 BREAK = 2  # starts a sequence, and has no length
 FIRST_RARE = 3
@@ -21,7 +23,7 @@ class Runs(NamedTuple):
     """One or more sequences, end to end."""
 
     symbols: NDArray[np.uint8]
-    lengths: NDArray[np.int64]
+    lengths: NDArray[np.int32]
 
     @classmethod
     def of_sites(cls, symbols: Any) -> "Runs":
@@ -33,7 +35,12 @@ class Runs(NamedTuple):
         """One sequence. Empty runs go, and neighbours of one symbol merge."""
         symbols = np.append(BREAK, symbols[lengths > 0]).astype(np.uint8)
         lengths, starts = np.append(0, lengths[lengths > 0]), run_bounds(symbols)[:-1]
-        return cls(symbols[starts], np.add.reduceat(lengths, starts, dtype=np.int64))
+        lengths = np.add.reduceat(lengths, starts, dtype=np.int64)
+        if lengths.max() > LONGEST_RUN:
+            raise InputError(
+                f"{lengths.max():,} sites in a row are alike, and the limit is {LONGEST_RUN:,}"
+            )
+        return cls(symbols[starts], lengths.astype(np.int32))
 
     @classmethod
     def of_spans(cls, called: Intervals, positions: Integers, symbols: Any) -> "Runs":
@@ -67,8 +74,9 @@ class Runs(NamedTuple):
 
     def blocks(self, size: float) -> list["Runs"]:
         """Stretches of about so many sites that are not missing. No run is cut."""
-        before = np.cumsum(self.lengths * (self.symbols != MISSING))
-        bounds = run_bounds(np.append(0, before[:-1]) // size)
+        passed = np.cumsum(self.lengths * (self.symbols != MISSING))
+        starts = np.searchsorted(passed, np.arange(size, passed[-1], size)) + 1
+        bounds = np.unique([0, *starts, len(passed)])
         return [
             Runs(
                 np.insert(self.symbols[start:stop], 0, BREAK),

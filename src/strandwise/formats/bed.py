@@ -1,5 +1,7 @@
 """Reading BED intervals, and transcription starts from BED, GFF3 or GTF."""
 
+from collections import defaultdict
+
 import numpy as np
 import polars as pl
 
@@ -8,39 +10,65 @@ from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.sequences import listed
 
 from .reading import PathLike, open_source
-from .table import Table, is_number, read_table
+from .table import Table, TableReader, is_number, read_table
 
 _STRANDS = ["+", "-", ".", "?", ""]
 _TRANSCRIBED = r"(?i)(gene|transcript|rna)$|^tss$|^transcription_start_site$"
+_NOT_BED = "expected BED: a sequence name, a start and an end"
+_NO_ROWS = "it has a header but no rows"
+
+
+def _is_header(row: list[str], column: int) -> bool:
+    return not any(character.isdigit() for character in "".join(row[column : column + 2]))
+
+
+def _starts_and_ends(table: Table, column: int, first: int) -> tuple[Integers, Integers]:
+    """0-based, from columns whose starts count from `first`."""
+    starts, ends = table.coordinates(column, first) - first, table.coordinates(column + 1)
+    table.refuse(pl.Series(ends < starts), column + 1, "an end that is not before the start")
+    return starts, ends
 
 
 def _spans(table: Table, column: int, first: int) -> tuple[Table, Integers, Integers]:
-    """0-based starts and ends, from columns whose starts count from `first`."""
     if len(table.columns) < column + 2:
-        raise table.error("expected BED: a sequence name, a start and an end", 0)
-    if not any(character.isdigit() for character in "".join(table.row(0)[column : column + 2])):
+        raise table.error(_NOT_BED, 0)
+    if _is_header(table.row(0), column):
         table = table.without_header()
     if len(table) == 0:
-        raise table.source.error("it has a header but no rows")
-    starts, ends = table.coordinates(column, first) - first, table.coordinates(column + 1)
-    table.refuse(pl.Series(ends < starts), column + 1, "an end that is not before the start")
-    return table, starts, ends
+        raise table.source.error(_NO_ROWS)
+    return table, *_starts_and_ends(table, column, first)
 
 
-def _by_sequence(table: Table, starts: Integers, ends: Integers) -> Annotation:
+def _by_sequence(table: Table, starts: Integers, ends: Integers) -> dict[str, Intervals]:
     names = table.columns[3].to_numpy() if len(table.columns) > 3 else None
-    return Annotation(
-        {
-            name: Intervals(starts[rows], ends[rows], None if names is None else names[rows])
-            for name, rows in table.groups(0)
-        }
-    )
+    return {
+        name: Intervals(starts[rows], ends[rows], None if names is None else names[rows])
+        for name, rows in table.groups(0)
+    }
 
 
 def read_bed(path: PathLike) -> Annotation:
-    """Intervals, with their names if there is a fourth column."""
+    """Intervals, with their names if there is a fourth column. A mask may have millions."""
+    parts = defaultdict(list)
     with open_source(path) as source:
-        return _by_sequence(*_spans(read_table(source, leading=4), 1, 0))
+        reader = TableReader(source, leading=4)
+        if reader.width < 3:
+            raise source.error(_NOT_BED, reader.first_line)
+        if _is_header(reader.first_row, 1):
+            reader.take_header()
+        for part in reader.parts(
+            range(reader.width),
+            lambda table: _by_sequence(table, *_starts_and_ends(table, 1, 0)),
+            1,
+        ):
+            for name, intervals in part.items():
+                parts[name].append(intervals)
+    if not parts:
+        raise source.error(_NO_ROWS)
+    joined = {name: Intervals.joined(own) for name, own in parts.items()}
+    if not any(own.names is None or any(own.names) for own in joined.values()):
+        joined = {name: own._replace(names=None) for name, own in joined.items()}
+    return Annotation(joined)
 
 
 def _is_gff(table: Table) -> bool:
@@ -71,4 +99,4 @@ def read_transcription_starts(path: PathLike) -> Annotation:
         table.refuse(~strands.is_in(_STRANDS), column, "a strand (+, - or .)")
         starts = np.where(strands == "-", ends - 1, starts)
         ends = np.where(strands == "+", starts + 1, ends)
-    return _by_sequence(table, starts, ends)
+    return Annotation(_by_sequence(table, starts, ends))

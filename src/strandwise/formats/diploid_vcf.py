@@ -90,13 +90,6 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
     return parts
 
 
-def _together(parts: Sequence[Intervals]) -> Intervals:
-    return Intervals(
-        np.concatenate([part.starts for part in parts]),
-        np.concatenate([part.ends for part in parts]),
-    ).merged()
-
-
 def _sample_column(source: Source, header: Sequence[str], sample: str | None) -> int:
     samples = list(header[_FIXED:])
     if sample not in samples and (sample is not None or len(samples) != 1):
@@ -150,7 +143,7 @@ def read_diploid_vcf(
     for name, parts in chromosomes.items():
         if name not in unmasked:
             allowed = [mask.on(name) for mask in masks if len(mask.on(name).starts)]
-            first, *others = allowed or [_together([calls.called for calls in parts])]
+            first, *others = allowed or [Intervals.joined([calls.called for calls in parts])]
             barred = [*(calls.uncalled for calls in parts), *(spans.outside() for spans in others)]
             positions = np.concatenate([calls.heterozygous for calls in parts])
-            yield name, Runs.of_spans(first.without(_together(barred)), positions, DIFFERENT)
+            yield name, Runs.of_spans(first.without(Intervals.joined(barred)), positions, DIFFERENT)

@@ -20,7 +20,7 @@ from .reading import Source
 Part = TypeVar("Part")
 
 MAX_COLUMNS = 50_000
-_CHUNK = 2**24
+_CHUNK = 2**22
 _SAMPLE = 200  # lines from which the separator and the width are worked out
 SPACES = " "
 _COMMENT = r"^\s*(#|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$"
@@ -112,8 +112,13 @@ class Table:
         self.refuse(self.columns[column] == "", column, "a sequence name")
         self.refuse(self.columns[column].str.contains(r"\p{Cc}"), column, "a printable name")
         frame = self.columns[column].alias("name").to_frame().with_row_index()
-        for name, rows in frame.group_by("name", maintain_order=True).agg("index").iter_rows():
-            yield name, np.array(rows)
+        grouped = frame.group_by("name", maintain_order=True).agg("index")
+        rows = grouped["index"].explode().to_numpy().astype(np.int64)
+        yield from zip(
+            grouped["name"],
+            np.split(rows, grouped["index"].list.len().cum_sum().to_numpy()[:-1]),
+            strict=False,
+        )
 
 
 def _single_spaced(lines: pl.Series) -> pl.Series:
@@ -239,9 +244,9 @@ class TableReader:
         self.width, titles = _layout(rows["text"][:_SAMPLE], self._separator, leading)
         if self.width > MAX_COLUMNS:
             raise source.error(f"it has {self.width:,} columns, and the limit is {MAX_COLUMNS:,}")
-        self._first_line: int = rows["line"][titles]
+        self.first_line: int = rows["line"][titles]
         self.first_row = self._cells(rows["text"][titles:][:1])
-        above = lines.filter(pl.col("comment") & (pl.col("line") < self._first_line))["text"][-1:]
+        above = lines.filter(pl.col("comment") & (pl.col("line") < self.first_line))["text"][-1:]
         self.comment = self._cells(above.str.strip_chars_start("# ")) if len(above) else []
 
     def _cells(self, line: pl.Series) -> list[str]:
@@ -253,12 +258,12 @@ class TableReader:
             return self.comment
         if len(self.first_row) not in (self.width, self.width - 1):
             message = f"it has {len(self.first_row)} columns, and most lines have {self.width}"
-            raise self.source.error(message, self._first_line)
-        self._first_line += 1
+            raise self.source.error(message, self.first_line)
+        self.first_line += 1
         return [""] * (self.width - len(self.first_row)) + self.first_row  # R's row names have none
 
     def _table(self, chunk: _Chunk, wanted: Sequence[int]) -> Table:
-        lines = chunk.lines().filter(pl.col("line") >= self._first_line)
+        lines = chunk.lines().filter(pl.col("line") >= self.first_line)
         rows, blank = _rows_of(lines), lines.filter(~pl.col("filled"))
         cells = _split(rows["text"], self._separator)
         widths = cells.list.len().clip(upper_bound=self._leading or MAX_COLUMNS + 1)

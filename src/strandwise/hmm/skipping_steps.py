@@ -10,7 +10,6 @@ import numpy as np
 
 from strandwise.arrays import Integers
 from strandwise.data.runs import BREAK, COMMON, Runs
-from strandwise.errors import InputError
 
 from .kernels.skipping import Chunk
 
@@ -18,7 +17,6 @@ PLAIN, MARK = 0, 1  # what a step starts with, besides BREAK and the rare symbol
 MAX_SYMBOLS = 64
 CHUNK = 2**12  # steps whose rows stay in the cache
 _JOB = 2**14
-_LONGEST_RUN = 2**32 - 1
 _MARKED = 255
 
 
@@ -84,10 +82,13 @@ def _job(runs: Runs, sites: Integers) -> list[Part]:
 def steps_of(runs: Runs, marks: Integers | None = None) -> Steps:
     """`marks` are sites, in order and counted through all the sequences, for their posteriors."""
     symbols, lengths = runs
-    if len(symbols) == 0 or symbols[0] != BREAK or symbols.max() >= MAX_SYMBOLS:
+    if (
+        len(symbols) == 0
+        or symbols[0] != BREAK
+        or symbols.max() >= MAX_SYMBOLS
+        or lengths.min() < 0
+    ):
         raise ValueError(f"runs start with a break, and have at most {MAX_SYMBOLS} symbols")
-    if not 0 <= lengths.min() <= lengths.max() <= _LONGEST_RUN:
-        raise InputError(f"a run of alike sites may be {_LONGEST_RUN:,} long at most")
     marks = np.empty(0, np.int64) if marks is None else marks
     breaks = np.flatnonzero(symbols == BREAK)
     bounds = [*breaks[np.unique(breaks // _JOB, return_index=True)[1]].tolist(), len(symbols)]
