@@ -6,7 +6,6 @@ from scipy.linalg import expm
 
 from strandwise import InputError, evolution
 from strandwise.data.alignments import GAP, UNKNOWN, Alignment
-from strandwise.evolution.likelihood import pruning_of
 from strandwise.evolution.patterns import patterns_of
 from strandwise.evolution.substitution import exchanges_of
 
@@ -31,7 +30,7 @@ def test_pruning_against_every_assignment_of_the_ancestors():
             ]
             total += GTR.frequencies[bases[-1]] * np.prod(steps)
         expected.append(np.log(total))
-    np.testing.assert_allclose(pruning_of(GTR).log_likelihoods(codes), expected, atol=1e-12)
+    np.testing.assert_allclose(evolution.column_log_likelihoods(GTR, codes), expected, atol=1e-12)
 
 
 def test_a_deep_tree_neither_underflows_nor_overflows_its_patterns():
@@ -43,7 +42,7 @@ def test_a_deep_tree_neither_underflows_nor_overflows_its_patterns():
     codes[:-1, :10] = codes[:-1, :1]
     patterns = patterns_of(Alignment.of(model.tree.species, codes, codes), model.tree.species)
     assert patterns.counts.sum() == 60 and len(patterns.counts) == np.unique(codes, axis=1).shape[1]
-    np.testing.assert_allclose(pruning_of(model).log_likelihoods(codes), 1200 * np.log(0.25))
+    np.testing.assert_allclose(evolution.column_log_likelihoods(model, codes), 1200 * np.log(0.25))
 
 
 def test_a_fit_recovers_what_was_simulated():
@@ -59,11 +58,7 @@ def test_a_fit_recovers_what_was_simulated():
     )
     np.testing.assert_allclose(fits[2].model.tree.lengths, TREE.lengths, atol=0.005)
     np.testing.assert_allclose(exchanges_of(fits[2].model), exchanges_of(GTR), rtol=0.08)
-    assert (
-        0
-        < fits[2].log_likelihood - pruning_of(GTR).log_likelihoods(codes.clip(0, UNKNOWN)).sum()
-        < 20
-    )
+    assert 0 < fits[2].log_likelihood - evolution.column_log_likelihoods(GTR, codes).sum() < 20
 
 
 def pair_with(transitions, transversions, sites=1000):

@@ -152,6 +152,12 @@ def test_a_vcf_with_masks(saved):
         read_diploid(saved(vcf(*rows)), masks=masks)
 
 
+def test_a_mask_far_wider_than_its_vcf_is_cut(saved):
+    rows = [(1, 3, "A C", "0/1"), (1, 5, "A C", "0/1")]
+    genome = read_diploid(saved(vcf(*rows)), masks=[saved("1 0 9000000\n", "mask")], sample="x")
+    assert sites_of(genome) == "|TTKTK" and "far past its records" in genome.notes[0]
+
+
 def test_a_gvcf_is_its_own_mask(saved):
     rows = [
         (1, 3, "A <NON_REF>", "0/0", ".", "END=12"),

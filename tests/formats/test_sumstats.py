@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 from strandwise import InputError
 from strandwise.data.associations import log10_p_of
-from strandwise.formats import table
+from strandwise.formats import table_reader
 from strandwise.formats.sumstats import read_sumstats
 
 Z = np.array([-1.5, 0.25, 6.0])
@@ -87,7 +87,7 @@ def test_programs(read, layout, separator):
 
 def test_untidy_files_and_many_chunks(read, monkeypatch):
     clean = text_of(*LAYOUTS["effects"])
-    monkeypatch.setattr(table, "_CHUNK", 60)
+    monkeypatch.setattr(table_reader, "_CHUNK", 60)
     european = clean.replace(" ", ";").replace(".", ",").replace("\n", "\r\n\r\n")
     for text in ("\ufeffMy study\n" + european, clean.upper(), clean.replace(" ", ",")):
         np.testing.assert_allclose(read(text, threads=2).z, Z)
@@ -113,6 +113,7 @@ def test_extreme_p_values(read):
     ]
     np.testing.assert_allclose(log10_p_of(snps.z), expected, rtol=1e-10, atol=1e-12)
     assert snps.z[1] == -50 and "2 p-values of 0" in snps.notes[1]
+    assert log10_p_of(read("#chrom pos pval mlogp\n1 1 0 800\n").z) == pytest.approx([-800])
 
 
 def test_what_is_left_out_is_counted(read):

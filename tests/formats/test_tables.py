@@ -57,7 +57,7 @@ def test_as_people_save_it(content, saved):
 
 
 def test_in_pieces(saved, monkeypatch):
-    monkeypatch.setattr("strandwise.formats.table._CHUNK", 30)
+    monkeypatch.setattr("strandwise.formats.table_reader._CHUNK", 30)
     assert read(saved(CLEAN)) == EXPECTED
     with pytest.raises(sw.InputError, match="line 6"):
         read(saved(CLEAN + "\nchr2\t9\tx\n"))

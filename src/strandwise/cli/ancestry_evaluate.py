@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def _table(path: str) -> "Table":
     from strandwise.formats.reading import open_source
-    from strandwise.formats.table import read_table
+    from strandwise.formats.table_reader import read_table
 
     with open_source(path) as source:
         return read_table(source)

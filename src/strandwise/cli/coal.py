@@ -145,7 +145,8 @@ def split(alignments: tuple[str, ...], **options: Any) -> None:
       strandwise coal split examples/apes.maf.gz --species human,chimp \\
         --mutation-rate 1.25e-8 -o split
     """
-    from strandwise.coalescent import estimate_split, read_alignment, report, results, words
+    from strandwise.coalescent import estimate_split, read_alignment, results, words
+    from strandwise.coalescent.alignment_reports import split_report
 
     names = ["estimates.tsv", "sensitivity.tsv", "models.tsv", "times.bedgraph"]
     with _run("split", names, alignments, options) as run:
@@ -159,9 +160,7 @@ def split(alignments: tuple[str, ...], **options: Any) -> None:
         times = list(result.times(options["window"], threads=options["threads"]))
         results.write_times(times, run.files["times.bedgraph"])
         run.files.write("models.tsv", results.write_models, result)
-        write_page(
-            run.files["report.html"], report.split_report(result, times, command=command_line())
-        )
+        write_page(run.files["report.html"], split_report(result, times, command=command_line()))
         _write_fit(
             run, result, options, species=result.columns.species, differences=result.differences
         )
@@ -185,7 +184,8 @@ def ils(alignments: tuple[str, ...], **options: Any) -> None:
     Example:
       strandwise coal ils examples/apes.maf.gz --mutation-rate 1.25e-8 --bootstrap 0 -o sorting
     """
-    from strandwise.coalescent import estimate_sorting, read_alignment, report, results, words
+    from strandwise.coalescent import estimate_sorting, read_alignment, results, words
+    from strandwise.coalescent.alignment_reports import sorting_report
 
     with _run(
         "ils", ["estimates.tsv", "sensitivity.tsv", "genealogies.bed"], alignments, options
@@ -196,16 +196,15 @@ def ils(alignments: tuple[str, ...], **options: Any) -> None:
         run.files.write("genealogies.bed", results.write_genealogies, genealogies)
         write_page(
             run.files["report.html"],
-            report.sorting_report(result, genealogies, command=command_line()),
+            sorting_report(result, genealogies, command=command_line()),
         )
         roles = dict(zip(("A", "B", "C", "outgroup"), result.species, strict=True))
         _write_fit(run, result, options, species=roles, reference=result.columns.species[0])
-    placed = f"Positions are those of {result.columns.species[0]}."
     conclude(
         options["output"],
         words.sorting_summary(result),
         warnings=result.warnings,
-        notes=[placed, *result.columns.notes, *run.files.notes],
+        notes=[*result.columns.notes, *run.files.notes],
     )
 
 
@@ -254,7 +253,8 @@ def history(inputs: tuple[str, ...], **options: Any) -> None:
       strandwise coal history examples/person.psmcfa.gz --mutation-rate 1.25e-8 \\
         --bootstrap 0 -o sizes
     """
-    from strandwise.coalescent import estimate_history, read_diploid, report, results, words
+    from strandwise.coalescent import estimate_history, read_diploid, results, words
+    from strandwise.coalescent.history_report import history_report
 
     with _run(
         "history", ["history.tsv", "history.psmc"], [*inputs, *options["mask"]], options
@@ -270,7 +270,7 @@ def history(inputs: tuple[str, ...], **options: Any) -> None:
         )
         run.files.write("history.tsv", results.write_history, result)
         run.files.write("history.psmc", results.write_psmc, result)
-        write_page(run.files["report.html"], report.history_report(result, command=command_line()))
+        write_page(run.files["report.html"], history_report(result, command=command_line()))
         bases = genome.runs.called * genome.bin_size
         _record(
             run,
@@ -335,7 +335,7 @@ def segments(
         result = expected_segments(**model)
         results.write_segments(result, stream)
         if write_report:
-            from strandwise.coalescent.report import segments_report
+            from strandwise.coalescent.segments_report import segments_report
 
             write_report(segments_report(result, generation_time, command=command_line()))
     say(words.segments_summary(result))

@@ -137,4 +137,7 @@ def columns_of(alignment: Alignment, count: int, symbols_of: Callable[[Codes], A
             )
         )
     chromosomes = [gatherers[name].chromosome(name) for name in sorted(gatherers)]
-    return Columns(list(alignment.species or alignment.seen), chromosomes, alignment.notes)
+    species = list(alignment.species or alignment.seen)
+    return Columns(
+        species, chromosomes, [f"Positions are those of {species[0]}.", *alignment.notes]
+    )

@@ -31,9 +31,7 @@ def joint_of(
 
     `start` is (batch, states of `space`), in which nothing has coalesced.
     """
-    (first,) = {
-        left for left, _ in space.blocks if len(left) == max(len(f) for f, _ in space.blocks)
-    }
+    first = max(space.successors, key=len)
     pasts: dict[Forest, list[Genealogy]] = {first: [()]}
     # By the two sites' forests: (batch, left site's past, right site's past, state).
     mass = {(first, first): start[:, None, None, space.blocks[first, first]]}

@@ -7,12 +7,13 @@ each may move to the other.
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers
+from strandwise.arrays import Floats, Integers, run_bounds
 
 # A sample's number, or a pair of such trees in a fixed order; None where nothing is carried.
 Tree = Any
@@ -50,13 +51,38 @@ def _events(state: State, migrating: bool) -> Iterator[tuple[int, State]]:
             yield MIGRATION, state - {one} | {one._replace(population=1 - one.population)}
 
 
-def forests_of(state: State) -> tuple[Forest, Forest]:
+def _forests_of(state: State) -> tuple[Forest, Forest]:
     left = frozenset(lineage.left for lineage in state if lineage.left is not None)
     return left, frozenset(lineage.right for lineage in state if lineage.right is not None)
 
 
 def _text(state: Iterable[Any]) -> list[str]:
     return sorted(map(repr, state))
+
+
+Events = dict[State, list[tuple[int, State]]]
+
+
+def _reachable(starts: Iterable[State], migrating: bool) -> Events:
+    events: Events = {}
+    waiting = list(starts)
+    while waiting:
+        if (state := waiting.pop()) not in events:
+            events[state] = list(_events(state, migrating))
+            waiting += [target for _, target in events[state]]
+    return events
+
+
+def _successors(events: Events) -> dict[Forest, list[Forest]]:
+    """For each forest at one site: itself, and then all that it can become."""
+    nexts: dict[Forest, set[Forest]] = defaultdict(set)
+    for state, own in events.items():
+        nexts[_forests_of(state)[0]] |= {_forests_of(target)[0] for _, target in own}
+    successors = {forest: [forest] for forest in nexts}
+    for found in successors.values():
+        for forest in found:
+            found += sorted(nexts[forest] - set(found), key=_text)
+    return successors
 
 
 class Space:
@@ -69,44 +95,24 @@ class Space:
     def __init__(
         self, starts: Iterable[State], *, migrating: bool = False, lumped: bool = False
     ) -> None:
-        events: dict[State, list[tuple[int, State]]] = {}
-        waiting = list(starts)
-        while waiting:
-            if (state := waiting.pop()) not in events:
-                events[state] = list(_events(state, migrating))
-                waiting += [target for _, target in events[state]]
+        events = _reachable(starts, migrating)
         self.states = sorted(
-            events, key=lambda state: (*map(_text, forests_of(state)), _text(state))
+            events, key=lambda state: (*map(_text, _forests_of(state)), _text(state))
         )
         places = {state: place for place, state in enumerate(self.states)}
         rates = np.zeros((3, len(places), len(places)))
         for state, own in events.items():
             for kind, target in own:
                 rates[kind, places[state], [places[target], places[state]]] += 1, -1
-        forests = list(map(forests_of, self.states))
+        forests = list(map(_forests_of, self.states))
         numbers = np.cumsum([0, *(a != b for a, b in itertools.pairwise(forests))])
         groups = _lumps(rates, numbers) if lumped else np.arange(len(places))
         leaders = np.unique(groups, return_index=True)[1]
         self.rates: Floats = rates[:, leaders] @ np.eye(len(leaders))[groups]
         self.places = dict(zip(self.states, groups.tolist(), strict=True))
-        self.blocks: dict[tuple[Forest, Forest], slice] = {}
-        for place, leader in enumerate(leaders.tolist()):
-            self.blocks[forests[leader]] = slice(
-                self.blocks.get(forests[leader], slice(place, 0)).start, place + 1
-            )
-        self.successors: dict[Forest, list[Forest]] = {}  # each first, then all that it can become
-        for forest in dict.fromkeys(left for left, _ in forests):
-            self.successors[forest] = [forest]
-            for reached in self.successors[forest]:
-                further = (
-                    forests[places[target]][0]
-                    for state, own in zip(self.states, forests, strict=True)
-                    if own[0] == reached
-                    for _, target in events[state]
-                )
-                self.successors[forest] += sorted(
-                    set(further) - set(self.successors[forest]), key=_text
-                )
+        edges = run_bounds(numbers[leaders]).tolist()
+        self.blocks = {forests[leaders[a]]: slice(a, b) for a, b in itertools.pairwise(edges)}
+        self.successors = _successors(events)
 
     def __len__(self) -> int:
         return int(self.rates.shape[1])
@@ -115,9 +121,8 @@ class Space:
         """Transition matrices, from each rate times the time. The three broadcast together."""
         amounts = np.stack(np.broadcast_arrays(coalescence, recombination, migration), axis=-1)
         distinct, owners = np.unique(amounts.reshape(-1, 3), axis=0, return_inverse=True)
-        return exponentials(np.tensordot(distinct, self.rates, 1))[
-            owners.reshape(amounts.shape[:-1])
-        ]
+        matrices = exponentials(np.tensordot(distinct, self.rates, 1))
+        return matrices[owners.reshape(amounts.shape[:-1])]
 
     def _merger(self, populations: Callable[[int], int], **options: bool) -> "Merger":
         moved = [

@@ -7,6 +7,7 @@ from strandwise.formats.newick import read_tree
 from .chain import ChainBehaviour, describe_chain
 from .distances import Distances, distances_of
 from .fitting import TreeFit, fit_tree
+from .likelihood import column_log_likelihoods
 from .simulation import simulate
 from .substitution import tree_model
 
@@ -15,6 +16,7 @@ __all__ = [
     "ChainBehaviour",
     "Distances",
     "TreeFit",
+    "column_log_likelihoods",
     "describe_chain",
     "distances_of",
     "fit_tree",

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from strandwise.arrays import Floats
-from strandwise.data.alignments import Codes
+from strandwise.data.alignments import UNKNOWN, Codes
 from strandwise.data.trees import Tree, TreeModel
+from strandwise.errors import InputError
 from strandwise.parallel import ordered_map
 
-from .patterns import Patterns
+from .patterns import Patterns, distinct_columns
 from .substitution import transition_matrices
 
 _CELLS_AT_ONCE = 2**17  # columns times nodes
@@ -94,6 +95,14 @@ class Pruning:
         return total, slopes
 
 
-def pruning_of(model: TreeModel) -> Pruning:
+def column_log_likelihoods(model: TreeModel, codes: Codes, *, threads: int | None = None) -> Floats:
+    """Of each column of (the tree's species, columns). Gaps are missing data."""
+    if len(codes) != len(model.tree.leaves):
+        raise InputError(
+            f"the tree has {len(model.tree.leaves)} species, and the columns {len(codes)}"
+        )
     matrices = transition_matrices(model.frequencies, model.rates, model.tree.lengths)
-    return Pruning(model.tree, model.frequencies, matrices)
+    examples, kinds = distinct_columns(codes := np.minimum(codes, UNKNOWN))
+    return Pruning(model.tree, model.frequencies, matrices).log_likelihoods(
+        codes[:, examples], threads
+    )[kinds]

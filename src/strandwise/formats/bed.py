@@ -10,7 +10,8 @@ from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.sequences import listed
 
 from .reading import PathLike, open_source
-from .table import Table, TableReader, is_number, read_table
+from .table import Table, is_number
+from .table_reader import TableReader, read_table
 
 _STRANDS = ["+", "-", ".", "?", ""]
 _TRANSCRIBED = r"(?i)(gene|transcript|rna)$|^tss$|^transcription_start_site$"

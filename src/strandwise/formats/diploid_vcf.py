@@ -14,11 +14,13 @@ from strandwise.data.runs import DIFFERENT, Runs
 from strandwise.data.sequences import listed, no_shared_names
 
 from .reading import Source
-from .table import Table, TableReader
+from .table import Table
+from .table_reader import TableReader
 from .vcf import BCF_MAGIC
 
 _FIXED = 9  # columns before the samples
 _READ = {"CHROM": 0, "POS": 1, "REF": 3, "ALT": 4, "FILTER": 6, "INFO": 7, "FORMAT": 8}
+_LONGEST_OVERHANG = 1_000_000
 _NO_ALT = (".", "<NON_REF>", "<*>", "<X>")
 _GENOTYPE = r"^[/|]?(\d{1,4}|\.)([/|](\d{1,4}|\.))?$"
 
@@ -90,6 +92,19 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
     return parts
 
 
+def _far_past_the_records(called: Intervals, parts: Sequence[_Calls]) -> Intervals:
+    """A VCF cut to a region must not make the rest of its mask homozygous."""
+    starts, ends, _ = Intervals.joined(
+        [spans for calls in parts for spans in (calls.called, calls.uncalled)]
+    )
+    sides = Intervals(starts.min(keepdims=True), ends.max(keepdims=True)).outside()
+    overlaps = np.minimum(called.ends, sides.ends[:, None]) - np.maximum(
+        called.starts, sides.starts[:, None]
+    )
+    far = overlaps.clip(0).sum(axis=1) > _LONGEST_OVERHANG
+    return Intervals(sides.starts[far], sides.ends[far])
+
+
 def _sample_column(source: Source, header: Sequence[str], sample: str | None) -> int:
     samples = list(header[_FIXED:])
     if sample not in samples and (sample is not None or len(samples) != 1):
@@ -146,4 +161,7 @@ def read_diploid_vcf(
             first, *others = allowed or [Intervals.joined([calls.called for calls in parts])]
             barred = [*(calls.uncalled for calls in parts), *(spans.outside() for spans in others)]
             positions = np.concatenate([calls.heterozygous for calls in parts])
-            yield name, Runs.of_spans(first.without(Intervals.joined(barred)), positions, DIFFERENT)
+            called = first.without(Intervals.joined(barred))
+            if len((beyond := _far_past_the_records(called, parts)).starts):
+                notes.append(f"Left out: the part of {name}'s mask that lies far past its records.")
+            yield name, Runs.of_spans(called.without(beyond), positions, DIFFERENT)

@@ -10,7 +10,8 @@ from strandwise.data.genotypes import Markers
 from strandwise.data.sequences import name_key
 
 from .reading import PathLike, open_source
-from .table import Table, is_number, read_table
+from .table import Table, is_number
+from .table_reader import read_table
 
 
 class _Columns(NamedTuple):

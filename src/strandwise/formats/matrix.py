@@ -9,7 +9,8 @@ import polars as pl
 from strandwise.arrays import Floats
 
 from .reading import PathLike, open_source
-from .table import TableReader, is_number
+from .table import is_number
+from .table_reader import TableReader
 
 
 class Matrix(NamedTuple):

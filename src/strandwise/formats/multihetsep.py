@@ -11,7 +11,8 @@ from strandwise.arrays import Integers
 from strandwise.data.runs import COMMON, DIFFERENT, MISSING, Runs
 
 from .reading import Source
-from .table import SPACES, Table, TableReader, is_number
+from .table import Table, is_number
+from .table_reader import SPACES, TableReader
 
 
 def _lines_of(table: Table, haplotypes: Sequence[int]) -> list[tuple[str, Integers]]:

@@ -13,7 +13,8 @@ from strandwise.data.sequences import listed
 
 from .reading import PathLike, open_source
 from .sample_table import SAMPLE_HEADER, column_named, distinct_rows
-from .table import Table, is_number, read_table
+from .table import Table, is_number
+from .table_reader import read_table
 
 MAX_COVARIATES = 200  # counting each category but one
 _MISSING = -9

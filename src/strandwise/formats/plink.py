@@ -19,7 +19,8 @@ from strandwise.data.sequences import name_key
 from strandwise.errors import InputError
 
 from .reading import PathLike, open_source
-from .table import Table, read_table
+from .table import Table
+from .table_reader import read_table
 
 MAGIC = b"\x6c\x1b"
 _SUFFIXES = (".bed", ".bim", ".fam")

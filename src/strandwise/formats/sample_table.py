@@ -10,7 +10,8 @@ from strandwise.arrays import Floats
 from strandwise.data.sequences import listed
 
 from .reading import PathLike, open_source
-from .table import Table, read_table
+from .table import Table
+from .table_reader import read_table
 from .writing import from_text_cell
 
 SAMPLE_HEADER = r"#?(sample|i?id|ind|indiv|individual|label|name)([ _.]?(id|name))?s?"

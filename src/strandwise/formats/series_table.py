@@ -12,7 +12,8 @@ from strandwise.data.sequences import listed
 from strandwise.data.series import Series
 
 from .reading import Source
-from .table import Table, is_number, read_table
+from .table import Table, is_number
+from .table_reader import read_table
 
 _log = logging.getLogger("strandwise")
 

@@ -16,7 +16,8 @@ from strandwise.errors import InputError
 from .reading import PathLike, open_source
 from .sumstats_columns import columns_of
 from .sumstats_values import values_of
-from .table import Table, TableReader
+from .table import Table
+from .table_reader import TableReader
 
 _VCF_FIELDS = {"log10p": "LP", "z": "EZ", "beta": "ES", "se": "SE"}
 _VCF_FORMAT = 8

@@ -81,8 +81,7 @@ def columns_of(header: Sequence[str], stated: Mapping[str, str]) -> dict[str, in
     )
     aside = _STATISTICS[: min(best_stated, _STATISTICS.index("beta"))]
     for role in ROLES:
-        unneeded = role in aside or (role == "log10p" and "p" in columns)
-        if role not in columns and not unneeded:
+        if role not in columns and role not in aside:
             index = _recognised_column(header, role)
             if index is not None and index not in columns.values():
                 columns[role] = index

@@ -38,6 +38,9 @@ def _effects(table: Table, at: Mapping[str, int]) -> Floats | None:
 
 def _stated_z(table: Table, at: Mapping[str, int]) -> Floats:
     """Its size, without the help of p."""
+    if "p" in at and "log10p" in at:
+        sizes = np.abs(table.numbers(at["log10p"]))
+        return z_of_log10(-np.where(np.isfinite(sizes), sizes, np.nan))
     if "z" in at:
         return np.abs(table.numbers(at["z"]))
     if "chisq" in at:

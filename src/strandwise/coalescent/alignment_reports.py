@@ -1,58 +1,21 @@
-"""The reports of the coalescent analyses."""
+"""The reports of `split` and `ils`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from strandwise.report.page import Section, page
-from strandwise.report.style import COLOURS, FAINT, INK, new_figure, short, styled
+from strandwise.report.style import COLOURS, INK, new_figure, short, styled
 
 from . import ils, split, words
 from .alignment_fit import AlignmentFit
 from .columns import Windows
-from .estimates import Estimate, Fitted
-from .history import History
-from .segments import CLASSES, Segments
+from .estimates import Estimate
+from .reporting import MAILUND_2011, MAILUND_2012, TRAILS, thousands, uncertainty
 
 _SHOWN_WINDOWS = 600
-_MAILUND_2011 = (
-    "Mailund T, Dutheil JY, Hobolth A, Lunter G, Schierup MH (2011). Estimating "
-    "divergence time and "
-    "ancestral effective population size of Bornean and Sumatran orangutan subspecies using a "
-    "coalescent hidden Markov model. PLoS Genetics 7:e1001319."
-)
-_MAILUND_2012 = (
-    "Mailund T et al. (2012). A new isolation with migration model along complete genomes "
-    "infers very "
-    "different divergence processes among closely related great ape species. PLoS "
-    "Genetics 8:e1003125."
-)
-_TRAILS = (
-    "Rivas-González I, Schierup MH, Wakeley J, Hobolth A (2024). TRAILS: tree reconstruction of "
-    "ancestry using incomplete lineage sorting. PLoS Genetics 20:e1010836."
-)
-_PSMC = (
-    "Li H, Durbin R (2011). Inference of human population history from individual whole-genome "
-    "sequences. Nature 475:493-496."
-)
-
-
-def _uncertainty(fitted: Fitted, rate: float) -> str:
-    text = f" Every time and size is inversely proportional to the mutation rate, {rate:g}."
-    if len(fitted.replicates) == 0:
-        return text
-    return (
-        f"{text} The 95% intervals are from {len(fitted.replicates)} bootstrap samples of "
-        f"{fitted.blocks} blocks. They cover sampling error, not error in that rate or "
-        "in the model."
-    )
-
-
-def _thousands(axis: Any) -> None:
-    axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
 
 
 def _bars(axes: Any, estimates: dict[str, Estimate], label: str) -> None:
@@ -62,7 +25,7 @@ def _bars(axes: Any, estimates: dict[str, Estimate], label: str) -> None:
     axes.invert_yaxis()
     axes.set_xlabel(label)
     axes.locator_params(axis="x", nbins=4)
-    _thousands(axes.xaxis)
+    thousands(axes.xaxis)
 
 
 def _estimates(result: AlignmentFit) -> Section:
@@ -118,7 +81,7 @@ def _stretch(windows: Sequence[Windows]) -> tuple[Figure, Any, Any, Any]:
     figure = new_figure(2.6)
     axes = figure.subplots()
     axes.set(xlabel=f"Position on {short(chromosome.name)}", xlim=(starts[0], ends[-1]))
-    _thousands(axes.xaxis)
+    thousands(axes.xaxis)
     return figure, axes, middles, np.insert(values, gaps, np.nan, axis=0)
 
 
@@ -136,7 +99,7 @@ def _alignment_page(
         answer=answer,
         notes=[*result.warnings, *result.columns.notes],
         sections=sections,
-        method=method + _uncertainty(result.fitted, result.scale.mutation_rate),
+        method=method + uncertainty(result.fitted, result.scale.mutation_rate),
         citations=citations,
         command=command,
     )
@@ -149,7 +112,7 @@ def split_report(result: split.Split, times: Sequence[Windows], *, command: str 
         axes.plot(middles, factor * values[:, 0], label="Posterior mean")
         axes.axhline(result.estimates[f"split_{unit}"].value, color=COLOURS[1], label="The split")
         axes.set(ylabel=f"Common ancestor, {unit} ago", ylim=(0, None))
-        _thousands(axes.yaxis)
+        thousands(axes.yaxis)
         axes.legend(loc="lower right", ncols=2)
         sections = [_estimates(result), *_sensitivity(result, split.MAIN)]
         if result.migration:
@@ -170,7 +133,7 @@ def split_report(result: split.Split, times: Sequence[Windows], *, command: str 
             "their emissions from JC69. Parameters are those of most likelihood, with the "
             "isolation model's corrected for a bias of about 1% that simulations show."
         )
-        citations = [_MAILUND_2011, *[_MAILUND_2012] * bool(result.migration)]
+        citations = [MAILUND_2011, *[MAILUND_2012] * bool(result.migration)]
         return _alignment_page(
             result,
             "A species split",
@@ -233,102 +196,6 @@ def sorting_report(
             words.sorting_summary(result),
             sections,
             method,
-            [_MAILUND_2011, _TRAILS],
+            [MAILUND_2011, TRAILS],
             command,
-        )
-
-
-def history_report(history: History, *, command: str = "") -> str:
-    (factor, unit), (runs, bin_size, notes) = words.time_unit(history.scale), history.genome
-    times = history.starts * history.size / history.scale.mutation_rate * factor
-    edges = np.concatenate([times[1:2], factor * history.generations[1:], 1.5 * times[-1:]])
-    edges[0] = min(edges[0], edges[1] / 3)
-    with styled():
-        figure = new_figure(4)
-        axes = figure.subplots()
-        if not np.isnan(history.low).any():
-            axes.stairs(
-                history.high,
-                edges,
-                baseline=history.low,
-                fill=True,
-                color=COLOURS[4],
-                alpha=0.4,
-                label="95% interval",
-            )
-        axes.stairs(
-            history.ne, edges, baseline=None, color=COLOURS[0], linewidth=2, label="Estimate"
-        )
-        axes.set(
-            xscale="log",
-            yscale="log",
-            xlabel=f"{unit.capitalize()} ago",
-            ylabel="Effective size",
-            xlim=edges[[0, -1]],
-        )
-        axes.set_ylim(history.ne.min() / 2.5, history.ne.max() * 2.5)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.minorticks_off()
-        for axis in (axes.xaxis, axes.yaxis):
-            _thousands(axis)
-        axes.grid(color=FAINT)
-        axes.set_axisbelow(True)
-        axes.legend()
-        caption = (
-            f"From {runs.called * bin_size:,} called bases. The first step reaches to the "
-            "present, and the last has no end. Both rest on few events."
-        )
-        return page(
-            title="Population size through time",
-            answer=words.history_summary(history),
-            notes=[*history.warnings, *notes],
-            sections=[Section("Effective size", caption, figure)],
-            method="The hidden states are intervals of the time at which the genome's two copies "
-            "coalesce, "
-            "with the transitions of the SMC'. Sizes maximise the likelihood, less a "
-            "penalty on their "
-            "changes, so brief or slight ones are flattened. Population structure also changes the "
-            "effective size." + _uncertainty(history.fitted, history.scale.mutation_rate),
-            citations=[_PSMC, _MAILUND_2011],
-            command=command,
-        )
-
-
-def segments_report(segments: Segments, generation_time: float | None, *, command: str = "") -> str:
-    meanings = ("neither site has coalesced", "only the left", "only the right", "both")
-    with styled():
-        figure = new_figure(3.4)
-        times = segments.generations * (generation_time or 1)
-        for axes, shown in zip(figure.subplots(1, 2), ((0, 3), (1, 2)), strict=True):
-            for index, style in zip(shown, ("-", "--"), strict=True):
-                axes.plot(
-                    times,
-                    segments.classes[:, index],
-                    style,
-                    color=COLOURS[index],
-                    label=f"{CLASSES[index]}: {meanings[index]}",
-                )
-            axes.set(
-                xlabel=f"{'Years' if generation_time else 'Generations'} ago",
-                ylabel="Probability",
-                ylim=(0, None),
-            )
-            axes.locator_params(axis="x", nbins=3)
-            _thousands(axes.xaxis)
-            axes.legend()
-        return page(
-            title="Segments between two splits",
-            answer=words.segments_summary(segments),
-            notes=[],
-            sections=[
-                Section("Two neighbouring sites, from the recent split to the older", figure=figure)
-            ],
-            method="Each species' two-state chain, linked or not, runs back to their split, and "
-            "then the "
-            "15-state chain of two sequences runs to the older split. Deep stretches average "
-            "(B + R) / R "
-            "bases, and shallow ones (E + L) / L. Two thirds of the deep ones disagree with the "
-            "species' tree.",
-            citations=[_MAILUND_2011],
-            command=command,
         )
