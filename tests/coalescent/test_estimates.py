@@ -100,6 +100,18 @@ def test_a_history_from_bases_or_bins_and_past_a_long_homozygous_run():
     assert "20 Mb" in found.warnings[-1]
 
 
+def test_more_of_the_same_data_do_not_make_a_history_zigzag():
+    chromosomes = simulations.diploid(2, [(0, 20_000)], pieces=16, length=2_500_000)
+    runs = [
+        Runs.of_sites(DIFFERENT * (np.bincount(own // 100, minlength=25_000) > 0))
+        for own in chromosomes
+    ]
+    found = coalescent.estimate_history(
+        Diploid(Runs.joined(runs * 12), 100), SCALE, pattern="2+14*1", bootstrap=NONE
+    )
+    assert found.ne == pytest.approx(20_000, rel=0.35)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_columns_against_a_walk_along_them(seed):
     rng = np.random.default_rng(seed)

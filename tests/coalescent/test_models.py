@@ -20,7 +20,9 @@ from strandwise.hmm.skipping_steps import steps_of
 MODELS = {
     "isolation": lambda: Isolation(0.006, 6),
     "migration": lambda: Migration(0.006, 4),
-    "sizes": lambda: Sizes(0.002, np.array([0, 1, 3, 6, 9]) * 1e-3, np.array([0, 0, 1, 2, 2]), 10),
+    "sizes": lambda: Sizes(
+        0.002, np.array([0, 1, 3, 6, 9]) * 1e-3, np.array([0, 0, 1, 2, 2]), 10, 2.0
+    ),
     "quartet": lambda: Quartet(0.006, 0.008, 0.016, GRID),
 }
 

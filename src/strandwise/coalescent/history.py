@@ -16,6 +16,7 @@ from .pair_models import N_SYMBOLS, Sizes
 PATTERN, MAX_TIME = "4+25*2+4+6", 15.0
 MAX_INTERVALS = 128
 _SHORTEST_BLOCK = 1_000_000  # bases
+_SMOOTHING, _USUAL_HETEROZYGOUS = 2.0, 60_000  # the best in simulations of 100 Mb
 _RECENT_SPACING = 0.1  # psmc's alpha
 _MOST_HETEROZYGOSITY, _FEWEST_HETEROZYGOUS, _LONG_RUN = 0.1, 10_000, 5_000_000
 
@@ -53,9 +54,9 @@ def steps_of_pattern(pattern: str) -> Integers:
     return np.repeat(np.arange(len(spans)), spans)
 
 
-def _heterozygosity(genome: Diploid) -> float:
+def _heterozygosity(genome: Diploid, heterozygous: int) -> float:
     """For a base."""
-    heterozygous, called = genome.runs.counts(N_SYMBOLS)[DIFFERENT], genome.runs.called
+    called = genome.runs.called
     if heterozygous == 0:
         raise InputError(
             f"none of {called * genome.bin_size:,} called bases is heterozygous, so there is no "
@@ -70,9 +71,15 @@ def _heterozygosity(genome: Diploid) -> float:
     return float(-np.log1p(-share) / genome.bin_size)
 
 
-def _doubts(genome: Diploid) -> Iterator[str]:
+def _smoothing(heterozygous: int) -> float:
+    """The noise that makes sizes zigzag grows as the root of the data, and the model's misfit in
+    proportion to them. The penalty grows at a pace between the two."""
+    return float(_SMOOTHING * max(heterozygous / _USUAL_HETEROZYGOUS, 1) ** (2 / 3))
+
+
+def _doubts(genome: Diploid, heterozygous: int) -> Iterator[str]:
     symbols, lengths = genome.runs
-    if (heterozygous := int(genome.runs.counts(N_SYMBOLS)[DIFFERENT])) < _FEWEST_HETEROZYGOUS:
+    if heterozygous < _FEWEST_HETEROZYGOUS:
         yield f"With only {heterozygous:,} heterozygous sites, the history is rough and too flat."
     homozygous = np.cumsum(lengths * (symbols == COMMON))
     between = np.diff(homozygous[symbols > MISSING], append=homozygous[-1]).max() * genome.bin_size
@@ -100,16 +107,17 @@ def estimate_history(
         raise InputError(
             f"the last interval must start from 0.1 to 1,000 times 2 Ne ago, not {max_time:g}"
         )
-    size = _heterozygosity(genome) / 2
+    heterozygous = int(genome.runs.counts(N_SYMBOLS)[DIFFERENT])
+    size = _heterozygosity(genome, heterozygous) / 2
     starts = _RECENT_SPACING * np.expm1(
         np.linspace(0, np.log1p(max_time / _RECENT_SPACING), len(steps))
     )
-    model = Sizes(size, size * starts, steps, genome.bin_size)
+    model = Sizes(size, size * starts, steps, genome.bin_size, _smoothing(heterozygous))
     fitted = fit(model, genome.runs, _SHORTEST_BLOCK / genome.bin_size, bootstrap, threads, watch)
     ne = scale.ne(np.exp(fitted.optimum.parameters[:-1]))
     factors = np.exp(fitted.spread(lambda parameters: parameters[:-1]))
     generations = size * starts[run_bounds(steps)[:-1]] / scale.mutation_rate
-    warnings = [*fitted.warnings, *_doubts(genome)]
+    warnings = [*fitted.warnings, *_doubts(genome, heterozygous)]
     return History(
         generations,
         ne,

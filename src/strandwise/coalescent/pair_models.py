@@ -15,7 +15,6 @@ from .two_locus import sampled
 
 N_SYMBOLS = DIFFERENT + 1
 INTERVALS, MIGRATION_INTERVALS = 20, 10
-SMOOTHING = 2.0  # the log-likelihood that a change of size by a factor of e must earn
 _SMALL_RISE = 0.1  # below it the penalty is rounded off
 
 
@@ -93,10 +92,15 @@ class Sizes(Model):
     parameters are the steps' sizes and the recombination rate.
     """
 
-    def __init__(self, size: float, starts: Floats, steps: Integers, bin_size: int) -> None:
-        """`starts` are the intervals', and `steps` gives the step of each."""
+    def __init__(
+        self, size: float, starts: Floats, steps: Integers, bin_size: int, smoothing: float
+    ) -> None:
+        """`starts` are the intervals', and `steps` gives the step of each.
+
+        `smoothing` is the log-likelihood that a change of size by a factor of e must earn.
+        """
         self._lengths, self._steps = np.diff(starts), steps
-        self._bin_size = bin_size
+        self._bin_size, self._smoothing = bin_size, smoothing
         sizes = np.tile(np.log(size * np.array([1, 1e-3, 1e3])), (steps[-1] + 1, 1))
         self.start, self.low, self.high = np.vstack([sizes, RECOMBINATION]).T
         self._rises = np.diff(np.eye(len(self.start))[:-1], axis=0)
@@ -116,10 +120,10 @@ class Sizes(Model):
         """The total variation of log size, which damps noise but lets a real change stay sharp."""
         rises = self._rises @ parameters
         sizes = np.hypot(rises, _SMALL_RISE)
-        curvature = self._rises.T * (SMOOTHING / sizes) @ self._rises
+        curvature = self._rises.T * (self._smoothing / sizes) @ self._rises
         value, slopes, bend = super().penalty(parameters)
         return (
-            value + SMOOTHING * float(sizes.sum()),
+            value + self._smoothing * float(sizes.sum()),
             slopes + curvature @ parameters,
             bend + curvature,
         )

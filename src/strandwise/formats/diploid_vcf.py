@@ -22,6 +22,7 @@ _FIXED = 9  # columns before the samples
 _READ = {"CHROM": 0, "POS": 1, "REF": 3, "ALT": 4, "FILTER": 6, "INFO": 7, "FORMAT": 8}
 _LONGEST_OVERHANG = 1_000_000
 _NO_ALT = (".", "<NON_REF>", "<*>", "<X>")
+_BASE = "^[ACGT0-9]"  # simulators write alleles as digits
 _GENOTYPE = r"^[/|]?(\d{1,4}|\.)([/|](\d{1,4}|\.))?$"
 
 
@@ -61,8 +62,8 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
     # A SNP may be padded by its record's longer alleles.
     alike = (
         (bases[0].str.slice(1) == bases[1].str.slice(1))
-        & bases[0].str.contains("^[ACGT]")
-        & bases[1].str.contains("^[ACGT]")
+        & bases[0].str.contains(_BASE)
+        & bases[1].str.contains(_BASE)
     )
     snp = mixed & alike.fill_null(False).to_numpy()
     invariant = sound & alt.is_in(_NO_ALT).to_numpy()
