@@ -150,6 +150,6 @@ def test_a_chain(cli):
     result = cli(
         "evolve", "chain", EXAMPLES / "mutation.tsv", "--steps", "0,1000", "--report", "c.html"
     )
-    assert "purine 0.6, pyrimidine 0.4" in result.out and "0.95 a step" in result.out
+    assert "P(purine) = 0.6, P(pyrimidine) = 0.4" in result.out and "0.95 a step" in result.out
     assert result.rows[1] == ["0", "purine", "1", "0", "0"]
     assert result.rows[4] == ["1000", "pyrimidine", "0.6", "0.4", "0.9709505945"]

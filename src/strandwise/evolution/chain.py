@@ -51,13 +51,13 @@ class ChainBehaviour(NamedTuple):
     def explanation(self) -> list[str]:
         def shares(closed: ClosedClass) -> str:
             return listed(
-                (f"{self.names[s]} {closed.stationary[s]:.8g}" for s in closed.states), 50
+                (f"P({self.names[s]}) = {closed.stationary[s]:.8g}" for s in closed.states), 50
             )
 
         if len(self.classes) == 1:
             lines = [f"The stationary distribution is {shares(self.classes[0])}."]
         else:
-            each = listed((f"({shares(closed)})" for closed in self.classes), 10)
+            each = listed((f"[{shares(closed)}]" for closed in self.classes), 10)
             lines = [
                 "There is no unique stationary distribution: the chain has "
                 f"{len(self.classes)} closed "
@@ -74,10 +74,16 @@ class ChainBehaviour(NamedTuple):
             if len(self.classes) == 1
             else "The limit depends on the start."
         )
+        if self.rate == 0:
+            return [
+                *lines,
+                limit,
+                "The chain reaches it exactly, in fewer steps than it has states.",
+            ]
         pace = f"The distance from the limit shrinks by a factor of {self.rate:.8g} a step"
         halving = (
             f", and halves in {math.log(0.5) / math.log(self.rate):.4g} steps"
-            if 0 < self.rate < 1
+            if self.rate < 1
             else ""
         )
         return [*lines, limit, f"{pace}{halving}."]

@@ -15,7 +15,7 @@ from .likelihood import Pruning
 from .patterns import Patterns, patterns_of
 from .substitution import FAMILIES, rate_matrix, transition_matrices
 
-SHORTEST_BRANCH, LONGEST_BRANCH = 1e-9, 10.0
+_SHORTEST_BRANCH, _LONGEST_BRANCH = 1e-9, 10.0
 _RATE_BOUND = np.log(1e4)
 _LEAST_FREQUENCY = 1e-6
 _DIFFERENCE = 1e-5
@@ -103,7 +103,7 @@ def fit_patterns(
     start = np.append(
         np.full(problem.branches, np.sqrt(_first_length(patterns)) * problem.unit), np.zeros(rates)
     )
-    bounds = [np.sqrt([SHORTEST_BRANCH, LONGEST_BRANCH]) * problem.unit] * problem.branches
+    bounds = [np.sqrt([_SHORTEST_BRANCH, _LONGEST_BRANCH]) * problem.unit] * problem.branches
     bounds += [np.array([-1, 1]) * _RATE_BOUND * problem.rate_unit] * rates
     options = {"maxiter": _MOST_ITERATIONS, "maxcor": 30, "ftol": 1e-15, "gtol": 1e-3}
     found = minimize(

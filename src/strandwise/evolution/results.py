@@ -14,10 +14,11 @@ from strandwise.formats.table_writing import text_cells, write_columns
 
 from .chain import ChainBehaviour, entropies
 from .distances import Distances
-from .fitting import LONGEST_BRANCH, TreeFit
+from .fitting import TreeFit
 from .substitution import PAIRS, exchanges_of
 
 _PHYLIP_NAME = 10
+_SATURATED_BRANCH = 2.0
 _LETTERS = bytes.maketrans(bytes(range(4)), BASES.encode())
 
 
@@ -111,7 +112,7 @@ def fit_summary(fit: TreeFit) -> str:
 def fit_warnings(fit: TreeFit) -> Iterator[str]:
     if not fit.converged:
         yield "The fit did not converge."
-    if saturated := int(np.sum(fit.model.tree.lengths > LONGEST_BRANCH / 4)):
+    if saturated := int(np.sum(fit.model.tree.lengths > _SATURATED_BRANCH)):
         yield f"Branches that are saturated, so that their lengths mean little: {saturated}."
 
 
