@@ -148,7 +148,7 @@ def test_a_vcf_with_masks(saved):
     assert [note.split(": ")[-1] for note in genome.notes] == ["2.", "1.", "3.", "chr4.", "X."]
     with pytest.raises(InputError, match=r"only variants.*--mask"):
         read_diploid(saved(vcf(*rows)), sample="y")
-    with pytest.raises(InputError, match="samples are x, y"):
+    with pytest.raises(InputError, match=r"\(x, y\) with --sample"):
         read_diploid(saved(vcf(*rows)), masks=masks)
 
 
@@ -165,6 +165,8 @@ def test_a_gvcf_is_its_own_mask(saved):
         (1, 16, "A .", "0/0"),
     ]
     assert sites_of(read_diploid(saved(vcf(*rows)), sample="x")) == "|" + "T" * 10 + "KNNT"
+    unread = vcf(*rows, (1, 17, "A <NON_REF>", "0/0:0", ".", "END=18"), (1, 19, "A .", "0/0"))
+    assert sites_of(read_diploid(saved(unread), sample="x")).endswith("KNNTNNT")
 
 
 def test_multihetsep_and_psmcfa(saved):

@@ -152,7 +152,7 @@ def test_positions_in_names_and_named_columns(read):
         ("chr pos p\n", "no row is usable"),
         (
             "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b\n1 1 . A G . . . LP 1 2\n",
-            "studies are a, b",
+            r"study columns \(a, b\) with --study",
         ),
     ],
 )

@@ -17,7 +17,7 @@ from strandwise.hmm.skipping_steps import Steps
 
 # Recombinations for each mutation: the logs of a start and of bounds.
 RECOMBINATION = np.log([0.5, 1e-3, 30.0])
-MOST_EVALUATIONS = 500
+_MOST_EVALUATIONS = 500
 _DIFFERENCE = 1e-4
 _LONGEST_STEP = 1.0
 _LEAST_JOINT = 1e-20  # the engine's limit; it is far below any chance that a genome could show
@@ -62,7 +62,6 @@ class Optimum(NamedTuple):
     counts: RunCounts
     curvature: Floats
     converged: bool
-    evaluations: int
 
     @property
     def log_likelihood(self) -> float:
@@ -86,9 +85,8 @@ class Objective(NamedTuple):
         slopes = (flat[1 : size + 1] - flat[size + 1 :]) / (2 * _DIFFERENCE * flat[0])
         weights = np.concatenate([part.ravel() for part in counts[1:]])
         cost = model.penalty(parameters)[0] - counts.log_likelihood
-        guess = _SEEN_SHARE * (slopes * np.abs(weights)) @ slopes.T + _LEAST_CURVATURE * np.eye(
-            size
-        )
+        information = _SEEN_SHARE * (slopes * np.abs(weights)) @ slopes.T
+        guess = information + _LEAST_CURVATURE * np.eye(size)
         return Point(
             parameters, cost if np.isfinite(cost) else np.inf, -slopes @ weights, guess, counts
         )
@@ -140,8 +138,8 @@ class Objective(NamedTuple):
         while True:
             step, gain = self._step(point, curvature)
             converged = gain < tolerance
-            if converged or evaluations >= MOST_EVALUATIONS or reach < 1e-9:
-                return Optimum(point.parameters, point.counts, curvature, converged, evaluations)
+            if converged or evaluations >= _MOST_EVALUATIONS or reach < 1e-9:
+                return Optimum(point.parameters, point.counts, curvature, converged)
             step *= min(1.0, reach / np.abs(step).max())
             trial, evaluations = self.at(point.parameters + step), evaluations + 1
             if trial.cost < np.inf:

@@ -12,14 +12,15 @@ from strandwise.arrays import Integers
 from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.runs import DIFFERENT, Runs
 from strandwise.data.sequences import listed, no_shared_names
+from strandwise.errors import InputError
 
 from .reading import Source
 from .table import Table
 from .table_reader import TableReader
 from .vcf import BCF_MAGIC
+from .vcf_fields import FORMAT, fields_of, sample_column
 
-_FIXED = 9  # columns before the samples
-_READ = {"CHROM": 0, "POS": 1, "REF": 3, "ALT": 4, "FILTER": 6, "INFO": 7, "FORMAT": 8}
+_READ = (0, 1, 3, 4, 6, 7, FORMAT)  # with CHROM, POS, REF, ALT, FILTER and INFO before it
 _LONGEST_OVERHANG = 1_000_000
 _NO_ALT = (".", "<NON_REF>", "<*>", "<X>")
 _BASE = "^[ACGT0-9]"  # simulators write alleles as digits
@@ -55,9 +56,13 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
         7,
         "alleles that ALT lists",
     )
-    sound = (
+    passed = (
         one.is_not_null() & other.is_not_null() & filters.str.to_uppercase().is_in(["PASS", "."])
-    ).to_numpy()
+    )
+    # GATK writes 0/0 where no read lies.
+    for support in fields_of(keys, cells, ("DP", "GQ")).values():
+        passed &= support != "0"
+    sound = passed.to_numpy()
     mixed = sound & (bases[0] != bases[1]).fill_null(False).to_numpy()
     # A SNP may be padded by its record's longer alleles.
     alike = (
@@ -79,17 +84,8 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
             "invariant": (ends - starts)[rows] @ invariant[rows],
             "variant": (sound & ~invariant)[rows].sum(),
         }
-        parts.append(
-            (
-                name,
-                _Calls(
-                    starts[rows[snp[rows]]],
-                    called,
-                    uncalled,
-                    Counter({key: int(n) for key, n in counts.items()}),
-                ),
-            )
-        )
+        tally = Counter({key: int(count) for key, count in counts.items()})
+        parts.append((name, _Calls(starts[rows[snp[rows]]], called, uncalled, tally)))
     return parts
 
 
@@ -106,13 +102,6 @@ def _far_past_the_records(called: Intervals, parts: Sequence[_Calls]) -> Interva
     return Intervals(sides.starts[far], sides.ends[far])
 
 
-def _sample_column(source: Source, header: Sequence[str], sample: str | None) -> int:
-    samples = list(header[_FIXED:])
-    if sample not in samples and (sample is not None or len(samples) != 1):
-        raise source.error(f"its samples are {listed(samples, 10)}; choose one with --sample")
-    return _FIXED + (0 if sample is None else samples.index(sample))
-
-
 def read_diploid_vcf(
     source: Source,
     masks: Sequence[Annotation],
@@ -124,7 +113,11 @@ def read_diploid_vcf(
     if source.head.startswith(BCF_MAGIC):
         raise source.error("BCF is not read here; convert it with `bcftools view`")
     reader = TableReader(source)
-    columns = [*_READ.values(), _sample_column(source, header := reader.take_header(), sample)]
+    header = reader.take_header()
+    try:
+        columns = [*_READ, sample_column(header, sample, "sample")]
+    except InputError as error:
+        raise source.error(str(error)) from None
     names, chromosomes = [header[index] for index in columns], defaultdict(list)
     for found in reader.parts(
         columns, lambda table: _calls_of(replace(table, names=names)), threads
@@ -141,7 +134,8 @@ def read_diploid_vcf(
         )
     if counts["uncalled"]:
         notes.append(
-            f"Missing: records with no diploid call or a failed FILTER: {counts['uncalled']:,}."
+            "Missing: records with no diploid call, no support or a failed FILTER: "
+            f"{counts['uncalled']:,}."
         )
     if counts["other"]:
         notes.append(f"Not counted as heterozygous: calls other than SNPs: {counts['other']:,}.")

@@ -18,9 +18,9 @@ from .sumstats_columns import columns_of
 from .sumstats_values import values_of
 from .table import Table
 from .table_reader import TableReader
+from .vcf_fields import FORMAT, fields_of, sample_column
 
-_VCF_FIELDS = {"log10p": "LP", "z": "EZ", "beta": "ES", "se": "SE"}
-_VCF_FORMAT = 8
+_VCF_ROLES = {"LP": "log10p", "EZ": "z", "ES": "beta", "SE": "se"}
 _PLACE_IN_ID = r"(?i)^((?:chr)?(?:\d+|[XYZW]|XY|MT?))[:_](\d+)(?:$|[:_])"
 
 
@@ -51,15 +51,10 @@ class _Parser:
         """The table with a column for every role that can be had from it."""
         names, cells = dict(self.names), dict(zip(self.names, table.columns, strict=True))
         if "format" in cells:
-            formats, fields = cells.pop("format"), cells.pop("study").str.split(":")
-            layouts = {text: text.upper().split(":") for text in formats.unique()}
-            for role, key in _VCF_FIELDS.items():
-                if places := {
-                    text: keys.index(key) for text, keys in layouts.items() if key in keys
-                }:
-                    indices = formats.replace_strict(places, default=None, return_dtype=pl.Int64)
-                    found = fields.list.get(indices, null_on_oob=True)
-                    cells[role], names[role] = found.fill_null("."), key
+            for key, found in fields_of(
+                cells.pop("format"), cells.pop("study"), _VCF_ROLES
+            ).items():
+                cells[_VCF_ROLES[key]], names[_VCF_ROLES[key]] = found, key
         if not _placed(cells):
             parsed = cells["id"].str.extract_groups(_PLACE_IN_ID).struct.unnest().fill_null("")
             cells["chrom"], cells["pos"] = parsed.get_columns()
@@ -102,14 +97,6 @@ class _Parser:
         return _Part(rows.filter(pl.col("p").is_not_nan()), left_out, tests, zeros, signed)
 
 
-def _vcf_columns(header: Sequence[str], study: str | None) -> dict[str, int]:
-    studies = list(header[_VCF_FORMAT + 1 :])
-    if study not in studies and (study is not None or len(studies) != 1):
-        raise InputError(f"its studies are {listed(studies)}; choose one with --study")
-    chosen = _VCF_FORMAT + 1 + (0 if study is None else studies.index(study))
-    return {"chrom": 0, "pos": 1, "id": 2, "format": _VCF_FORMAT, "study": chosen}
-
-
 def _no_positions(header: Sequence[str], columns: Mapping[str, int]) -> str:
     what, role = (
         ("chromosomes (CHR)", "chrom") if "pos" in columns else ("positions (POS or BP)", "pos")
@@ -121,10 +108,16 @@ def _no_positions(header: Sequence[str], columns: Mapping[str, int]) -> str:
 
 
 def _columns(header: Sequence[str], stated: Mapping[str, str], study: str | None) -> dict[str, int]:
-    if [name.upper() for name in header[_VCF_FORMAT - 1 : _VCF_FORMAT + 1]] == ["INFO", "FORMAT"]:
+    if [name.upper() for name in header[FORMAT - 1 : FORMAT + 1]] == ["INFO", "FORMAT"]:
         if stated:
             raise InputError("GWAS-VCF has fixed fields, so no column can be named")
-        return _vcf_columns(header, study)
+        return {
+            "chrom": 0,
+            "pos": 1,
+            "id": 2,
+            "format": FORMAT,
+            "study": sample_column(header, study, "study"),
+        }
     if study is not None:
         raise InputError("--study is for GWAS-VCF, and this is a table")
     columns = columns_of(header, stated)
