@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from commands import STRANDWISE, measure
+from commands import STRANDWISE, finish, measure, row
 
 RATE = ["--mutation-rate", "1.25e-8"]
 NO_BOOTSTRAP = ["--bootstrap", "0"]
@@ -31,12 +31,7 @@ for name, row in zip("ab", bases):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    data, missed = parser.parse_args().data / "coalescent", []
-
-    def row(what: str, measured: str, met: bool = True) -> None:
-        print(f"| {what} | {measured} |", flush=True)
-        missed.extend([what] * (not met))
-
+    data = parser.parse_args().data / "coalescent"
     print("| Run | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -92,8 +87,7 @@ def main() -> None:
             f"{cost.seconds:.0f} s, {cost.gigabytes:.2f} GB",
             cost.gigabytes < 1,
         )
-    if missed:
-        sys.exit("Missed: " + "; ".join(missed))
+    finish()
 
 
 if __name__ == "__main__":

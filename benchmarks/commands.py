@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 STRANDWISE = [sys.executable, "-m", "strandwise"]
 DINUCLEOTIDE = ROOT / "src" / "strandwise" / "cpg" / "models" / "dinucleotide.json"
 MOST_GB, MOST_GROWTH = 1.5, 4.4
+_missed: list[str] = []
 
 
 class Cost(NamedTuple):
@@ -49,6 +50,17 @@ def measure(command: list, *, rounds: int = 3, **environment: str) -> Cost:
     return Cost(min(seconds), max(gigabytes), min(cpu_seconds))
 
 
+def row(what: str, measured: str, met: bool = True) -> None:
+    """Print a row of the table. If its target was missed, `finish` fails."""
+    print(f"| {what} | {measured} |", flush=True)
+    if not met:
+        _missed.append(what)
+
+
+def finish() -> None:
+    sys.exit(f"MISSED: {'; '.join(_missed)}" if _missed else 0)
+
+
 def write_copies(source: Path, target: Path, copies: int) -> None:
     """One sequence made of the chromosome several times over, with no gap to break it up."""
     with target.open("wb") as out:
@@ -61,13 +73,7 @@ def write_copies(source: Path, target: Path, copies: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    chr20, missed = parser.parse_args().data / "cpg" / "hg19.chr20.fa.gz", []
-
-    def row(what: str, measured: str, met: bool) -> None:
-        print(f"| {what} | {measured} |", flush=True)
-        if not met:
-            missed.append(what)
-
+    chr20 = parser.parse_args().data / "cpg" / "hg19.chr20.fa.gz"
     print("| Command | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder, call = Path(name), [*STRANDWISE, "cpg", "call"]
@@ -107,7 +113,7 @@ def main() -> None:
             growth = large.seconds / small.seconds
             text = f"{large.seconds:.1f} s ({growth:.1f}x that for 63 Mb), {large.gigabytes:.2f} GB"
             row(f"{what} on 252 Mb", text, large.gigabytes < MOST_GB and growth < MOST_GROWTH)
-    sys.exit(f"MISSED: {'; '.join(missed)}" if missed else 0)
+    finish()
 
 
 if __name__ == "__main__":

@@ -8,14 +8,13 @@ Prints the GWAS table of docs/performance.md, and fails if a target is missed. L
 import multiprocessing
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from commands import STRANDWISE, measure
+from commands import STRANDWISE, finish, measure, row
 from scipy.signal import lfilter
 
 from strandwise.data.associations import p_of
@@ -80,7 +79,7 @@ def plis_iteration(folder: Path, snps: int) -> tuple[float, float | None]:
 
 
 def main() -> None:
-    met, costs = True, []
+    costs = []
     print("| Run | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -96,19 +95,20 @@ def main() -> None:
                 cost := measure([*STRANDWISE, "gwas", study, "-o", folder / "out"], rounds=2)
             )
             growth = f"; {cost.seconds / costs[0].seconds:.1f}x the first" * (len(costs) > 1)
-            print(
-                f"| {snps:,} SNPs, {loci:,} loci | {cost.seconds:.1f} s, {cost.gigabytes:.2f} "
-                f"GB{growth} |",
-                flush=True,
+            met = cost.seconds < min(30, 11 * costs[0].seconds) and cost.gigabytes < 3
+            row(
+                f"{snps:,} SNPs, {loci:,} loci",
+                f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB{growth}",
+                met,
             )
-            met &= cost.seconds < min(30, 11 * costs[0].seconds) and cost.gigabytes < 3
         for snps in (200, 5000, 100_000):
             ours, theirs = plis_iteration(folder, snps)
             peer = f"; R {theirs / snps * 1e6:.1f} µs: {theirs / ours:.0f}x" if theirs else ""
-            print(f"| A PLIS iteration on {snps:,} SNPs | {ours / snps * 1e9:.0f} ns a SNP{peer} |")
-            met &= theirs is None or theirs / ours >= 200
-    if not met:
-        sys.exit("A target was missed.")
+            met = theirs is None or theirs / ours >= 200
+            row(
+                f"A PLIS iteration on {snps:,} SNPs", f"{ours / snps * 1e9:.0f} ns a SNP{peer}", met
+            )
+    finish()
 
 
 if __name__ == "__main__":

@@ -8,11 +8,11 @@ Prints the accuracy table of docs/ancestry.md, and fails if a target is missed.
 import argparse
 import dataclasses
 import re
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from targets import check, finish
 
 from strandwise import ancestry
 from strandwise.ancestry import Genotypes, Settings, infer, read_genotypes
@@ -239,14 +239,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    options, missed = parser.parse_args(), []
+    options = parser.parse_args()
     print("| Test | Measured |\n|---|---|")
     for name in options.parts or parts:
         for what, measured, met in parts[name](options.data / "ancestry"):
             print(f"| {what} | {measured} |", flush=True)
-            missed += [] if met else [what]
-    if missed:
-        sys.exit(f"missed: {'; '.join(missed)}")
+            check(what, met)
+    finish()
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from pathlib import Path
 import mosaics
 import numpy as np
 import polars as pl
+from targets import check, finish
 
 from strandwise.ancestry import read_genetic_map, read_genotypes, with_map
 from strandwise.cli.main import run
@@ -183,14 +184,14 @@ def moroccans(data, scratch):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    data, missed = parser.parse_args().data / "ancestry", []
+    data = parser.parse_args().data / "ancestry"
     print("| Test | Measured |\n|---|---|")
     for part in (sim3way, moroccans, known_truths):
         with tempfile.TemporaryDirectory() as scratch:
             for what, measured, met in part(data, Path(scratch)):
                 print(f"| {what} | {measured} |", flush=True)
-                missed += [] if met else [what]
-    sys.exit(f"MISSED: {'; '.join(missed)}" if missed else 0)
+                check(what, met)
+    finish()
 
 
 if __name__ == "__main__":
