@@ -47,12 +47,18 @@ def aligned_full(value: float, *shape: int) -> Floats:
     return array
 
 
+def true_run_bounds(marks: Booleans) -> tuple[Integers, Integers]:
+    """The starts and the stops of the runs of True."""
+    if not marks.any():
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    edges = run_bounds(marks)[int(not marks[0]) :]
+    return edges[:-1:2], edges[1::2]
+
+
 def true_runs(marks: Booleans) -> list[tuple[int, int]]:
     """The start and stop of each run of True."""
-    if not marks.any():
-        return []
-    edges = run_bounds(marks)[int(not marks[0]) :].tolist()
-    return list(zip(edges[::2], edges[1::2], strict=False))
+    starts, stops = true_run_bounds(marks)
+    return list(zip(starts.tolist(), stops.tolist(), strict=True))
 
 
 def places_by_name(names: Iterable[str]) -> dict[str, Integers]:

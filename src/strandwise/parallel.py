@@ -119,6 +119,13 @@ class Workers(NamedTuple):
     slots: int  # the jobs that can run at once
 
 
+@contextlib.contextmanager
+def workers_or_threads(workers: Workers | None, threads: int | None) -> Iterator[Workers]:
+    count = thread_count(threads)
+    with ThreadPoolExecutor(count) as pool:
+        yield workers or Workers(pool, count)
+
+
 def completed(
     work: Callable[..., Result], jobs: Iterable[tuple[Job, Sequence[Any]]], workers: Workers
 ) -> Iterator[tuple[Job, Result]]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .common import command_line, say, shared_options, warn, write_page
+from .common import command_line, say, shared_options, single_result, warn
 
 if TYPE_CHECKING:
     from strandwise.ancestry.evaluation import Evaluation
@@ -57,20 +57,18 @@ def evaluate(
       strandwise ancestry evaluate inferred --truth simulated/truth.tsv
     """
     from strandwise.formats.tracts import holds_tracts
-    from strandwise.formats.writing import open_output, staged
 
     true, found = _table(truth), folder
     if Path(folder).is_dir():
         found = str(Path(folder, "tracts.tsv" if holds_tracts(true) else "ancestry.tsv"))
         report = report or str(Path(folder, "evaluation.html"))
-    with staged([output, report], inputs=[found, truth]) as (table_path, report_path):
+    with single_result(output, report, [found, truth]) as (stream, write_report):
         score = _scored(_table(found), true, realised)
-        with open_output(table_path) as stream:
-            score.write(stream)
-        if report_path:
+        score.write(stream)
+        if write_report:
             from strandwise.ancestry.evaluation_report import evaluation_report
 
-            write_page(report_path, evaluation_report(score, command=command_line()))
+            write_report(evaluation_report(score, command=command_line()))
     say(score.summary())
     for note in score.notes:
         warn(note)

@@ -22,7 +22,9 @@ _alignments = click.argument("alignments", nargs=-1, required=True, metavar="ALI
 
 
 def _files_among(tree: str) -> list[str]:
-    return [] if tree.lstrip().startswith("(") else [tree]
+    from strandwise.formats.newick import is_tree_text
+
+    return [] if is_tree_text(tree) else [tree]
 
 
 @click.group()

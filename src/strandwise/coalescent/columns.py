@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, run_bounds
+from strandwise.arrays import Floats, Integers, true_run_bounds
 from strandwise.data.alignments import GAP, UNKNOWN, Alignment, Block, Codes
 from strandwise.data.intervals import Intervals
 from strandwise.data.runs import Runs
@@ -48,8 +48,8 @@ class _Gatherer:
         """Returns where the columns end."""
         dirty = codes.max(axis=0) >= UNKNOWN
         differing = np.flatnonzero((codes[1:] != codes[0]).any(axis=0) & ~dirty)
-        edges, inserted = run_bounds(dirty)[int(not dirty[0]) :], np.flatnonzero(codes[0] == GAP)
-        columns = [0], [len(dirty)], edges[:-1:2], edges[1::2], differing
+        inserted = np.flatnonzero(codes[0] == GAP)
+        columns = [0], [len(dirty)], *true_run_bounds(dirty), differing
         places = [start + np.asarray(own) - np.searchsorted(inserted, own) for own in columns]
         for store, values in zip(
             self._arrays, [*places, symbols_of(codes[:, differing])], strict=True

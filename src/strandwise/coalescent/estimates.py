@@ -1,7 +1,6 @@
 """From a fit to numbers in users' units, with block-bootstrap intervals."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from strandwise.arrays import Floats
 from strandwise.data.runs import Runs
 from strandwise.errors import InputError
 from strandwise.hmm.skipping_steps import steps_of
-from strandwise.parallel import Workers, completed, thread_count
+from strandwise.parallel import Workers, completed, workers_or_threads
 
 from .fitting import Model, Objective, Optimum
 
@@ -119,10 +118,8 @@ def _replicates(
             drawn = [blocks[block] for block in rng.integers(len(blocks), size=len(blocks))]
             yield number, (objective.model, drawn, start, curvature)
 
-    with ThreadPoolExecutor(threads := thread_count(objective.threads)) as pool:
-        for number, result in completed(
-            _replicate, jobs(), bootstrap.workers or Workers(pool, threads)
-        ):
+    with workers_or_threads(bootstrap.workers, objective.threads) as workers:
+        for number, result in completed(_replicate, jobs(), workers):
             found[number] = result
             watch(f"Bootstrap: {len(found)} of {bootstrap.replicates}")
     return [found[number] for number in range(bootstrap.replicates)]

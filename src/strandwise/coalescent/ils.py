@@ -8,6 +8,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.alignments import Alignment
+from strandwise.data.runs import Runs
 from strandwise.errors import InputError
 
 from .alignment_fit import (
@@ -74,11 +75,11 @@ def _tree_order(counts: Integers) -> list[int]:
     return [*(species for species in ingroup if species != third), third, outgroup]
 
 
-def _reordered(columns: Columns, order: list[int]) -> Columns:
-    renamed = np.zeros(N_SYMBOLS, np.uint8)
+def _reordered(columns: Columns, runs: Runs, order: list[int]) -> tuple[Columns, Runs]:
+    renamed = np.arange(N_SYMBOLS, dtype=np.uint8)
     renamed[PATTERN_SYMBOLS] = symbols_of(PATTERNS.T[order])
     chromosomes = [own._replace(symbols=renamed[own.symbols]) for own in columns.chromosomes]
-    return replace(columns, chromosomes=chromosomes)
+    return replace(columns, chromosomes=chromosomes), runs._replace(symbols=renamed[runs.symbols])
 
 
 def estimate_sorting(
@@ -94,15 +95,15 @@ def estimate_sorting(
     """The species are the two nearest, the third and the outgroup; if none were chosen, the data
     order them. Positions are those of the alignment's first species."""
     columns = columns_of(alignment, 4, symbols_of)
-    order = _tree_order(masked_runs(columns, mask).counts(N_SYMBOLS)[PATTERN_SYMBOLS])
+    runs = masked_runs(columns, mask)
+    order = _tree_order(runs.counts(N_SYMBOLS)[PATTERN_SYMBOLS])
     species = [columns.species[index] for index in order]
     if alignment.species and order != sorted(order):
         raise InputError(
             "the species must be in the order of their tree: the two nearest, the third, the "
             f"outgroup. By the data that is --species {','.join(species)}"
         )
-    columns = _reordered(columns, order)
-    runs = masked_runs(columns, mask)
+    columns, runs = _reordered(columns, runs, order)
     counts = runs.counts(N_SYMBOLS)[PATTERN_SYMBOLS]
     near, middle, far = (
         divergence_time(

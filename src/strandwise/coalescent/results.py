@@ -60,11 +60,9 @@ def write_sensitivity(result: AlignmentFit, stream: TextIO) -> None:
 
 
 def write_models(result: Split, stream: TextIO) -> None:
-    fits = zip(result.aic.items(), (result.fitted, result.migration), strict=False)
     rows = [
-        (name, len(own.optimum.parameters), f"{own.optimum.log_likelihood:.3f}", f"{aic:.3f}")
-        for (name, aic), own in fits
-        if own
+        (name, len(own.parameters), f"{own.log_likelihood:.3f}", f"{result.aic[name]:.3f}")
+        for name, own in result.optima.items()
     ]
     _write_rows(("model", "parameters", "log_likelihood", "aic"), rows, stream)
 

@@ -21,6 +21,7 @@ from .alignment_fit import (
 )
 from .columns import MASK, Windows, columns_of
 from .estimates import USUAL_BOOTSTRAP, Bootstrap, Fitted, Scale, Watch, fit
+from .fitting import Optimum
 from .pair_models import N_SYMBOLS, Isolation, Migration
 
 # Genealogies are not quite Markov along a genome, and so a fit puts this share of the split where
@@ -35,13 +36,17 @@ class Split(AlignmentFit):
     migration: Fitted | None
 
     @property
+    def optima(self) -> dict[str, Optimum]:
+        """Of each model that was fitted."""
+        fits = {"isolation": self.fitted, "migration": self.migration}
+        return {name: own.optimum for name, own in fits.items() if own}
+
+    @property
     def aic(self) -> dict[str, float]:
         """Akaike's criterion for each model; lower is better."""
-        fits = {"isolation": self.fitted, "migration": self.migration}
         return {
-            name: 2 * (len(own.optimum.parameters) - own.optimum.log_likelihood)
-            for name, own in fits.items()
-            if own
+            name: 2 * (len(own.parameters) - own.log_likelihood)
+            for name, own in self.optima.items()
         }
 
     def times(self, width: int = WINDOW, *, threads: int | None = None) -> Iterator[Windows]:
@@ -88,11 +93,8 @@ def estimate_split(
     divergence = divergence_time(columns.species[0], columns.species[1], differences, runs.called)
     quantities = functools.partial(_isolation, scale)
     fitted = fit(Isolation(divergence), runs, SHORTEST_BLOCK, bootstrap, threads, watch)
-    by_mask, estimates, flowing = (
-        sensitivity(columns, mask, fitted, quantities, threads),
-        fitted.estimates(quantities),
-        None,
-    )
+    by_mask = sensitivity(columns, mask, fitted, quantities, threads)
+    estimates, flowing = fitted.estimates(quantities), None
     warnings = list(doubts(fitted, divergence, by_mask, mask, MAIN))
     if migration:
         flowing = fit(Migration(divergence), runs, SHORTEST_BLOCK, bootstrap, threads, watch)

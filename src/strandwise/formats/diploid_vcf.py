@@ -12,13 +12,12 @@ from strandwise.arrays import Integers
 from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.runs import DIFFERENT, Runs
 from strandwise.data.sequences import listed, no_shared_names
-from strandwise.errors import InputError
 
 from .reading import Source
 from .table import Table
 from .table_reader import TableReader
-from .vcf import BCF_MAGIC
-from .vcf_fields import FORMAT, fields_of, sample_column
+from .vcf import BCF_MAGIC, FORMAT
+from .vcf_fields import fields_of, sample_column
 
 _READ = (0, 1, 3, 4, 6, 7, FORMAT)  # with CHROM, POS, REF, ALT, FILTER and INFO before it
 _LONGEST_OVERHANG = 1_000_000
@@ -114,10 +113,8 @@ def read_diploid_vcf(
         raise source.error("BCF is not read here; convert it with `bcftools view`")
     reader = TableReader(source)
     header = reader.take_header()
-    try:
+    with source.named_in_errors():
         columns = [*_READ, sample_column(header, sample, "sample")]
-    except InputError as error:
-        raise source.error(str(error)) from None
     names, chromosomes = [header[index] for index in columns], defaultdict(list)
     for found in reader.parts(
         columns, lambda table: _calls_of(replace(table, names=names)), threads

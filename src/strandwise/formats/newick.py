@@ -114,18 +114,21 @@ def _parse_model(text: str) -> TreeModel:
     )
 
 
+def is_tree_text(source: PathLike) -> bool:
+    """Whether it is the tree itself, and not a file's name."""
+    return isinstance(source, str) and source.lstrip().startswith("(")
+
+
 def read_tree(source: PathLike) -> Tree | TreeModel:
     """From a Newick or .mod file, or from Newick text."""
-    if isinstance(source, str) and source.lstrip().startswith("("):
-        return parse_tree(source)
+    if is_tree_text(source):
+        return parse_tree(str(source))
     with open_source(source) as opened:
         text = opened.text().read(_LONGEST_FILE + 1)
-    try:
+    with opened.named_in_errors():
         if len(text) > _LONGEST_FILE:
             raise InputError(f"it is over {_LONGEST_FILE:,} characters, too long for a tree")
         return _parse_model(text) if re.search("(?i)RATE_MAT:", text) else parse_tree(text)
-    except InputError as error:
-        raise opened.error(str(error)) from None
 
 
 def write_tree_model(model: TreeModel, log_likelihood: float, stream: TextIO) -> None:

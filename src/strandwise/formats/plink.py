@@ -36,16 +36,9 @@ _MOST_HAPLOID_ERRORS = 0.005
 def plink_files(path: PathLike) -> list[Path]:
     """From the name of any of the three, or what they share. Each may be gzipped."""
     stem = _SUFFIX.sub("", os.fspath(path))
-    pairs = [(Path(stem + suffix), Path(f"{stem}{suffix}.gz")) for suffix in _SUFFIXES]
-    named = 1 if os.fspath(path).endswith(".gz") else 0
-    return [
-        pair[1 - named] if _only_second(pair[named], pair[1 - named]) else pair[named]
-        for pair in pairs
-    ]
-
-
-def _only_second(first: Path, second: Path) -> bool:
-    return second.exists() and not first.exists()
+    endings = (".gz", "") if os.fspath(path).endswith(".gz") else ("", ".gz")
+    choices = [[Path(stem + suffix + ending) for ending in endings] for suffix in _SUFFIXES]
+    return [next(filter(Path.exists, own), own[0]) for own in choices]
 
 
 def is_plink(path: PathLike) -> bool:
@@ -92,14 +85,17 @@ def _samples(table: Table) -> tuple[list[str], list[str] | None, list[str]]:
 def _checked_bed(bed: Path, samples: int, markers: int) -> Iterator[Path]:
     """The file, or an unpacked copy, if its size is right."""
     expected = 3 + markers * -(-samples // 4)
-    with open_source(bed) as source, tempfile.NamedTemporaryFile(suffix=".bed") as copy:
+    with open_source(bed) as source, contextlib.ExitStack() as stack:
         if not source.head.startswith(MAGIC + _MARKER_MAJOR):
             raise InputError(f"{bed} is not a PLINK 1.9 .bed; rewrite it with --make-bed")
         with bed.open("rb") as raw:
-            plain = bed if raw.read(len(MAGIC)) == MAGIC else Path(copy.name)
-        while plain != bed and copy.tell() <= expected and (chunk := source.stream.read(2**24)):
-            copy.write(chunk)
-        copy.flush()
+            plain, packed = bed, raw.read(len(MAGIC)) != MAGIC
+        if packed:
+            copy = stack.enter_context(tempfile.NamedTemporaryFile(suffix=".bed"))
+            while copy.tell() <= expected and (chunk := source.stream.read(2**24)):
+                copy.write(chunk)
+            copy.flush()
+            plain = Path(copy.name)
         if (size := plain.stat().st_size) != expected:
             raise InputError(
                 f"{bed} has {size:,} bytes, but the .fam's {samples:,} samples and the .bim's "

@@ -34,6 +34,14 @@ class Source(NamedTuple):
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}{'' if line is None else f', line {line}'}: {message}")
 
+    @contextlib.contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """For code that finds faults without knowing the file."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(str(error)) from None
+
 
 def display_name(path: PathLike) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)

@@ -18,7 +18,8 @@ from .sumstats_columns import columns_of
 from .sumstats_values import values_of
 from .table import Table
 from .table_reader import TableReader
-from .vcf_fields import FORMAT, fields_of, sample_column
+from .vcf import FORMAT
+from .vcf_fields import fields_of, sample_column
 
 _VCF_ROLES = {"LP": "log10p", "EZ": "z", "ES": "beta", "SE": "se"}
 _PLACE_IN_ID = r"(?i)^((?:chr)?(?:\d+|[XYZW]|XY|MT?))[:_](\d+)(?:$|[:_])"
@@ -141,10 +142,8 @@ def read_sumstats(
     with open_source(path) as source:
         reader = TableReader(source)
         header = reader.take_header()
-        try:
+        with source.named_in_errors():
             indices = _columns(header, columns or {}, study)
-        except InputError as error:
-            raise source.error(str(error)) from None
         names = {role: header[index] for role, index in indices.items()}
         parts = list(reader.parts(list(indices.values()), _Parser(names, test), threads))
     left_out = sum((part.left_out for part in parts), Counter[str]())

@@ -32,7 +32,8 @@ from .reading import Source
 NO_COPY = -2  # as in htslib
 BCF_MAGIC = b"BCF\x02"
 _HEADER = re.compile(rb"^(\xef\xbb\xbf)?\s*\"?(##fileformat=VCF|#CHROM\s)", re.MULTILINE | re.I)
-_FIXED = 9  # columns before the samples
+FORMAT = 8  # the column
+_FIXED = FORMAT + 1  # columns before the samples
 _OTHER_FIELDS = re.compile(r":[^\t]*")
 _CALL = re.compile(r"[/|]?(\d{1,4}|\.)([/|](\d{1,4}|\.))*")
 _BLOCK_CALLS = 2**22

@@ -7,7 +7,7 @@ import polars as pl
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 
-FORMAT = 8  # the column; the samples follow it
+from .vcf import FORMAT
 
 
 def sample_column(header: Sequence[str], name: str | None, kind: str) -> int:

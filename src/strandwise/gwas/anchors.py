@@ -26,6 +26,10 @@ def locus_bounds(places: Integers) -> Integers:
     return run_bounds(np.cumsum(np.diff(places, prepend=places[:1]) > LOCUS_GAP))
 
 
+def count_loci(places: Integers) -> int:
+    return len(locus_bounds(places)) - 1
+
+
 def _windows(places: Integers, z: Floats, tests: int, fdr: float) -> tuple[Integers, Floats]:
     """The leads of windows that might pass, and how many null windows would do as well.
 
@@ -45,7 +49,7 @@ def _most_loci(places: Integers, expected: Floats, fdr: float) -> float:
     # down from all windows, on a list from which they are unlinked.
     line = [-np.inf, *places.tolist(), np.inf]
     before, after = list(range(-1, len(line) - 1)), list(range(1, len(line) + 1))
-    loci, previous = len(locus_bounds(places)) - 1, np.inf
+    loci, previous = count_loci(places), np.inf
     order = np.argsort(-expected)
     for own, level in zip((order + 1).tolist(), expected[order].tolist(), strict=True):
         if level < previous and level <= fdr * loci:

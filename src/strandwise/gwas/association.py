@@ -138,10 +138,12 @@ def associate(
     step, jobs = max(_BLOCK_CELLS // len(kept), _FEWEST_SNPS), []
     chromosomes, autosomal = np.array(markers.chromosomes), Design(basis, trait)
     for start, stop in pairwise(run_bounds(chromosomes).tolist()):
-        males, design = _single_copy_people(genotypes, slice(start, stop))[kept], autosomal
-        if 0 < males.sum() < len(males) and name_key(chromosomes[start]) in ("x", "23"):
-            design = Design(_basis(np.column_stack([others, males]))[0], trait)
-            notes.append(f"On {chromosomes[start]}, sex is a covariate too.")
+        design = autosomal
+        if name_key(chromosomes[start]) in ("x", "23"):
+            males = _single_copy_people(genotypes, slice(start, stop))[kept]
+            if 0 < males.sum() < len(males):
+                design = Design(_basis(np.column_stack([others, males]))[0], trait)
+                notes.append(f"On {chromosomes[start]}, sex is a covariate too.")
         jobs += [(slice(at, min(at + step, stop)), design) for at in range(start, stop, step)]
     parts = []
     for part in ordered_map(

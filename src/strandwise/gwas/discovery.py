@@ -66,11 +66,11 @@ def _inflation_between_loci(snps: Associations, overall: float, tests: int, fdr:
 
 
 def _anchored(
-    snps: Associations, inflation: float, tests: int, fdr: float
+    snps: Associations, inflation: float, tests: int, fdr: float, filtered: bool
 ) -> tuple[AnchoredFit, Floats]:
     z = snps.z / math.sqrt(inflation)
     anchors = find_anchors(snps.places, z, tests, fdr)
-    cut = float(np.abs(z).min()) if is_filtered(snps) else 0.0
+    cut = float(np.abs(z).min()) if filtered else 0.0
     lis, weights, converged = runs.extend(snps.places, z, anchors, cut)
     return AnchoredFit(anchors, weights, converged), lis
 
@@ -114,9 +114,11 @@ def discover(
         raise InputError(f'the method must be "anchored" or "plis", not {method!r}')
     if components is not None and method != "plis":
         raise InputError("--components is for --method plis")
-    tests, filtered = checked_tests(snps, tests), is_filtered(snps)
+    filtered = is_filtered(snps)
+    tests = checked_tests(snps, tests, filtered)
     genomic_lambda = inflation_of(snps.z, tests if filtered else len(snps))
-    applied = max(1.0, inflation or (genomic_lambda or 1.0 if method == "anchored" else 1.0))
+    measured = genomic_lambda if method == "anchored" else None
+    applied = max(1.0, inflation or measured or 1.0)
     fit: AnchoredFit | PlisFit
     if method == "plis":
         if filtered and tests > len(snps):
@@ -125,7 +127,7 @@ def discover(
     else:
         if inflation is None and applied > 1 and not filtered:
             applied = _inflation_between_loci(snps, applied, tests, fdr)
-        fit, lis = _anchored(snps, applied, tests, fdr)
+        fit, lis = _anchored(snps, applied, tests, fdr, filtered)
     return Discoveries(
         snps,
         fdr,

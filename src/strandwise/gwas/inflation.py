@@ -33,13 +33,12 @@ def is_filtered(snps: Associations) -> bool:
     return highest < _HIGHEST_CUT and len(snps) * math.log(highest) < _LOG_CHANCE_OF_NO_CUT
 
 
-def checked_tests(snps: Associations, tests: int | None) -> int:
-    if tests is None and is_filtered(snps):
+def checked_tests(snps: Associations, tests: int | None, filtered: bool) -> int:
+    if tests is None and filtered:
         raise InputError(
             f"all {len(snps):,} p-values are at most {snps.p.max():.3g}, so the file was "
-            "filtered on p, "
-            "and no false discovery rate can be had from it alone. Give the unfiltered file, or "
-            "the study's number of tests with --tests"
+            "filtered on p, and no false discovery rate can be had from it alone. Give the "
+            "unfiltered file, or the study's number of tests with --tests"
         )
     if tests is not None and tests < len(snps):
         raise InputError(f"--tests is {tests:,}, but there are {len(snps):,} SNPs")

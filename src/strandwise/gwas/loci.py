@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Booleans, Integers, run_bounds
+from strandwise.arrays import Integers, run_bounds
 
 from .anchors import LOCUS_GAP, locus_bounds
 from .discovery import Discoveries
@@ -18,10 +18,6 @@ class Loci(NamedTuple):
     leads: Integers  # the smallest p
     discoveries: Integers  # 0 where a locus is listed only for its genome-wide hits
     genome_wide: Integers
-
-
-def count_loci(result: Discoveries, marks: Booleans) -> int:
-    return len(locus_bounds(result.snps.places[marks])) - 1
 
 
 def loci_of(result: Discoveries) -> Loci:

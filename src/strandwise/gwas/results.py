@@ -12,11 +12,13 @@ from strandwise.formats.table_writing import table_text, text_cells, text_column
 from strandwise.parallel import ordered_map
 
 from . import runs
+from .anchors import count_loci
 from .discovery import AnchoredFit, Discoveries
-from .loci import Loci, count_loci
+from .loci import Loci
 
 _ROWS_AT_ONCE = 2**17
 _Z_DECIMALS = 6
+_RULES = ("discovery", "bh", "bonferroni", "genome_wide")
 
 
 def tiny_p_text(z: float, digits: int = 5) -> str:
@@ -65,10 +67,12 @@ def _describer(result: Discoveries) -> Callable[[Any], dict[str, Any]]:
 
 
 def write_snps(result: Discoveries, stream: TextIO, *, threads: int | None = None) -> None:
-    describe, calls = _describer(result), ("discovery", "bh", "bonferroni", "genome_wide")
+    describe = _describer(result)
 
     def columns_of(part: slice) -> dict[str, Any]:
-        return describe(part) | {name: getattr(result, name)[part].view(np.uint8) for name in calls}
+        return describe(part) | {
+            name: getattr(result, name)[part].view(np.uint8) for name in _RULES
+        }
 
     _write_in_parts(len(result.snps), columns_of, stream, threads)
 
@@ -106,11 +110,9 @@ def write_tests(table: pl.DataFrame, stream: TextIO, *, threads: int | None = No
 
 
 def counts_by_rule(result: Discoveries) -> dict[str, dict[str, int]]:
-    rules = {
-        name: getattr(result, name) for name in ("discovery", "bh", "bonferroni", "genome_wide")
-    }
+    rules = {name: getattr(result, name) for name in _RULES}
     return {
-        name: {"snps": int(marks.sum()), "loci": count_loci(result, marks)}
+        name: {"snps": int(marks.sum()), "loci": count_loci(result.snps.places[marks])}
         for name, marks in rules.items()
     }
 

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ import numpy as np
 from strandwise.data.genotypes import WORD, blocks
 from strandwise.errors import InputError
 from strandwise.formats.writing import staged
-from strandwise.parallel import Workers, completed, thread_count
+from strandwise.parallel import Workers, completed, workers_or_threads
 
 from ..settings import check_range
 from .evidence import Copying, People, people_of
@@ -148,8 +147,7 @@ def paint(
                     waiting.append(path)
                     yield path, (reference, copying, admixture, own)
 
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
-        workers = workers or Workers(pool, thread_count(threads))
+    with workers_or_threads(workers, threads) as workers:
         watch("Learning the parameters")
         copying = learn_copying(max(study.chromosomes, key=lambda own: len(own.sites)).reference)
         admixture = _learn(

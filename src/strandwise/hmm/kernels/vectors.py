@@ -24,10 +24,8 @@ REGISTER = 8  # doubles in the widest vector register
 _DOUBLE = ir.DoubleType()
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
-_LOG_OF_TWO = (
-    0.693145751953125,
-    1.4286068203094173e-06,
-)  # the first has few bits: its multiples are exact
+# In two parts. The first has few bits, so its multiples are exact.
+_LOG_OF_TWO = (0.693145751953125, 1.4286068203094173e-06)
 _POINTER = types.CPointer(types.float64)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
