@@ -126,12 +126,10 @@ def split_report(result: split.Split, times: Sequence[Windows], *, command: str 
             )
         sections.append(Section("Along the genome", "One stretch of times.bedgraph.", figure))
         method = (
-            "The hidden states are intervals of the time at which the two sequences "
-            "coalesce. Their "
-            "transitions come from the coalescent with recombination at two "
-            "neighbouring sites, and "
-            "their emissions from JC69. Parameters are those of most likelihood, with the "
-            "isolation model's corrected for a bias of about 1% that simulations show."
+            "The hidden states are intervals of the time at which the two sequences coalesce. "
+            "Their transitions come from the coalescent with recombination at two neighbouring "
+            "sites, and their emissions from JC69. Parameters are those of most likelihood, with "
+            "the isolation model's corrected for a bias of about 1% that simulations show."
         )
         citations = [MAILUND_2011, *[MAILUND_2012] * bool(result.migration)]
         return _alignment_page(
@@ -181,13 +179,10 @@ def sorting_report(
             rows,
         )
         method = (
-            f"The outgroup is {outgroup}. A hidden state is which two species coalesce "
-            "first, and the "
-            "intervals of both coalescences. Transitions come from the coalescent with "
-            "recombination "
-            "at two neighbouring sites, and emissions from JC69. Each species' own branch "
-            "may have its "
-            f"own length; times are the mean along {a} and {b}."
+            f"The outgroup is {outgroup}. A hidden state is which two species coalesce first, and "
+            "the intervals of both coalescences. Transitions come from the coalescent with "
+            "recombination at two neighbouring sites, and emissions from JC69. Each species' own "
+            f"branch may have its own length; times are the mean along {a} and {b}."
         )
         sections = [_estimates(result), *_sensitivity(result, ils.MAIN), along]
         return _alignment_page(

@@ -35,9 +35,8 @@ class _Sums(NamedTuple):
     log_likelihood: Floats
     products: Floats  # (kinds, padded, padded): the derivatives by each kind's matrix
     diagonals: Floats
-    ends: (
-        Floats  # (2, padded, padded): forward times backward where jobs end, less where they start
-    )
+    # (2, padded, padded): forward times backward where jobs end, less where they start.
+    ends: Floats
 
 
 class ReversibleChain:
@@ -49,8 +48,7 @@ class ReversibleChain:
     """
 
     def __init__(self, joint: Floats, emissions: Floats) -> None:
-        self.stationary = joint.sum(axis=1)
-        root, self._size = np.sqrt(self.stationary), len(joint)
+        root, self._size = np.sqrt(joint.sum(axis=1)), len(joint)
         self._padded = -(-self._size // WIDTH) * WIDTH
         emissions = np.vstack(
             [emissions[0], np.ones((FIRST_RARE - 1, self._size)), emissions[FIRST_RARE:]]
