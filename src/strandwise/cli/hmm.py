@@ -117,7 +117,7 @@ def posterior(**options: Any) -> None:
     "--freeze",
     multiple=True,
     metavar="WHAT[:STATE]",
-    help="Keep start, transitions, emissions, or a parameter such as means.",
+    help="Keep start, transitions, durations, emissions, or a parameter such as means.",
 )
 @click.option("--tie", multiple=True, metavar="A,B", help="States that share their emissions.")
 @click.option(

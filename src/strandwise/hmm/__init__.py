@@ -1,5 +1,7 @@
 """The hidden Markov engine: models, decoding and training. It reads no files."""
 
+from .candidates import CandidateLattice, Candidates, Link
+from .durations import Duration
 from .emissions.base import Emission
 from .emissions.categorical import Categorical
 from .emissions.composite import Independent, LogLikelihoods
@@ -13,12 +15,16 @@ from .transitions import StayOrRedraw, Transitions
 __all__ = [
     "HMM",
     "Binomial",
+    "CandidateLattice",
+    "Candidates",
     "Categorical",
+    "Duration",
     "Emission",
     "Fit",
     "Gaussian",
     "GaussianMixture",
     "Independent",
+    "Link",
     "LogLikelihoods",
     "NegativeBinomial",
     "Path",

@@ -11,6 +11,7 @@ from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 
 from .checks import StateError
+from .durations import Duration
 from .emissions.base import Emission
 from .emissions.categorical import Categorical, context_count
 from .emissions.composite import Independent, LogLikelihoods
@@ -171,9 +172,23 @@ def _transitions(given: Any, states: dict[str, int]) -> Transitions | StayOrRedr
     return Transitions.from_edges(len(states), *np.reshape(edges, (-1, 3)).T)
 
 
+def _duration(given: Any, place: str) -> Duration:
+    given = {"probabilities": given} if isinstance(given, list) else given
+    require_keys(given, place, ("probabilities",), ("tail",))
+    probabilities = _number_list(given["probabilities"], f"{place}.probabilities")
+    tail = _number(given.get("tail", 0), f"{place}.tail")
+    try:
+        return Duration(probabilities, tail=tail)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 def model_from(given: Description) -> HMM:
     require_keys(
-        given, "the model", ("states", "transitions", "emissions"), ("start", "end", "labels")
+        given,
+        "the model",
+        ("states", "transitions", "emissions"),
+        ("start", "end", "labels", "durations"),
     )
     if not isinstance(given["states"], list) or not given["states"]:
         raise InputError("states must be a list of names")
@@ -189,6 +204,10 @@ def model_from(given: Description) -> HMM:
             states=names,
             end=_probabilities(given["end"], "end", states) if "end" in given else None,
             labels=labels,
+            durations={
+                names[index]: _duration(value, place)
+                for index, place, value in _entries(given.get("durations", {}), "durations", states)
+            },
         )
     except StateError as error:
         raise error.named(names) from None
@@ -235,4 +254,9 @@ def describe(model: HMM) -> Description:
     description["transitions"] = rows
     if model.end is not None:
         description["end"] = _by_state(states, model.end)
+    if model.durations:
+        description["durations"] = {
+            name: {"probabilities": duration.probabilities.tolist(), "tail": duration.tail}
+            for name, duration in model.durations.items()
+        }
     return description | {"emissions": _describe_emission(model.emissions, states)}

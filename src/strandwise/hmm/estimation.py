@@ -24,6 +24,7 @@ class Pseudocounts:
     transitions: Pseudocount = 0.0
     end: Pseudocount = 0.0
     emissions: Pseudocount = 0.0
+    durations: Pseudocount = 0.0
 
 
 def is_sqrt(pseudocount: Any) -> bool:

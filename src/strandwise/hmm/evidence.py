@@ -115,5 +115,5 @@ def emission_statistics(
     """`weights` holds the posteriors summed over each row of the evidence's table."""
     if isinstance(evidence, TabulatedEvidence):
         assert isinstance(emission, TabulatedEmission)
-        return weights.reshape(-1, *emission.log_table.shape).sum(axis=0)
+        return emission.tallied(weights.reshape(-1, *emission.log_table.shape).sum(axis=0))
     return emission.statistics(batch.stretch(start, stop), weights)

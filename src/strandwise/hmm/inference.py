@@ -132,7 +132,7 @@ def posterior(model: "HMM", sequence: Any, distances: Distances, threads: int | 
     return out
 
 
-def _group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
+def group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
     sums = np.zeros((len(groups), len(posteriors)))
     for total, states in zip(sums, groups, strict=True):
         for state in states:
@@ -140,7 +140,7 @@ def _group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
     return sums.T
 
 
-def _states_named(model: "HMM", name: str) -> Integers:
+def states_named(model: "HMM", name: str) -> Integers:
     if name in model.label_names:
         return np.flatnonzero(model.label_indices == model.label_names.index(name))
     if name in model.states:
@@ -151,7 +151,7 @@ def _states_named(model: "HMM", name: str) -> Integers:
 
 def _summed_posteriors(lattice: Lattice, groups: list[Integers] | None, block: slice) -> Floats:
     posteriors = lattice.posteriors(block)
-    return posteriors if groups is None else _group_sums(posteriors, groups)
+    return posteriors if groups is None else group_sums(posteriors, groups)
 
 
 def posterior_blocks(
@@ -161,7 +161,7 @@ def posterior_blocks(
     distances: Distances,
     threads: int | None,
 ) -> Iterator[PosteriorBlock]:
-    groups = None if names is None else [_states_named(model, name) for name in names]
+    groups = None if names is None else [states_named(model, name) for name in names]
     for batch in batches(model, sequences, distances, threads):
         lattice = lattice_of(model, batch, threads, backward=True)
         blocks = lattice.blocks(_STREAMED_CELLS)
@@ -177,8 +177,8 @@ def _accuracy_scores(lattice: Lattice, start: int, stop: int) -> Floats:
     scores = lattice.posteriors(slice(*np.searchsorted(lattice.tiles.bounds, [start, stop])))
     ruled_out = scores == 0
     if len(model.label_names) < model.n_states:
-        groups = [_states_named(model, name) for name in model.label_names]
-        scores = _group_sums(scores, groups)[:, model.label_indices] + _TIE_BREAK * scores
+        groups = [states_named(model, name) for name in model.label_names]
+        scores = group_sums(scores, groups)[:, model.label_indices] + _TIE_BREAK * scores
     scores[ruled_out] = -np.inf
     return scores
 

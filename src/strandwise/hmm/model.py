@@ -3,9 +3,10 @@
 Methods import the engine late, so that building or drawing a model does not wait for Numba.
 """
 
+import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Protocol, cast
 
 import numpy as np
 
@@ -14,11 +15,27 @@ from strandwise.errors import InputError
 
 from . import checks
 from .batch import UNLABELLED, batches, checked_indices
+from .durations import Duration
 from .emissions.base import Emission
 from .estimation import Pseudocount, Pseudocounts
 from .results import Fit, Path, PosteriorBlock, Sample
 from .rules import Frozen, TiedEmissions, TiedTransitions, rules_for
 from .transitions import StayOrRedraw, Transitions
+from .unrolling import Unrolled
+
+MAX_UNROLLED_TRANSITIONS = 2**24
+
+
+class Inference(Protocol):
+    """The modules `inference` and `timed_inference`."""
+
+    log_likelihoods: Callable[..., Floats]
+    path_log_probability: Callable[..., float]
+    viterbi: Callable[..., list[Path]]
+    posterior: Callable[..., Floats]
+    posterior_blocks: Callable[..., Iterator[PosteriorBlock]]
+    posterior_decode: Callable[..., list[Path]]
+    sample_posterior: Callable[..., Integers]
 
 
 def _one(distances: Any) -> list[Any] | None:
@@ -48,6 +65,9 @@ class HMM:
     `end`, each state's transitions and its end probability together sum to 1; without, a
     sequence may stop anywhere. `labels` gives each state a name that several may share.
 
+    `durations` makes the states that it names semi-Markov: each lasts as its `Duration` says, and
+    its transitions say where it goes then. Without `end`, the last state may be cut short.
+
     Logarithms are natural. `distances`, which `StayOrRedraw` needs, holds the n - 1 distances
     between a sequence's n sites. `threads` defaults to the cores this process may use, and never
     changes a result. The `_each` methods take lists, and are quicker for many short sequences.
@@ -62,6 +82,7 @@ class HMM:
         states: Sequence[str] | None = None,
         end: Any = None,
         labels: Sequence[str] | None = None,
+        durations: Mapping[str, Duration] | None = None,
     ) -> None:
         if not isinstance(emissions, Emission):
             raise InputError("emissions must be a distribution, such as Categorical(probabilities)")
@@ -79,13 +100,24 @@ class HMM:
             self.transitions, self.end = _checked_chain(transitions, end, size)
         except checks.StateError as error:
             raise error.named(self.states) from None
+        self.durations = _checked_durations(durations or {}, self.states, self.transitions)
+
+    @functools.cached_property
+    def unrolled(self) -> Unrolled:
+        """How the engine runs a model with durations."""
+        return Unrolled(self)
+
+    def _inference(self) -> Inference:
+        from . import inference, timed_inference
+
+        return cast(Inference, timed_inference if self.durations else inference)
 
     def __repr__(self) -> str:
         return f"<HMM: {type(self.emissions).__name__} emissions, states {list(self.states)}>"
 
     def replace(self, **changes: Any) -> "HMM":
         """A model like this one, but for the given constructor arguments."""
-        names = ("start", "transitions", "emissions", "states", "end", "labels")
+        names = ("start", "transitions", "emissions", "states", "end", "labels", "durations")
         arguments = {name: getattr(self, name) for name in names}
         if self.labels == self.states:
             arguments["labels"] = None
@@ -98,17 +130,13 @@ class HMM:
     def log_likelihood_each(
         self, sequences: Sequence[Any], *, distances: Any = None, threads: int | None = None
     ) -> Floats:
-        from . import inference
-
-        return inference.log_likelihoods(self, sequences, distances, threads)
+        return self._inference().log_likelihoods(self, sequences, distances, threads)
 
     def path_log_probability(
         self, x: Any, path: Any, *, distances: Any = None, threads: int | None = None
     ) -> float:
         """log P(x, path), for a path of state names or indices."""
-        from . import inference
-
-        return inference.path_log_probability(self, x, path, _one(distances), threads)
+        return self._inference().path_log_probability(self, x, path, _one(distances), threads)
 
     def viterbi(self, x: Any, *, distances: Any = None, threads: int | None = None) -> Path:
         """The most probable path."""
@@ -117,15 +145,11 @@ class HMM:
     def viterbi_each(
         self, sequences: Sequence[Any], *, distances: Any = None, threads: int | None = None
     ) -> list[Path]:
-        from . import inference
-
-        return inference.viterbi(self, sequences, distances, threads)
+        return self._inference().viterbi(self, sequences, distances, threads)
 
     def posterior(self, x: Any, *, distances: Any = None, threads: int | None = None) -> Floats:
         """P(state at a position | x), as (positions, states)."""
-        from . import inference
-
-        return inference.posterior(self, x, _one(distances), threads)
+        return self._inference().posterior(self, x, _one(distances), threads)
 
     def posterior_blocks(
         self,
@@ -139,9 +163,7 @@ class HMM:
 
         The columns are the states, or else the labels or states named in `of`.
         """
-        from . import inference
-
-        return inference.posterior_blocks(self, sequences, of, distances, threads)
+        return self._inference().posterior_blocks(self, sequences, of, distances, threads)
 
     def posterior_decode(
         self, x: Any, *, legal: bool = False, distances: Any = None, threads: int | None = None
@@ -164,9 +186,7 @@ class HMM:
         distances: Any = None,
         threads: int | None = None,
     ) -> list[Path]:
-        from . import inference
-
-        return inference.posterior_decode(self, sequences, legal, distances, threads)
+        return self._inference().posterior_decode(self, sequences, legal, distances, threads)
 
     def sample(
         self,
@@ -182,7 +202,10 @@ class HMM:
         """
         from . import sampling
 
-        return sampling.sample(self, length, distances, coverage, seed)
+        if not self.durations:
+            return sampling.sample(self, length, distances, coverage, seed)
+        values, path = sampling.sample(self.unrolled.model, length, distances, coverage, seed)
+        return Sample(values, self.unrolled.owners[path])
 
     def sample_posterior(
         self,
@@ -194,9 +217,7 @@ class HMM:
         threads: int | None = None,
     ) -> Integers:
         """Paths drawn from P(path | x), as (count, positions)."""
-        from . import inference
-
-        return inference.sample_posterior(self, x, count, seed, _one(distances), threads)
+        return self._inference().sample_posterior(self, x, count, seed, _one(distances), threads)
 
     def fit(
         self,
@@ -220,9 +241,9 @@ class HMM:
 
         `labels` has for each sequence None, or a label for each position: a name or an index
         into `label_names`, with None or -1 where it is unknown. `frozen` lists parameters to keep:
-        "start", "transitions", "emissions" or a finer name such as "means", each alone or as a
-        (name, state) pair. The ties list groups of states, and groups of (source, target) pairs
-        with None as the target for the end. `restarts` adds random starts, and the best wins.
+        "start", "transitions", "durations", "emissions" or a finer name such as "means", each alone
+        or as a (name, state) pair. The ties list groups of states, and groups of (source, target)
+        pairs with None as the target for the end. `restarts` adds random starts, and the best wins.
 
         A probability of zero stays zero, and a state that is never visited keeps its parameters.
         """
@@ -274,3 +295,26 @@ def _checked_chain(
         exact = transitions.probabilities / divisors[transitions.sources]
         transitions = transitions.with_probabilities(exact)
     return transitions, None if end is None else checks.read_only(end / divisors)
+
+
+def _checked_durations(
+    durations: Mapping[str, Duration], states: Sequence[str], transitions: Any
+) -> dict[str, Duration]:
+    if not durations:
+        return {}
+    if isinstance(transitions, StayOrRedraw):
+        raise InputError("stay-or-redraw transitions take no durations")
+    ages = np.ones(len(states), np.int64)
+    for name, duration in durations.items():
+        if name not in states or not isinstance(duration, Duration):
+            raise InputError(f"durations must give a Duration for a state's name; see {name!r}")
+        state = states.index(name)
+        if transitions.edge_indices(state, state) >= 0:
+            raise InputError(f"state {name!r} has a duration, so it cannot also go to itself")
+        ages[state] = len(duration)
+    if ages.sum() > checks.MAX_STATES or ages[transitions.sources].sum() > MAX_UNROLLED_TRANSITIONS:
+        raise InputError(
+            f"the durations list {ages.sum():,} lengths in all, which is too many for these "
+            f"transitions or over {checks.MAX_STATES:,}; end the lists sooner, with a tail"
+        )
+    return {name: durations[name] for name in states if name in durations}

@@ -31,6 +31,7 @@ def _frozen_states(model: "HMM", frozen: Frozen) -> dict[str, Booleans]:
     by_distance = isinstance(model.transitions, StayOrRedraw)
     whole = ["start", "transitions", "rate", "redraw"] if by_distance else ["start"]
     known = [*whole, "transitions", "emissions", *model.emissions.parameter_names]
+    known += ["durations"] if model.durations else []
     masks: dict[str, Booleans] = {}
     for entry in [frozen] if isinstance(frozen, str) else frozen:
         name, state = (entry, None) if isinstance(entry, str) else entry
@@ -65,7 +66,7 @@ def rules_for(
             raise InputError(
                 "say what an array of pseudocounts is for: Pseudocounts(emissions=...)"
             )
-        pseudocounts = Pseudocounts(*[pseudocounts] * 4)
+        pseudocounts = Pseudocounts(*[pseudocounts] * 5)
     pairs = tuple(
         tuple(
             (_state_index(model, source), -1 if target is None else _state_index(model, target))

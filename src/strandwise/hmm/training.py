@@ -38,6 +38,7 @@ class ExpectedCounts:
     last: Floats
     transitions: Floats
     emissions: Any
+    ages: Any = 0  # of states with durations: see `Unrolled.chain_counts`
 
     def __add__(self, other: "ExpectedCounts") -> "ExpectedCounts":
         return ExpectedCounts(*map(operator.add, vars(self).values(), vars(other).values()))
@@ -49,6 +50,14 @@ def _block_counts(lattice: Lattice, block: slice) -> ExpectedCounts:
         lattice.model.emissions, lattice.evidence, lattice.batch, *lattice.span(block), weights
     )
     return ExpectedCounts(first, last, transitions, emissions)
+
+
+def _folded(model: "HMM", counts: ExpectedCounts) -> ExpectedCounts:
+    """The counts of a model with durations, from those of its unrolled form."""
+    unrolled = model.unrolled
+    transitions, ages = unrolled.chain_counts(counts.transitions, counts.last)
+    first, last = unrolled.summed(counts.first), unrolled.summed(counts.last)
+    return ExpectedCounts(first, last, transitions, counts.emissions, ages)
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,9 @@ class Trainer:
             yield lattice_of(*counted, self.threads, backward=backward)
 
     def _expectation(self, model: "HMM", *, counting: bool) -> tuple[float, ExpectedCounts | None]:
+        if model.durations:
+            log_likelihood, total = self._expectation(model.unrolled.model, counting=counting)
+            return log_likelihood, total and _folded(model, total)
         log_likelihood, total = 0.0, None
         for lattice in self._lattices(model, backward=counting):
             log_likelihood += float(lattice.log_totals().sum())
@@ -101,7 +113,11 @@ class Trainer:
             transitions, end = chain_update.updated_transitions(
                 transitions, end, counts.transitions, counts.last, rules
             )
+        timed = isinstance(counts.ages, np.ndarray)
         return model.replace(
+            durations=model.unrolled.updated_durations(counts.ages, rules)
+            if timed
+            else model.durations,
             start=chain_update.updated_start(model.start, counts.first, rules),
             transitions=transitions,
             end=end,
@@ -175,4 +191,9 @@ class Trainer:
             best = max(best, climbed, key=lambda result: result[1][-1])
         n_parameters = chain_update.chain_parameter_count(model, self.rules)
         n_parameters += model.emissions.n_parameters(self.rules)
+        n_parameters += sum(
+            model.durations[name].n_parameters
+            for name, free in zip(model.states, self.rules.free("durations"), strict=True)
+            if free and name in model.durations
+        )
         return Fit(*best, n_parameters, n_observations, endings)

@@ -46,6 +46,12 @@ def emission_lines(emission: Emission, state: int) -> list[str]:
     ]
 
 
+def state_lines(model: HMM, state: int) -> list[str]:
+    duration = model.durations.get(model.states[state])
+    lasting = [f"for {duration.mean:.4g} on average"] if duration else []
+    return emission_lines(model.emissions, state) + lasting
+
+
 def arrows_of(model: HMM) -> list[tuple[int, int, str]]:
     """Source, target and probability. Stay-or-redraw transitions are those of one redraw."""
     transitions = model.transitions
@@ -60,7 +66,7 @@ def diagram_in_words(model: HMM) -> str:
     blocks = [
         [
             f"{name} (start {_rounded(model.start[state])})",
-            f"  emits {'; '.join(emission_lines(model.emissions, state))}",
+            f"  emits {'; '.join(state_lines(model, state))}",
         ]
         for state, name in enumerate(model.states)
     ]
@@ -97,7 +103,7 @@ def _describe(axes: Any, model: HMM, state: int, centre: complex, radius: float)
     lines = [f"start: {_rounded(model.start[state])}"]
     if model.end is not None:
         lines.append(f"end: {_rounded(model.end[state])}")
-    lines += emission_lines(model.emissions, state)
+    lines += state_lines(model, state)
     side = "left" if centre.real > 0.3 else "right" if centre.real < -0.3 else "center"
     height = "center" if side != "center" else "bottom" if centre.imag > 0 else "top"
     place = centre * (1 + 1.8 * radius + (0.42 if side != "center" else 0.18))

@@ -71,6 +71,10 @@ class TabulatedEmission(Emission):
     def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
         """Each position's row of the table, in a new array of an unsigned type that holds it."""
 
+    def tallied(self, counts: Floats) -> Floats:
+        """The statistics, from counts in the table's shape."""
+        return counts
+
     def log_likelihoods(self, stretch: Stretch) -> Floats:
         return self.log_table[self.codes(stretch)]
 
