@@ -30,6 +30,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/painting.py --data "$(DATA)"
 	$(BIN)/python benchmarks/gwas.py
 	$(BIN)/python benchmarks/coalescent.py --data "$(DATA)"
+	$(BIN)/python benchmarks/genes.py --data "$(DATA)"
 
 validate: $(READY)
 	$(BIN)/python validation/cpg_accuracy.py --data "$(DATA)"
@@ -37,6 +38,7 @@ validate: $(READY)
 	$(BIN)/python validation/painting_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/gwas_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/coalescent_accuracy.py --data "$(DATA)"
+	$(BIN)/python validation/genes_accuracy.py --data "$(DATA)"
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -16,7 +16,7 @@ CLEAN = fasta(RECORDS)
 
 
 def read(path):
-    return {name: letters.decode() for name, letters in read_genome(path)}
+    return {name: letters.decode() for name, letters, _ in read_genome(path)}
 
 
 def bgzipped(text, tmp_path):

@@ -15,6 +15,7 @@ from .ancestry import ancestry
 from .coal import coal
 from .cpg import cpg
 from .evolve import evolve
+from .genes import genes
 from .gwas import gwas
 from .hmm import hmm
 from .structure import structure
@@ -33,7 +34,7 @@ def strandwise() -> None:
     """
 
 
-for command in (ancestry, coal, cpg, evolve, gwas, hmm, structure):
+for command in (ancestry, coal, cpg, evolve, genes, gwas, hmm, structure):
     strandwise.add_command(command)
 
 

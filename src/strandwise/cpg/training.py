@@ -116,7 +116,7 @@ def train_model(
     names, unused = [], []
 
     def coded() -> Iterator[tuple[str, Integers]]:
-        for name, letters in records:
+        for name, letters, _ in records:
             if islands is not None and len(islands.on(name).starts) == 0:
                 unused.append(name)
                 continue

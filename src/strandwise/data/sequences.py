@@ -13,6 +13,7 @@ _GROUP_LENGTH = 2**23
 class SequenceRecord(NamedTuple):
     name: str
     letters: bytes  # in the file's own case
+    circular: bool = False  # if the file says so
 
 
 class Region(NamedTuple):

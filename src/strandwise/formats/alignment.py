@@ -103,7 +103,7 @@ def _fasta_block(source: Source, alignment: Alignment, name: str) -> Block:
         alignment.seen[species] = None
         return not alignment.species or species in alignment.species
 
-    records = dict(read_fasta(source, _LETTERS, wanted))
+    records = {record.name: record.letters for record in read_fasta(source, _LETTERS, wanted)}
     if len(records) < min(2, len(alignment.species)):
         missing = [species for species in alignment.species if species not in records]
         raise source.error(f"it has {_unknown_species(missing, alignment)}")

@@ -24,7 +24,7 @@ _NOT_AUTOSOMES = ("x", "y", "z", "w", "m")
 
 
 def _read_psmcfa(source: Source) -> Iterator[tuple[str, Runs]]:
-    for name, letters in read_fasta(source, _PSMC_LETTERS):
+    for name, letters, _ in read_fasta(source, _PSMC_LETTERS):
         yield name, Runs.of_sites(np.frombuffer(letters.translate(_PSMC_SYMBOLS), np.uint8))
 
 

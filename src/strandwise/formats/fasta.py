@@ -16,6 +16,8 @@ _MOST_TITLE_LINES = 1000
 _LONGEST_HEADER = 2**20
 _PROTEIN_ONLY = "EFILPQZ*"
 _LINE_WIDTH = 60
+# As NCBI, Unicycler and Canu mark a header.
+_CIRCULAR = re.compile(r"(?i)\b(topology=circular|(suggest)?circular=(true|yes))\b")
 
 
 def looks_like_fasta(head: bytes) -> bool:
@@ -85,7 +87,7 @@ def read_fasta(
             line += body.count("\n")
             start += len(body)
         if keep:
-            yield SequenceRecord(name, sequence.getvalue())
+            yield SequenceRecord(name, sequence.getvalue(), bool(_CIRCULAR.search(header)))
         if mark < 0:
             return
         start = chunk.find("\n", mark) + 1 or len(chunk) + 1

@@ -1,4 +1,4 @@
-"""Sequences from FASTA or 2bit, told apart by their content."""
+"""Sequences from FASTA, 2bit or GenBank, told apart by their content."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ from strandwise.data.sequences import Region, SequenceRecord, listed, name_key
 from strandwise.errors import InputError
 
 from .fasta import read_fasta
+from .genbank import looks_like_genbank, read_genbank_sequences
 from .reading import PathLike, Source, display_name, open_source
 from .twobit import looks_like_twobit, read_twobit
 
@@ -19,6 +20,8 @@ def read_sequences(
 ) -> Iterator[SequenceRecord]:
     if looks_like_twobit(source.head):
         return read_twobit(source, wanted)
+    if looks_like_genbank(source.head):
+        return read_genbank_sequences(source, letters, wanted)
     return read_fasta(source, letters, wanted)
 
 

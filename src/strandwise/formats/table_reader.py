@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from strandwise.errors import InputError
 from strandwise.parallel import ordered_map
 
 from .reading import Source
@@ -22,6 +23,10 @@ _SAMPLE = 200  # lines from which the separator and the width are worked out
 SPACES = " "
 _COMMENT = r"^\s*(#|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$"
 _SPREADSHEET_ERROR = r"^#(N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
+
+
+class NoRowsError(InputError):
+    """A file has only comments and blank lines."""
 
 
 def _single_spaced(lines: pl.Series) -> pl.Series:
@@ -141,7 +146,7 @@ class TableReader:
             if len(rows := _rows_of(lines := chunk.lines())):
                 break
         else:
-            raise source.error("it has no rows")
+            raise NoRowsError(str(source.error("it has no rows")))
         self._chunks = itertools.chain([chunk], chunks)
         self._separator = separator or _separator(rows["text"][:_SAMPLE])
         self.width, titles = _layout(rows["text"][:_SAMPLE], self._separator, leading)

@@ -1,0 +1,88 @@
+"""Protein-coding transcripts. Coordinates are 0-based and half-open."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+Span = tuple[int, int]
+
+_COMPLEMENTS = bytes.maketrans(b"ACGTURYKMBDHVacgturykmbdhv", b"TGCAAYRMKVHDBtgcaayrmkvhdb")
+
+
+def reverse_complement(letters: bytes) -> bytes:
+    return letters.translate(_COMPLEMENTS)[::-1]
+
+
+class Gene(NamedTuple):
+    """The coding part of one transcript. Across a circle's origin, it ends past the length."""
+
+    sequence: str
+    strand: str  # "+" or "-"
+    exons: tuple[Span, ...]  # from left to right
+    name: str = ""
+    locus: str = ""  # what its isoforms share
+    phase: int = 0  # bases before its first whole codon
+    lacks_start: bool = False
+    lacks_stop: bool = False
+    posteriors: tuple[float, ...] = ()  # of a prediction's exons
+    fault: str = ""  # why an annotated gene cannot be read as a protein, such as "pseudogene"
+
+    @property
+    def start(self) -> int:
+        return self.exons[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.exons[-1][1]
+
+    @property
+    def length(self) -> int:
+        """In coding bases."""
+        return sum(end - start for start, end in self.exons)
+
+    @property
+    def three_prime(self) -> int:
+        return self.end if self.strand == "+" else self.start
+
+    def phases(self) -> list[int]:
+        """For each exon from left to right, the bases before its first whole codon."""
+        step = 1 if self.strand == "+" else -1
+        phases, phase = [], self.phase
+        for start, end in self.exons[::step]:
+            phases.append(phase)
+            phase = (phase - (end - start)) % 3
+        return phases[::step]
+
+    def extended(self, bases: int) -> "Gene":
+        """With so many more at its 3' end."""
+        exons = list(self.exons)
+        if self.strand == "+":
+            exons[-1] = exons[-1][0], self.end + bases
+        else:
+            exons[0] = self.start - bases, exons[0][1]
+        return self._replace(exons=tuple(exons))
+
+    def bases(self, letters: bytes) -> bytes:
+        """Its coding sequence, in capitals."""
+        joined = b"".join(
+            letters[start:end] + letters[: max(end - len(letters), 0)] for start, end in self.exons
+        )
+        joined = joined.upper().replace(b"U", b"T")
+        return joined if self.strand == "+" else reverse_complement(joined)
+
+
+def by_locus(genes: Iterable[Gene]) -> list[list[Gene]]:
+    """Each gene's isoforms, the longest first."""
+    loci: dict[tuple[str, str, str | int], list[Gene]] = {}
+    for number, gene in enumerate(genes):
+        loci.setdefault((gene.sequence, gene.strand, gene.locus or number), []).append(gene)
+    return [sorted(isoforms, key=lambda gene: -gene.length) for isoforms in loci.values()]
+
+
+class Hint(NamedTuple):
+    """Outside evidence that a stretch is coding, or is an intron."""
+
+    sequence: str
+    strand: str  # "+", "-" or "."
+    start: int
+    end: int
+    kind: str  # "exon", "part" (of an exon, with no claim about its ends) or "intron"

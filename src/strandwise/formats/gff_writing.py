@@ -1,0 +1,97 @@
+"""Predicted genes as GFF3 (Sequence Ontology's version 1.26) or GTF 2.2."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TextIO
+from urllib.parse import quote
+
+from strandwise.data.genes import Gene, Span
+
+_SOURCE = "strandwise"
+_PLAIN_IN_NAMES = ".:^*$@!+_?-|"
+
+
+class Extent(NamedTuple):
+    name: str
+    length: int
+    circular: bool
+
+
+@functools.lru_cache(maxsize=1)
+def _escaped(name: str) -> str:
+    return quote(name, _PLAIN_IN_NAMES)
+
+
+def _row(
+    sequence: str,
+    strand: str,
+    kind: str,
+    span: Span,
+    attributes: str,
+    score: str = ".",
+    phase: int | str = ".",
+) -> str:
+    cells = sequence, _SOURCE, kind, span[0] + 1, span[1], score, strand, phase, attributes
+    return "\t".join(map(str, cells)) + "\n"
+
+
+def _open_ends(gene: Gene, span: Span) -> str:
+    """As NCBI marks a partial feature."""
+    left, right = (gene.lacks_start, gene.lacks_stop)[:: 1 if gene.strand == "+" else -1]
+    marks = f";start_range=.,{span[0] + 1}" * (left and span[0] == gene.start)
+    marks += f";end_range={span[1]},." * (right and span[1] == gene.end)
+    return marks and f";partial=true{marks}"
+
+
+def _gff3_rows(gene: Gene, code: int) -> Iterator[str]:
+    row = functools.partial(_row, _escaped(gene.sequence), gene.strand)
+    whole = gene.start, gene.end
+    marks, table = _open_ends(gene, whole), f";transl_table={code}" * (code != 1)
+    yield row("gene", whole, f"ID={gene.locus}{marks}")
+    yield row("mRNA", whole, f"ID={gene.name};Parent={gene.locus}{marks}")
+    for exon, posterior, phase in zip(gene.exons, gene.posteriors, gene.phases(), strict=True):
+        yield row("exon", exon, f"Parent={gene.name}", f"{posterior:.3f}")
+        # The rows of one CDS must agree in their attributes.
+        attributes = f"ID={gene.name}.cds;Parent={gene.name}{table}{marks}"
+        yield row("CDS", exon, attributes, f"{posterior:.3f}", phase)
+
+
+def write_gff3(
+    stream: TextIO, sequences: Sequence[Extent], genes: Sequence[Gene], code: int
+) -> None:
+    """A CDS includes its stop codon."""
+    stream.write("##gff-version 3\n")
+    for name, length, _ in sequences:
+        if length:
+            stream.write(f"##sequence-region {_escaped(name)} 1 {length}\n")
+    for number, (name, length, circular) in enumerate(sequences, start=1):
+        if length and circular:
+            attributes = f"ID=region{number};Is_circular=true"
+            stream.write(_row(_escaped(name), ".", "region", (0, length), attributes))
+    for gene in genes:
+        stream.writelines(_gff3_rows(gene, code))
+
+
+def _gtf_rows(gene: Gene) -> Iterator[str]:
+    row = functools.partial(_row, gene.sequence, gene.strand)
+    names = f'gene_id "{gene.locus}"; transcript_id "{gene.name}";'
+    left, right = (gene.start, gene.start + 3), (gene.end - 3, gene.end)
+    first, last = (left, right) if gene.strand == "+" else (right, left)
+    coding = gene if gene.lacks_stop else gene.extended(-3)
+    yield row("transcript", (gene.start, gene.end), names)
+    for exon, cds, posterior, phase in zip(
+        gene.exons, coding.exons, gene.posteriors, gene.phases(), strict=True
+    ):
+        yield row("exon", exon, names, f"{posterior:.3f}")
+        if cds[0] < cds[1]:
+            yield row("CDS", cds, names, f"{posterior:.3f}", phase)
+    if not gene.lacks_start:
+        yield row("start_codon", first, names, ".", 0)
+    if not gene.lacks_stop:
+        yield row("stop_codon", last, names, ".", 0)
+
+
+def write_gtf(stream: TextIO, genes: Sequence[Gene]) -> None:
+    """In GTF the stop codon has its own row, and is not in the CDS."""
+    for gene in genes:
+        stream.writelines(_gtf_rows(gene))

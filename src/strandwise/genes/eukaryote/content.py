@@ -1,0 +1,108 @@
+"""Markov chains of coding and of noncoding DNA, in three classes of GC content."""
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers, Singles
+
+from ..markov import ORDER, codon_scores, conditionals, endings, periodic, widened
+from ..stored import rounded
+from ..strands import NO_WORD, Strand, word_table
+
+N_CLASSES = 3
+GC_REACH = 3000  # bases on each side of an exon that decide its class
+_STRENGTH, _CLASS_STRENGTH, _REPEAT_STRENGTH = 100.0, 150.0, 300.0
+_GC = word_table([0, 1, 1, 0])
+_KNOWN = word_table([1, 1, 1, 1])
+
+
+def _pattern_table(pattern: str, length: int) -> Singles:
+    digits = np.arange(4**length)[:, None] >> 2 * np.arange(length)[::-1] & 3
+    words = np.frombuffer(b"ACGT", np.uint8)[digits].view(f"S{length}").ravel()
+    return word_table([re.fullmatch(pattern.encode(), word) is not None for word in words.tolist()])
+
+
+@functools.cache
+def fixed_tables() -> dict[str, Singles]:
+    return {
+        "known": _KNOWN,
+        "gc": _GC,
+        "cpg": _pattern_table("CG", 2),
+        "tata": _pattern_table("TATA[AT]A", 6),
+        "poly_a": _pattern_table("A[AT]TAAA", 6),
+    }
+
+
+def _reverse_complements(length: int) -> Integers:
+    digits = 3 - (np.arange(4**length)[:, None] >> 2 * np.arange(length) & 3)
+    return digits @ 4 ** np.arange(length)[::-1]
+
+
+def surrounding_gc(
+    strand: Strand, known: Floats, gc: Floats, starts: Integers, ends: Integers
+) -> Floats:
+    low, high = strand.bounds(starts)
+    low, high = np.maximum(starts - GC_REACH, low), np.minimum(ends + GC_REACH, high)
+    return (gc[high] - gc[low] + 1) / (known[high] - known[low] + 2)
+
+
+def class_weights(gc: Floats, centres: Floats) -> Floats:
+    """(classes, exons). Between two classes' centres an exon takes some of each."""
+    return np.array([np.interp(gc, centres, own) for own in np.eye(N_CLASSES)])
+
+
+class WordCounts(NamedTuple):
+    coding: Floats  # (classes, words that end with a codon)
+    noncoding: Floats  # (classes, words), of both strands
+    intronic: Floats  # of the transcribed strand
+
+
+@dataclass(frozen=True, eq=False)
+class ContentModel:
+    """All are log-odds, by the last bases of a word."""
+
+    centres: Floats  # each class's GC share
+    coding: Floats  # (classes, codon positions, 4096), against noncoding DNA of the class
+    codons: Floats  # (codon positions, 64): the same at second order, which is less noisy
+    repeats: Floats  # seventh order against third, in noncoding DNA: high in common repeats
+    skew: Floats  # an intron's own strand against the other
+
+    @classmethod
+    def fitted(cls, counts: WordCounts, centres: Floats) -> "ContentModel":
+        codons, noncoding = counts.coding.sum(axis=0), counts.noncoding.sum(axis=0)
+        pooled = periodic(codons, _STRENGTH)
+        usual = conditionals(endings(noncoding, ORDER), _STRENGTH)
+        coding = [
+            periodic(own, _CLASS_STRENGTH, pooled + _shift(own, codons))
+            - conditionals(endings(around, ORDER), _CLASS_STRENGTH, usual)
+            for own, around in zip(counts.coding, counts.noncoding, strict=True)
+        ]
+        plain = _low_order(codons) - conditionals(endings(noncoding, 2), _STRENGTH)
+        third = widened(conditionals(endings(noncoding, 3), _STRENGTH), NO_WORD)
+        sense = endings(counts.intronic, 2)
+        skew = conditionals(sense, 1000) - conditionals(sense[_reverse_complements(3)], 1000)
+        repeats = conditionals(noncoding, _REPEAT_STRENGTH, third) - third
+        return cls(centres, rounded(coding), plain, rounded(repeats, 2), skew)
+
+    @functools.cached_property
+    def codon_tables(self) -> list[Singles]:
+        """The classes', the low order's, and the middle class's for the other strand."""
+        scores = [codon_scores(table) for table in (*self.coding, self.codons)]
+        return list(map(word_table, [*scores, scores[1][_reverse_complements(8)]]))
+
+    @functools.cached_property
+    def base_tables(self) -> dict[str, Singles]:
+        return fixed_tables() | {"repeats": word_table(self.repeats), "skew": word_table(self.skew)}
+
+
+def _low_order(codon_counts: Floats) -> Floats:
+    return np.array([conditionals(endings(codon_counts, 2, 2 - p), _STRENGTH) for p in range(3)])
+
+
+def _shift(own: Floats, pooled: Floats) -> Floats:
+    """How a class's codons differ from all, which its rare contexts are taken to share."""
+    return widened(_low_order(own) - _low_order(pooled), 4 ** (ORDER + 1))

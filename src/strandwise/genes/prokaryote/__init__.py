@@ -1,0 +1,1 @@
+"""The gene finder for bacteria and archaea."""

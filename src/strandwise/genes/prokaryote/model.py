@@ -1,0 +1,95 @@
+"""A prokaryote's genes: their codons, lengths, starts and spacing."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from strandwise.arrays import Floats, Singles
+from strandwise.formats.reading import PathLike
+
+from .. import stored
+from ..genetic_codes import CODONS, amino_acids
+from ..markov import ORDER, codon_scores, widened
+from ..strands import word_table
+from .frames import NO_START
+from .spacing import LISTED, N_PAIRS, Spacing
+from .starts import CONTEXT, MOTIFS, UPSTREAM, WIDTH, StartModel
+
+SHIPPED = ("caulobacter", "escherichia", "halobacterium", "mycoplasma", "staphylococcus")
+BACKGROUND_ORDER = 4
+# A Markov chain overstates its evidence, since real genes differ from one another.
+TEMPER = 0.5
+_TABLES = {
+    "code": stored.Table((), 1, 99),
+    "coding": stored.Table((2, 3, 4 ** (ORDER + 1))),
+    "background": stored.Table((4 ** (BACKGROUND_ORDER + 1),)),
+    "stop_share": stored.Table((), 0, 0.5),
+    "mean_codons": stored.Table((), 10, 1e6),
+    "start_codons": stored.Table((NO_START,)),
+    "start_context": stored.Table((len(CONTEXT), 16)),
+    "motifs": stored.Table((len(MOTIFS), 4**WIDTH), -100, 50),
+    "placements": stored.Table((len(MOTIFS), UPSTREAM), 0, 1),
+    "gaps": stored.Table((N_PAIRS, len(LISTED))),
+    "gap_excesses": stored.positive(N_PAIRS),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """All that parsing needs. Training sets out from one that knows nothing of the genome."""
+
+    code: int
+    codon_tables: list[Singles]  # log-odds by word: of typical genes, then of atypical ones
+    mean_codons: float
+    starts: StartModel
+    spacing: Spacing
+
+
+@dataclass(frozen=True, eq=False)
+class ProkaryoteModel:
+    code: int
+    coding: Floats  # (typical and AT-rich genes, codon positions, words): log-probabilities
+    background: Floats  # log-probabilities between genes
+    stop_share: float  # of the triplets between genes
+    mean_codons: float
+    starts: StartModel
+    spacing: Spacing
+    trained_on: dict[str, Any] = field(default_factory=dict)
+
+    def scoring(self, code: int | None = None) -> Scoring:
+        code, tables = code or self.code, []
+        unseen = [acid == "*" for acid in amino_acids(self.code)]
+        for chains in self.coding:
+            scores = codon_scores(chains - widened(self.background, chains.shape[1]))
+            scores.reshape(-1, len(CODONS))[:, unseen] = 0.0  # matters under another code only
+            # That a frame is open is certain, so that part of the odds counts in full.
+            tables.append(word_table(TEMPER * scores - (1 - TEMPER) * np.log1p(-self.stop_share)))
+        return Scoring(code, tables, self.mean_codons, self.starts, self.spacing)
+
+    def save(self, path: PathLike) -> None:
+        values = (self.code, self.coding, self.background, self.stop_share, self.mean_codons)
+        parts = (*vars(self.starts).values(), *vars(self.spacing).values())
+        stored.save(
+            path, "prokaryote", dict(zip(_TABLES, values + parts, strict=True)), self.trained_on
+        )
+
+
+def _built(tables: dict[str, Floats], trained_on: dict[str, Any]) -> ProkaryoteModel:
+    code, coding, background, stop_share, mean_codons, *starts, gaps, excesses = tables.values()
+    amino_acids(int(code))
+    return ProkaryoteModel(
+        int(code),
+        coding,
+        background,
+        float(stop_share),
+        float(mean_codons),
+        StartModel(*starts),
+        Spacing(gaps, excesses),
+        trained_on,
+    )
+
+
+def load_prokaryote_model(model: PathLike) -> ProkaryoteModel:
+    """A shipped model by name, or a file."""
+    return stored.load(model, "prokaryote", SHIPPED, _TABLES, _built)

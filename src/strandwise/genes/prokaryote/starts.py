@@ -1,0 +1,151 @@
+"""What marks a true start: its codon, the bases about it, and a ribosome site or a promoter."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+
+from ..markov import conditionals, endings
+from ..stored import rounded
+from ..strands import NO_WORD, Strand
+from .frames import NO_START
+
+UPSTREAM, DOWNSTREAM = 40, 18  # bases before a start codon, and from its first
+WIDTH = 6
+_WORDS = 4**WIDTH
+_BASES = np.arange(_WORDS)[:, None] >> 2 * np.arange(WIDTH)[::-1] & 3
+_USUAL_CODONS = np.array([0.8, 0.13, 0.07])
+_ROUNDS = 6
+CONTEXT = range(-20, DOWNSTREAM)
+_CONTEXT_WEIGHT = 0.5  # it sees some of what the motifs and the coding chain see
+_CONTEXT_STRENGTH, _MOTIF_STRENGTH = 200.0, 30.0
+
+
+class MotifKind(NamedTuple):
+    name: str
+    seed: str
+    spacers: range  # bases between the motif and the start codon
+
+
+# A leaderless gene's start is its transcript's, so it has a promoter where a ribosome site would
+# be.
+MOTIFS = (
+    MotifKind("ribosome site", "AGGAGG", range(2, 17)),
+    MotifKind("bacterial promoter", "TATAAT", range(4, 10)),
+    MotifKind("archaeal promoter", "TTTATA", range(20, 33)),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class StartModel:
+    codons: Floats  # the log-odds of each start codon
+    context: Floats  # (positions, 16): log-odds of each base given the one before
+    motifs: Floats  # (motifs, words): log-odds
+    placements: Floats  # (motifs, spacer lengths): the share of genes with each
+
+    @property
+    def shares(self) -> Floats:
+        return np.asarray(self.placements.sum(axis=1))
+
+    def motif_odds(self, words: list[Integers]) -> list[Floats]:
+        """For each motif, (starts, spacers): its part of the mixture's odds."""
+        odds = np.pad(np.exp(self.motifs), ((0, 0), (0, 1)), constant_values=1.0)
+        return [
+            odds[index][words[index]] * self.placements[index, kind.spacers]
+            for index, kind in enumerate(MOTIFS)
+        ]
+
+    def scores(self, strand: Strand, starts: Integers, kinds: Integers) -> Floats:
+        mixture = np.full(len(starts), max(1 - self.shares.sum(), 0.0))
+        for index, kind in enumerate(MOTIFS):
+            weights = self.placements[index, kind.spacers][::-1, None]
+            # A word with unknown bases adds nothing to a sum, and should have odds of 1.
+            table = weights * np.expm1(self.motifs[index])
+            mixture += strand.window_sums(starts - kind.spacers.stop, table) + weights.sum()
+        context = strand.window_sums(starts + CONTEXT.start, self.context)
+        return np.asarray(
+            np.append(self.codons, 0.0)[kinds] + context + np.log(np.maximum(mixture, 1e-3))
+        )
+
+    def consensus(self, motif: int) -> str:
+        return "".join("ACGT"[base] for base in _BASES[self.motifs[motif].argmax()])
+
+
+class Examples(NamedTuple):
+    words: Integers  # (starts, UPSTREAM + DOWNSTREAM)
+    kinds: Integers
+    weights: Floats
+
+
+def _motif_words(words: Integers, kind: MotifKind) -> Integers:
+    own = words[:, UPSTREAM - 1 - np.array(kind.spacers)]
+    return np.asarray(np.where(own == NO_WORD, _WORDS, own & (_WORDS - 1)))
+
+
+def _word_logs(conditional: Floats) -> Floats:
+    """Of each motif-sized word under a first-order chain, given as (positions, before, base)."""
+    steps = conditional[np.arange(1, WIDTH), _BASES[:, :-1], _BASES[:, 1:]]
+    return np.asarray(conditional[0, 0, _BASES[:, 0]] + steps.sum(axis=1))
+
+
+def _fitted_motif(counts: Any, composition: Floats) -> Floats:
+    conditional = np.empty((WIDTH, 4, 4))
+    for position in range(WIDTH):
+        single = endings(counts, 0, WIDTH - 1 - position) + 8 * composition
+        single /= single.sum()
+        pairs = endings(counts, 1, WIDTH - 1 - position) if position else np.zeros(16)
+        prior = np.log(np.tile(single, 4))
+        conditional[position] = conditionals(pairs, _MOTIF_STRENGTH, prior).reshape(4, 4)
+    return _word_logs(conditional)
+
+
+def seeded(composition: Floats) -> StartModel:
+    """The textbook motifs, from which training sets out."""
+    motifs, placements = [], np.zeros((len(MOTIFS), UPSTREAM))
+    for index, kind in enumerate(MOTIFS):
+        matches = ["ACGT".index(base) for base in kind.seed] == _BASES
+        motifs.append(np.log(0.45 + 0.55 * matches / composition[_BASES]).sum(axis=1))
+        placements[index, kind.spacers] = (0.5 if index == 0 else 0.1) / len(kind.spacers)
+    codons = np.log(64 * _USUAL_CODONS)
+    return StartModel(codons, np.zeros((len(CONTEXT), 16)), np.array(motifs), placements)
+
+
+def _context(examples: Examples, noncoding: Floats, codons: Floats) -> Floats:
+    context = np.zeros((len(CONTEXT), 16))
+    around = [conditionals(endings(codons, 1, 2 - position), 10) for position in range(3)]
+    around.append(conditionals(endings(noncoding, 1), 10))
+    for row, offset in zip(context, CONTEXT, strict=True):
+        if not 0 <= offset < 3:
+            words, usual = (
+                examples.words[:, UPSTREAM + offset],
+                around[offset % 3 if offset > 0 else 3],
+            )
+            counts = np.bincount(words & 15, examples.weights * (words != NO_WORD), 16)
+            row[:] = conditionals(counts, _CONTEXT_STRENGTH, usual) - usual
+    return context * _CONTEXT_WEIGHT
+
+
+def fitted(
+    previous: StartModel, examples: Examples, noncoding: Floats, codons: Floats
+) -> StartModel:
+    """By EM, from likely starts, and from counts of the words between genes and in them."""
+    words, kinds, weights = examples
+    composition = (endings(noncoding, 0) + 1) / (noncoding.sum() + 4)
+    usual = endings(noncoding, WIDTH - 1) + 20 * _WORDS * composition[_BASES].prod(axis=1)
+    usual = np.log(usual / usual.sum())
+    used = np.bincount(kinds, weights, NO_START) + 10 * _USUAL_CODONS
+    fixed = np.log(64 * used / used.sum()), rounded(_context(examples, noncoding, codons))
+    model, motif_words = previous, [_motif_words(words, kind) for kind in MOTIFS]
+    for _ in range(_ROUNDS):
+        odds = model.motif_odds(motif_words)
+        scale = weights / (1 - model.shares.sum() + sum(own.sum(axis=1) for own in odds))
+        motifs, placements = [], np.zeros_like(model.placements)
+        for index, kind in enumerate(MOTIFS):
+            shares = odds[index] * scale[:, None]
+            counts = np.bincount(motif_words[index].ravel(), shares.ravel(), _WORDS + 1)[:-1]
+            motifs.append(_fitted_motif(counts, composition) - usual)
+            placements[index, kind.spacers] = (shares.sum(axis=0) + 0.2) / (weights.sum() + 20)
+        model = StartModel(*fixed, rounded(motifs), placements)
+    return model

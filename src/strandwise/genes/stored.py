@@ -1,0 +1,73 @@
+"""Gene models as files: JSON whose `tables` are arrays of known shapes."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from strandwise.arrays import Floats
+from strandwise.errors import InputError
+from strandwise.formats.json_model import read_json_model, write_json_model
+from strandwise.formats.reading import PathLike
+from strandwise.hmm import checks
+from strandwise.hmm.description import require_keys
+
+Model = TypeVar("Model")
+
+VERSION = 1
+SHIPPED_FOLDER = Path(__file__).parent / "models"
+_LARGEST = 1e10
+
+
+class Table(NamedTuple):
+    shape: tuple[int | None, ...]
+    lowest: float = -100.0  # most are logarithms
+    highest: float = 100.0
+
+
+def positive(*shape: int | None) -> Table:
+    return Table(shape, 1e-30, _LARGEST)
+
+
+def rounded(values: Any, decimals: int = 3) -> Floats:
+    """A trained model's large tables are kept as its file holds them, to a useful precision."""
+    return np.asarray(np.round(values, decimals) + 0.0)
+
+
+def _checked(given: Any, name: str, table: Table) -> Floats:
+    values = checks.numbers(given, f"tables.{name}", *table.shape)
+    if not ((values >= table.lowest) & (values <= table.highest)).all():
+        raise InputError(f"tables.{name} must be from {table.lowest:g} to {table.highest:g}")
+    return values
+
+
+def load(
+    model: PathLike,
+    kind: str,
+    shipped: Sequence[str],
+    tables: Mapping[str, Table],
+    build: Callable[[dict[str, Floats], dict[str, Any]], Model],
+) -> Model:
+    """A shipped model by name, or a file. `build` takes its tables and what it was trained on."""
+    if model in shipped:
+        model = SHIPPED_FOLDER / f"{model}.json.gz"
+    elif shipped and os.fspath(model) != "-" and not Path(model).exists():
+        raise InputError(f"there is no model {model}; give a file or one of {', '.join(shipped)}")
+
+    def interpret(content: dict[str, Any]) -> Model:
+        require_keys(content, "the model", ("tables", "trained_on"))
+        require_keys(content["tables"], "tables", tables)
+        if not isinstance(content["trained_on"], dict):
+            raise InputError("trained_on must be an object")
+        found = {name: _checked(content["tables"][name], name, own) for name, own in tables.items()}
+        return build(found, content["trained_on"])
+
+    return read_json_model(model, f"strandwise-{kind}", VERSION, interpret)
+
+
+def save(path: PathLike, kind: str, tables: Mapping[str, Any], trained_on: dict[str, Any]) -> None:
+    listed = {name: np.asarray(values).tolist() for name, values in tables.items()}
+    content = {"trained_on": trained_on, "tables": listed}
+    write_json_model(path, f"strandwise-{kind}", VERSION, content)

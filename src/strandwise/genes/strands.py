@@ -1,0 +1,152 @@
+"""Sequences laid end to end and cut into pieces, each strand of which is read forwards."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Floats, Integers, Singles
+from strandwise.data.sequences import SequenceRecord
+
+from .genetic_codes import codon_marks
+from .kernels import scanning
+from .kernels.scanning import GAP, GAP_CODON, NO_WORD, UNKNOWN
+
+__all__ = ["GAP", "GAP_CODON", "NO_WORD", "SPACER", "Layout", "Piece", "Strand", "word_table"]
+
+SPACER = 128  # unknown bases round each sequence: more than a signal's window reaches
+_BASES = bytes(
+    {"A": 0, "C": 1, "G": 2, "T": 3, "U": 3}.get(chr(byte).upper(), UNKNOWN) for byte in range(256)
+)
+_COMPLEMENTS = bytes([3, 2, 1, 0, *range(4, 256)])
+
+
+def word_table(values: Any) -> Singles:
+    """For each word, the value of its last bases in a table of 4, 16, 64... and 0 for no word."""
+    values = np.asarray(values, np.float32)
+    return np.append(np.tile(values, NO_WORD // len(values)), np.float32(0))
+
+
+class Piece(NamedTuple):
+    """A stretch of a layout, and the bases on either side that are read with it."""
+
+    start: int
+    end: int
+    margin: int
+
+
+class Layout:
+    """Two unknown bases in a row are a gap, as is the space between sequences."""
+
+    def __init__(self, records: Sequence[SequenceRecord]) -> None:
+        self.lengths = np.array([len(record.letters) for record in records], np.int64)
+        self.origins = np.cumsum(self.lengths + SPACER) - self.lengths
+        self.letters = (b"N" * SPACER).join([b"", *(record.letters for record in records), b""])
+
+    def pieces(self, size: int, margin: int) -> list[Piece]:
+        count = -(-len(self.letters) // size)
+        bounds = np.linspace(0, len(self.letters), count + 1).astype(np.int64).tolist()
+        return [Piece(start, end, margin) for start, end in itertools.pairwise(bounds)]
+
+    def strands(self, size: int, margin: int) -> Iterator["Strand"]:
+        return (
+            Strand(self, piece, sign) for piece in self.pieces(size, margin) for sign in (1, -1)
+        )
+
+    def sequences_at(self, places: Integers) -> Integers:
+        return np.searchsorted(self.origins, places, side="right") - 1
+
+
+class Strand:
+    """Positions are the strand's own, from its 5' end. They lie between bases, like slices."""
+
+    def __init__(self, layout: Layout, piece: Piece, sign: int) -> None:
+        self.layout, self.sign, self._piece = layout, sign, piece
+        self._low = max(piece.start - piece.margin, 0)
+        self._high = min(piece.end + piece.margin, len(layout.letters))
+        text = layout.letters[self._low : self._high]
+        self.letters = np.frombuffer(text, np.uint8)[::sign]
+        text = text.translate(_BASES)
+        self.bases = np.frombuffer(
+            bytearray(text if sign > 0 else text[::-1].translate(_COMPLEMENTS)), np.uint8
+        )
+        unknown = self.bases == UNKNOWN
+        pairs = np.flatnonzero(unknown[1:] & unknown[:-1])
+        self.bases[pairs] = self.bases[pairs + 1] = GAP
+        self.words = np.empty(len(text), np.int32)
+        self.codons = np.full(len(text), GAP_CODON, np.uint8)
+        scanning.encode(self.bases, self.words, self.codons)
+        self.codons[-3:] = GAP_CODON  # so that every frame ends
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def to_layout(self, places: Integers) -> Integers:
+        return self._low + places if self.sign > 0 else self._high - places
+
+    def from_layout(self, places: Integers) -> Integers:
+        return places - self._low if self.sign > 0 else self._high - places
+
+    def spans_in_layout(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
+        left, right = (starts, ends)[:: self.sign]
+        return self.to_layout(left), self.to_layout(right)
+
+    def spans_from_layout(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
+        left, right = (starts, ends)[:: self.sign]
+        return self.from_layout(left), self.from_layout(right)
+
+    def owns(self, places: Integers) -> Booleans:
+        """Whether they are in the piece itself, and not its margins."""
+        places = self.to_layout(places)
+        return (places >= self._piece.start) & (places < self._piece.end)
+
+    def bounds(self, places: Integers) -> tuple[Integers, Integers]:
+        """Of the sequence that each lies in, as far as this strand reaches."""
+        sequences = self.layout.sequences_at(self.to_layout(places))
+        origins = self.layout.origins[sequences]
+        low, high = self.spans_from_layout(origins, origins + self.layout.lengths[sequences])
+        return np.maximum(low, 0), np.minimum(high, len(self))
+
+    def has_codon(self, codons: list[str]) -> Booleans:
+        """Where one of them starts."""
+        return np.frombuffer(self.codons.tobytes().translate(codon_marks(codons).tobytes()), bool)
+
+    def places_of(self, codons: list[str], offset: int) -> Integers:
+        """Those with one of the codons `offset` bases on, and room for a window on both sides."""
+        found = self.has_codon(codons)[SPACER + offset : len(self) - SPACER + offset + 1]
+        return np.flatnonzero(found) + SPACER
+
+    def running_sums(self, table: Singles, stride: int = 1) -> Floats:
+        """`sums[b] - sums[a]` adds the words that end at a + stride, a + 2 stride... up to b."""
+        assert table.shape == (NO_WORD + 1,)
+        sums = np.empty(len(self) + 1)
+        scanning.running_sums(self.words, table, stride, sums)
+        return sums
+
+    def word_counts(self, starts: Any, ends: Any, weights: Any = 1.0, stride: int = 1) -> Floats:
+        """Of the words that `running_sums` would add, in spans that may reach past the strand."""
+        starts = np.where(starts < 0, starts % stride, starts).astype(np.int64)
+        ends = np.minimum(ends, len(self)).astype(np.int64)
+        assert starts.shape == ends.shape
+        counts = np.zeros(NO_WORD + 1)
+        weights = np.broadcast_to(weights, starts.shape).astype(np.float64)
+        scanning.count_words(self.words, starts, ends, weights, stride, counts)
+        return counts[:NO_WORD]
+
+    def _check_windows(self, firsts: Integers, width: int) -> None:
+        if len(firsts) and (firsts.min() < 0 or firsts.max() + width > len(self)):
+            raise IndexError("a window reaches past the strand")
+
+    def window_sums(self, firsts: Integers, table: Floats) -> Floats:
+        """Row i of `table` scores the bases that end with base `first + i`."""
+        self._check_windows(firsts, len(table))
+        sums = np.empty(len(firsts))
+        singles = np.ascontiguousarray(table, np.float32)
+        scanning.window_sums(self.words, np.array(firsts, np.int64), singles, sums)
+        return sums
+
+    def windows(self, firsts: Integers, width: int) -> Integers:
+        """The words that `window_sums` would score, as (sites, width)."""
+        self._check_windows(firsts, width)
+        return np.lib.stride_tricks.sliding_window_view(self.words, width)[firsts]
