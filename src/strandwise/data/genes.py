@@ -71,11 +71,19 @@ class Gene(NamedTuple):
 
 
 def by_locus(genes: Iterable[Gene]) -> list[list[Gene]]:
-    """Each gene's isoforms, the longest first."""
-    loci: dict[tuple[str, str, str | int], list[Gene]] = {}
+    """Each gene's isoforms, the longest first. Copies that share only a name are separate genes."""
+    named: dict[tuple[str, str, str | int], list[Gene]] = {}
     for number, gene in enumerate(genes):
-        loci.setdefault((gene.sequence, gene.strand, gene.locus or number), []).append(gene)
-    return [sorted(isoforms, key=lambda gene: -gene.length) for isoforms in loci.values()]
+        named.setdefault((gene.sequence, gene.strand, gene.locus or number), []).append(gene)
+    loci: list[list[Gene]] = []
+    for namesakes in named.values():
+        reach = None
+        for gene in sorted(namesakes, key=lambda own: own.start):
+            if reach is None or gene.start >= reach:
+                loci.append([])
+            loci[-1].append(gene)
+            reach = max(reach or 0, gene.end)
+    return [sorted(isoforms, key=lambda gene: -gene.length) for isoforms in loci]
 
 
 class Hint(NamedTuple):

@@ -8,7 +8,6 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.sequences import SequenceRecord, in_groups
-from strandwise.formats.table_writing import write_columns
 from strandwise.parallel import ordered_map
 
 from .chains import joined, rows_of
@@ -68,6 +67,8 @@ def _scored_piece(
 
 def write_sites(parts: Iterable[ScoredSites], stream: TextIO) -> int:
     """As BED, with the log-odds for a score. Returns their number."""
+    from strandwise.formats.table_writing import write_columns  # slow to import
+
     count = 0
     for sequences, starts, sites, scores, strands in parts:
         columns = sequences.tolist(), starts, starts + 2, sites, scores, strands

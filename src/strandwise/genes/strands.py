@@ -13,19 +13,46 @@ from .genetic_codes import codon_marks
 from .kernels import scanning
 from .kernels.scanning import GAP, GAP_CODON, NO_WORD, UNKNOWN
 
-__all__ = ["GAP", "GAP_CODON", "NO_WORD", "SPACER", "Layout", "Piece", "Strand", "word_table"]
+__all__ = [
+    "GAP",
+    "GAP_CODON",
+    "NO_WORD",
+    "SPACER",
+    "Layout",
+    "Piece",
+    "Strand",
+    "Sums",
+    "word_table",
+]
+
 
 SPACER = 128  # unknown bases round each sequence: more than a signal's window reaches
+_UNIT = 2**11
 _BASES = bytes(
     {"A": 0, "C": 1, "G": 2, "T": 3, "U": 3}.get(chr(byte).upper(), UNKNOWN) for byte in range(256)
 )
 _COMPLEMENTS = bytes([3, 2, 1, 0, *range(4, 256)])
 
 
-def word_table(values: Any) -> Singles:
-    """For each word, the value of its last bases in a table of 4, 16, 64... and 0 for no word."""
-    values = np.asarray(values, np.float32)
-    return np.append(np.tile(values, NO_WORD // len(values)), np.float32(0))
+def word_table(*tracks: Any) -> Integers:
+    """(words, tracks) in fixed point, from each track's values for the last 1, 2, 3... bases."""
+    table = np.zeros((NO_WORD + 1, len(tracks)), np.int32)
+    for column, values in zip(table.T, tracks, strict=True):
+        column[:-1] = np.tile(np.rint(np.multiply(values, _UNIT)), NO_WORD // len(values))
+    return table
+
+
+class Sums:
+    """Running sums of a word table. Whole numbers, so a span's does not depend on where it lies."""
+
+    def __init__(self, sums: Integers) -> None:
+        self._sums = sums
+
+    def between(self, firsts: Integers, lasts: Integers) -> Singles:
+        """(tracks, spans), of the words that end at first + stride, first + 2 stride... last."""
+        # The sums may have wrapped round, and their differences wrap back.
+        differences = self._sums.take(lasts, axis=0) - self._sums.take(firsts, axis=0)
+        return np.asarray(np.multiply(differences.T, 1 / _UNIT, dtype=np.float32, order="C"))
 
 
 class Piece(NamedTuple):
@@ -117,12 +144,14 @@ class Strand:
         found = self.has_codon(codons)[SPACER + offset : len(self) - SPACER + offset + 1]
         return np.flatnonzero(found) + SPACER
 
-    def running_sums(self, table: Singles, stride: int = 1) -> Floats:
-        """`sums[b] - sums[a]` adds the words that end at a + stride, a + 2 stride... up to b."""
-        assert table.shape == (NO_WORD + 1,)
-        sums = np.empty(len(self) + 1)
-        scanning.running_sums(self.words, table, stride, sums)
-        return sums
+    def running_sums(self, table: Integers, stride: int = 1) -> Sums:
+        assert len(table) == NO_WORD + 1
+        sums = np.empty((len(self) + 1, table.shape[1]), np.int32)
+        sums[:stride] = 0
+        scanning.running_sums(
+            self.words, table.ravel(), (0,) * table.shape[1], stride, sums.ravel()
+        )
+        return Sums(sums)
 
     def word_counts(self, starts: Any, ends: Any, weights: Any = 1.0, stride: int = 1) -> Floats:
         """Of the words that `running_sums` would add, in spans that may reach past the strand."""

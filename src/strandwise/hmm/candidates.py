@@ -84,9 +84,11 @@ def _checked_link(link: Link) -> Link:
 
 
 def _checked_candidates(candidates: Candidates, lengths: Integers, n_classes: int) -> Candidates:
-    given = Candidates(*(np.asarray(column, np.int64) for column in candidates))
-    if any(column.shape != (len(given.starts),) for column in given):
-        raise InputError("the candidates' columns must be lists of equal length")
+    given = Candidates(*(np.asarray(own, None if len(own) else int) for own in candidates))
+    if any(own.shape != (len(given.starts),) or own.dtype.kind not in "iu" for own in given):
+        raise InputError("the candidates' columns must be lists of whole numbers, of equal length")
+    if len(given.starts) + 2 * lengths.size >= 2**31:
+        raise InputError("a lattice takes fewer than 2 billion candidates")
     if lengths.ndim != 1 or ((lengths < 0) | (lengths > _FURTHEST)).any():
         raise InputError(f"the sequences' lengths must be a list of numbers up to {_FURTHEST:,}")
     if ((given.sequences < 0) | (given.sequences >= len(lengths))).any():
@@ -98,7 +100,8 @@ def _checked_candidates(candidates: Candidates, lengths: Integers, n_classes: in
         raise InputError(
             f"the candidates' classes must be from 1 to {n_classes - 1}, as the links'"
         )
-    return given
+    narrow = np.int32, np.int64, np.int64, np.int16, np.int16
+    return Candidates(*(column.astype(kind) for column, kind in zip(given, narrow, strict=True)))
 
 
 def _packed(links: Sequence[Link], n_classes: int) -> "Links":
@@ -129,27 +132,24 @@ class _Direction:
     ) -> None:
         from .kernels.candidates import Order
 
-        count, each = len(given.starts), np.arange(len(lengths))
-        zeros = np.zeros_like(each)
-        # Places along all the sequences, with room between them, sort both keys at once.
+        edges = np.full(len(lengths), EDGE, np.int16)
+        # Places along all the sequences, with room between them, sort by both at once.
         origins = np.cumsum(lengths + 3) - lengths - 2
-        starts = np.concatenate([given.starts, zeros, lengths])
-        ends = np.concatenate([given.ends, zeros, lengths])
         shifts = np.concatenate([origins[given.sequences], origins - 1, origins + 1])
-        self.ranks = np.argsort(starts + shifts, kind="stable")
-        entries = np.concatenate([given.entries, zeros, zeros])[self.ranks]
-        exits = np.concatenate([given.exits, zeros, zeros + n_classes])[self.ranks]
-        by_end = np.argsort((ends + shifts)[self.ranks], kind="stable")
-        by_exit = by_end[np.argsort(exits[by_end].astype(np.int16), kind="stable")]
+        starts, ends = (np.concatenate([own, edges, lengths]) for own in given[1:3])
+        self.ranks = np.argsort(starts + shifts, kind="stable").astype(np.int32)
+        starts, ends, shifts = starts[self.ranks], ends[self.ranks], shifts[self.ranks]
+        by_end = np.argsort(np.add(ends, shifts, out=shifts), kind="stable").astype(np.int32)
+        exits = np.concatenate([given.exits, edges, edges + n_classes])[self.ranks]
         self.order: Order = Order(
-            np.append(0, np.cumsum(np.bincount(given.sequences, minlength=len(each)) + 2)),
-            starts[self.ranks],
-            ends[self.ranks],
-            entries,
-            by_exit,
-            np.searchsorted(exits[by_exit], np.arange(n_classes + 1)),
+            np.append(0, np.cumsum(np.bincount(given.sequences, minlength=len(lengths)) + 2)),
+            starts,
+            ends,
+            np.concatenate([given.entries, edges, edges])[self.ranks],
+            by_end[np.argsort(exits[by_end], kind="stable")],
+            np.append(0, np.cumsum(np.bincount(exits, minlength=n_classes))),
         )
-        self._links, self._count = _packed(links, n_classes), count
+        self._links, self._count = _packed(links, n_classes), len(given.starts)
 
     def sweep(self, scores: Floats, best: bool, scale: float = 1.0) -> tuple[Floats, Integers]:
         from .kernels.candidates import sweep
@@ -159,7 +159,7 @@ class _Direction:
             tables, tails = _scaled(links.tables, scale), _scaled(links.log_tails, scale)
             links = links._replace(tables=tables, log_tails=tails)
         ranked = np.append(scores, np.zeros(size - self._count))[self.ranks]
-        arriving, previous = np.empty(size), np.empty(size, np.int64)
+        arriving, previous = np.empty(size), np.empty(size, np.int32)
         cursors, leaders = np.empty((2, len(links.sources)), np.int64)
         tails = np.empty(len(cursors))
         sweep(self.order, links, ranked, best, cursors, tails, leaders, arriving, previous)

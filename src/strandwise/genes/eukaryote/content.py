@@ -1,53 +1,39 @@
 """Markov chains of coding and of noncoding DNA, in three classes of GC content."""
 
 import functools
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, Singles
+from strandwise.arrays import Floats, Integers
 
 from ..markov import ORDER, codon_scores, conditionals, endings, periodic, widened
 from ..stored import rounded
-from ..strands import NO_WORD, Strand, word_table
+from ..strands import NO_WORD, Strand, Sums, word_table
 
 N_CLASSES = 3
 GC_REACH = 3000  # bases on each side of an exon that decide its class
 _STRENGTH, _CLASS_STRENGTH, _REPEAT_STRENGTH = 100.0, 150.0, 300.0
-_GC = word_table([0, 1, 1, 0])
-_KNOWN = word_table([1, 1, 1, 1])
+TRACKS = ("known", "gc", "cpg", "tata", "poly_a", "repeats", "skew")
+COMPOSITION = [1, 1, 1, 1], [0, 1, 1, 0]  # the first two tracks
 
 
-def _pattern_table(pattern: str, length: int) -> Singles:
-    digits = np.arange(4**length)[:, None] >> 2 * np.arange(length)[::-1] & 3
-    words = np.frombuffer(b"ACGT", np.uint8)[digits].view(f"S{length}").ravel()
-    return word_table([re.fullmatch(pattern.encode(), word) is not None for word in words.tolist()])
-
-
-@functools.cache
-def fixed_tables() -> dict[str, Singles]:
-    return {
-        "known": _KNOWN,
-        "gc": _GC,
-        "cpg": _pattern_table("CG", 2),
-        "tata": _pattern_table("TATA[AT]A", 6),
-        "poly_a": _pattern_table("A[AT]TAAA", 6),
-    }
+def _matches(*words: str) -> Floats:
+    marks = np.zeros(4 ** len(words[0]))
+    marks[[int(word.translate(str.maketrans("ACGT", "0123")), 4) for word in words]] = 1
+    return marks
 
 
 def _reverse_complements(length: int) -> Integers:
-    digits = 3 - (np.arange(4**length)[:, None] >> 2 * np.arange(length) & 3)
-    return digits @ 4 ** np.arange(length)[::-1]
+    return np.arange(4**length)[::-1].reshape((4,) * length).T.ravel()
 
 
-def surrounding_gc(
-    strand: Strand, known: Floats, gc: Floats, starts: Integers, ends: Integers
-) -> Floats:
+def surrounding_gc(strand: Strand, sums: Sums, starts: Integers, ends: Integers) -> Floats:
     low, high = strand.bounds(starts)
     low, high = np.maximum(starts - GC_REACH, low), np.minimum(ends + GC_REACH, high)
-    return (gc[high] - gc[low] + 1) / (known[high] - known[low] + 2)
+    known, gc, *_ = sums.between(low, high)
+    return np.asarray((gc + 1) / (known + 2))
 
 
 def class_weights(gc: Floats, centres: Floats) -> Floats:
@@ -89,14 +75,15 @@ class ContentModel:
         return cls(centres, rounded(coding), plain, rounded(repeats, 2), skew)
 
     @functools.cached_property
-    def codon_tables(self) -> list[Singles]:
+    def codon_table(self) -> Integers:
         """The classes', the low order's, and the middle class's for the other strand."""
         scores = [codon_scores(table) for table in (*self.coding, self.codons)]
-        return list(map(word_table, [*scores, scores[1][_reverse_complements(8)]]))
+        return word_table(*scores, scores[1][_reverse_complements(8)])
 
     @functools.cached_property
-    def base_tables(self) -> dict[str, Singles]:
-        return fixed_tables() | {"repeats": word_table(self.repeats), "skew": word_table(self.skew)}
+    def base_table(self) -> Integers:
+        signals = _matches("CG"), _matches("TATAAA", "TATATA"), _matches("AATAAA", "ATTAAA")
+        return word_table(*COMPOSITION, *signals, self.repeats, self.skew)
 
 
 def _low_order(codon_counts: Floats) -> Floats:

@@ -10,14 +10,14 @@ from strandwise.data.intervals import Intervals
 from strandwise.parallel import ordered_map
 
 from ..chains import joined, ranges
-from ..strands import Strand
+from ..strands import Strand, word_table
 from ..structures import introns
 from .content import (
+    COMPOSITION,
     N_CLASSES,
     ContentModel,
     WordCounts,
     class_weights,
-    fixed_tables,
     surrounding_gc,
 )
 from .exons import Sensors
@@ -39,8 +39,7 @@ def _real_places(name: str, exons: KnownExons) -> Integers:
 
 
 def _local_gc(strand: Strand, starts: Integers, ends: Integers) -> Floats:
-    known, gc = (strand.running_sums(fixed_tables()[name]) for name in ("known", "gc"))
-    return surrounding_gc(strand, known, gc, starts, ends)
+    return surrounding_gc(strand, strand.running_sums(word_table(*COMPOSITION)), starts, ends)
 
 
 def _gc_centres(batches: Sequence[Batch]) -> Floats:

@@ -17,7 +17,7 @@ from .hints import StrandHints
 from .pairing import LONGEST, Paired, likely_sites, open_pairs
 from .signals import SignalModel
 
-PIECE, MARGIN = 1_000_000, LONGEST + 6_000
+PIECE, MARGIN = 500_000, LONGEST + 6_000
 _SHORTEST_SINGLE = 90
 _WEAKEST = -5.0  # by a rough score, which spares the network most pairs
 
@@ -48,12 +48,12 @@ def candidate_exons(strand: Strand, sensors: Sensors, hints: StrandHints) -> tup
     """And their features. Their scores so far are those of hints and repeat masks alone."""
     openers = likely_sites(strand, sensors.signals, ("acceptor", "start"), hints.openings)
     closers = likely_sites(strand, sensors.signals, ("donor", "stop"), hints.closings)
-    codon_sums = [strand.running_sums(own, 3) for own in sensors.content.codon_tables]
+    codon_sums = strand.running_sums(sensors.content.codon_table, 3)
     table = Paired(open_pairs(strand, openers, closers), openers, closers)
     lengths = table.ends - table.starts
     bonuses = hints.bonuses(table.starts, table.ends, table.closer.is_codon)
     rough = sum(sites.core + sites.zones for sites in (table.opener, table.closer)) + bonuses
-    rough += 0.7 * np.max([table.coding(sums) for sums in codon_sums[:N_CLASSES]], axis=0)
+    rough += 0.7 * codon_sums.between(table.first, table.last)[:N_CLASSES].max(axis=0)
     rough += sensors.lengths.exon_scores(table.kinds, np.log(lengths)) + lengths / 60
     kept = (rough > _WEAKEST) & (
         (table.kinds != INITIAL + TERMINAL) | (lengths >= _SHORTEST_SINGLE)

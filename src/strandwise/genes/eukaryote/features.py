@@ -4,8 +4,8 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers, Singles
 
-from ..strands import Strand
-from .content import N_CLASSES, ContentModel, class_weights, surrounding_gc
+from ..strands import Strand, Sums
+from .content import N_CLASSES, TRACKS, ContentModel, class_weights, surrounding_gc
 from .grammar import Lengths
 from .pairing import Paired
 
@@ -13,28 +13,30 @@ N_FEATURES = 48  # their order is part of the model file's format
 
 
 def exon_features(
-    strand: Strand, content: ContentModel, lengths: Lengths, table: Paired, codon_sums: list[Floats]
+    strand: Strand, content: ContentModel, lengths: Lengths, table: Paired, codon_sums: Sums
 ) -> Singles:
-    sums = {name: strand.running_sums(own) for name, own in content.base_tables.items()}
+    sums = strand.running_sums(content.base_table)
     starts, ends, kinds = table.starts, table.ends, table.kinds
     low, high = strand.bounds(starts)
 
     def means(first: Integers, last: Integers, *names: str) -> list[Floats]:
-        first, last = np.clip(first, low, high), np.clip(last, low, high)
-        known = sums["known"][last] - sums["known"][first] + 10
-        return [(sums[name][last] - sums[name][first]) / known for name in names]
+        totals = sums.between(np.clip(first, low, high), np.clip(last, low, high))
+        return [totals[TRACKS.index(name)] / (totals[0] + 10) for name in names]
 
-    gc = surrounding_gc(strand, sums["known"], sums["gc"], starts, ends)
-    weights = class_weights(gc, content.centres)
-    own, plain, antisense = codon_sums[:N_CLASSES], *codon_sums[N_CLASSES:]
+    gc = surrounding_gc(strand, sums, starts, ends)
+    weights = class_weights(gc, content.centres).astype(np.float32)
 
-    def coding(first: Integers, last: Integers) -> Floats:
-        return np.asarray(sum(w * (s[last] - s[first]) for w, s in zip(weights, own, strict=True)))
+    def blended(totals: Singles) -> Singles:
+        return np.asarray((totals[:N_CLASSES] * weights).sum(axis=0))
+
+    def coding(first: Integers, last: Integers) -> Singles:
+        return blended(codon_sums.between(first, last))
 
     first, last = table.first, table.last
-    score, size = coding(first, last), np.sqrt(last - first + 30.0)
-    rival = np.maximum(coding(first - 1, last - 1), coding(first + 1, last + 1))
-    mirror = np.max([table.coding(antisense, shift) for shift in (-1, 0, 1)], axis=0)
+    frames = [codon_sums.between(first + shift, last + shift) for shift in (0, -1, 1)]
+    score, size = blended(frames[0]), np.sqrt(last - first + 30.0)
+    rival = np.maximum(blended(frames[1]), blended(frames[2]))
+    plain, mirror = frames[0][N_CLASSES], np.max([frame[-1] for frame in frames], axis=0)
     reach = np.minimum(last - first, 45)
     has_start, has_stop = table.opener.is_codon, table.closer.is_codon
     log_lengths = np.log(ends - starts)
@@ -49,7 +51,7 @@ def exon_features(
         *(phases == phase for phases in (table.phases, table.end_phases) for phase in (1, 2)),
         np.arcsinh(score / 5),
         score / size,
-        table.coding(plain) / size,
+        plain / size,
         rival / size,
         mirror / size,
         # Coding should begin at its boundaries, and not before or after.

@@ -36,7 +36,8 @@ N_SPREADS = 3
 LENGTH_KNOTS = np.geomspace(3, 30_000, 80)
 # People give a gene finder stretches that hold genes, so an empty one weighs no more than this.
 _GENELESS = 2000.0
-PARTIAL = 0.005  # the chance that a sequence's edge is in an intron of a given phase and strand
+# The odds of an intron at a sequence's edge: near 1 in a broken assembly, and 0 in a cut-out locus.
+PARTIAL = 0.1
 
 
 def tail_classes(bases: Integers, ends: Integers, phases: Integers) -> Integers:

@@ -92,6 +92,3 @@ class Paired:
         # Its whole codons, but for a start or a stop.
         self.first = self.starts + -self.phases % 3 + 3 * self.opener.is_codon
         self.last = np.maximum(self.ends - self.end_phases - 3 * self.closer.is_codon, self.first)
-
-    def coding(self, sums: Floats, shift: int = 0) -> Floats:
-        return np.asarray(sums[self.last + shift] - sums[self.first + shift])

@@ -1,5 +1,7 @@
 """A word is the 8 bases that end at a position, two bits each, the last base lowest."""
 
+from numba import uintp  # an unsigned index needs no test for being negative
+
 from strandwise.arrays import Floats, Integers, Singles
 from strandwise.hmm.kernels.jit import kernel
 
@@ -24,13 +26,17 @@ def encode(bases: Integers, words: Integers, codons: Integers) -> None:
 
 
 @kernel
-def running_sums(words: Integers, table: Singles, stride: int, sums: Floats) -> None:
-    sums[0] = 0.0
-    for first in range(stride):
-        total = 0.0
-        for place in range(first, len(words), stride):
-            total += table[words[place]]
-            sums[place + 1] = total
+def running_sums(
+    words: Integers, table: Integers, tracks: tuple[int, ...], stride: int, sums: Integers
+) -> None:
+    """The first `stride` rows of `sums` are given. As a tuple, `tracks` has a constant length."""
+    width = uintp(len(tracks))
+    back = uintp(stride) * width
+    for place in range(stride - 1, len(words)):
+        row, here = uintp(words[place]) * width, uintp(place + 1) * width
+        for track in range(len(tracks)):
+            at = here + uintp(track)
+            sums[at] = sums[at - back] + table[row + uintp(track)]
 
 
 @kernel
@@ -49,7 +55,7 @@ def window_sums(words: Integers, firsts: Integers, table: Singles, sums: Floats)
     for site in range(len(firsts)):
         total, first = 0.0, firsts[site]
         for offset in range(len(table)):
-            word = words[first + offset]
+            word = words[uintp(first + offset)]
             if word != NO_WORD:
-                total += table[offset, word & mask]
+                total += table[offset, uintp(word & mask)]
         sums[site] = total

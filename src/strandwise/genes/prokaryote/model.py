@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Floats, Singles
+from strandwise.arrays import Floats, Integers
 from strandwise.formats.reading import PathLike
 
 from .. import stored
@@ -40,7 +40,7 @@ class Scoring:
     """All that parsing needs. Training sets out from one that knows nothing of the genome."""
 
     code: int
-    codon_tables: list[Singles]  # log-odds by word: of typical genes, then of atypical ones
+    codon_table: Integers  # log-odds by word: of typical genes, then of atypical ones
     mean_codons: float
     starts: StartModel
     spacing: Spacing
@@ -64,8 +64,8 @@ class ProkaryoteModel:
             scores = codon_scores(chains - widened(self.background, chains.shape[1]))
             scores.reshape(-1, len(CODONS))[:, unseen] = 0.0  # matters under another code only
             # That a frame is open is certain, so that part of the odds counts in full.
-            tables.append(word_table(TEMPER * scores - (1 - TEMPER) * np.log1p(-self.stop_share)))
-        return Scoring(code, tables, self.mean_codons, self.starts, self.spacing)
+            tables.append(TEMPER * scores - (1 - TEMPER) * np.log1p(-self.stop_share))
+        return Scoring(code, word_table(*tables), self.mean_codons, self.starts, self.spacing)
 
     def save(self, path: PathLike) -> None:
         values = (self.code, self.coding, self.background, self.stop_share, self.mean_codons)

@@ -42,11 +42,9 @@ def _log_lengths(codons: Floats, mean: float) -> Floats:
 
 
 def scored_frames(strand: Strand, frames: Frames, scoring: Scoring) -> Scored:
-    odds, firsts, lasts = [], frames.starts + 3, frames.coding_ends
-    for table in scoring.codon_tables:
-        sums = strand.running_sums(table, 3)
-        odds.append(sums[lasts] - sums[firsts])
-    scores = odds[0] if len(odds) == 1 else np.maximum(odds[0], odds[1] + _ATYPICAL)
+    sums = strand.running_sums(scoring.codon_table, 3)
+    odds = sums.between(frames.starts + 3, frames.coding_ends)
+    scores = np.maximum(odds[0], odds[1] + _ATYPICAL, dtype=np.float64)
     lengths = _log_lengths((frames.ends - frames.starts) / 3, scoring.mean_codons)
     # Any longer gene could have been cut to a partial one's length.
     scores += (

@@ -102,8 +102,8 @@ class Sample:
         for acid, share in _AMINO_ACIDS.items():
             # Proteins go only part of the way against their genome's composition.
             odds[acids == acid] = (share / 100 / chance[acids == acid].sum()) ** 0.6
-        table = word_table(0.7 * np.log(odds / (odds @ chance)))
-        return Scoring(code, [table], 310.0, starts.seeded(composition), Spacing.usual())
+        table = word_table(*[0.7 * np.log(odds / (odds @ chance))] * 2)
+        return Scoring(code, table, 310.0, starts.seeded(composition), Spacing.usual())
 
 
 def genetic_code(records: Sequence[SequenceRecord]) -> int:
@@ -139,8 +139,10 @@ def _codon_counts(sample: Sample, genes: Scored) -> Floats:
     owns = [_on(strand, genes) for strand in sample.strands]
     shares = []
     for strand, own in zip(sample.strands, owns, strict=True):
-        gc = strand.running_sums(word_table([0, 1, 1, 0]))
-        shares.append((gc[own.ends] - gc[own.starts]) / (own.ends - own.starts))
+        gc, known = strand.running_sums(word_table([0, 1, 1, 0], [1] * 4)).between(
+            own.starts, own.ends
+        )
+        shares.append(gc / (known + 1))
     cut = np.quantile(np.concatenate(shares), _ATYPICAL_SHARE)
     counts = [
         [

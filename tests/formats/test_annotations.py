@@ -1,0 +1,124 @@
+import io
+
+import pytest
+
+from strandwise import InputError
+from strandwise.data.genes import Gene
+from strandwise.data.sequences import SequenceRecord
+from strandwise.formats.annotation import read_genes, read_hints
+from strandwise.formats.genome import read_genome
+from strandwise.formats.gff_writing import Extent, write_gff3, write_gtf
+
+from gene_builders import genbank
+
+GENES = [
+    Gene("c;1", "+", ((10, 20), (50, 61), (90, 93)), "t1", "g1", posteriors=(1, 0.5, 0.25)),
+    Gene("c;1", "-", ((100, 111), (150, 160)), "t2", "g2", posteriors=(1, 1)),
+    Gene("c;1", "-", ((200, 210), (250, 260)), "t3", "g3", 2, True, False, (1, 1)),
+]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "file").write_bytes(text.encode())
+        return tmp_path / "file"
+
+    return save
+
+
+def rows(*lines):
+    return "".join("\t".join(line.split(" ", 8)) + "\n" for line in lines)
+
+
+def test_what_is_written_reads_back(saved):
+    gff3, gtf = io.StringIO(), io.StringIO()
+    write_gff3(gff3, [Extent("c;1", 300, True)], GENES, 1)
+    write_gtf(gtf, GENES)
+    bare = [gene._replace(posteriors=()) for gene in GENES]
+    untidy = "\ufeff" + gff3.getvalue().replace("\n", "\r\n\r\n") + "##FASTA\n>c\nACGT\n"
+    assert read_genes(saved(untidy)) == bare
+    assert [gene[:6] for gene in read_genes(saved(gtf.getvalue()))] == [gene[:6] for gene in bare]
+    cds = [line.split("\t") for line in gff3.getvalue().splitlines() if "\tCDS\t" in line]
+    assert [(row[0], row[3], row[7]) for row in cds[:5]] == [
+        ("c%3B1", start, phase)
+        for start, phase in zip(["11", "51", "91", "101", "151"], "02020", strict=True)
+    ]
+    assert "\tCDS\t104\t111\t" in gtf.getvalue()
+
+
+def test_gff_as_others_write_it(saved):
+    text = rows(
+        "c x pseudogene 1 90 . + . ID=p",
+        "c x CDS 1 90 . + 0 Parent=p",
+        "c x cds 101 130 . + 0 Parent=a,b",
+        "c x CDS 151 180 . + 0 Parent=a",
+        "c x stop_codon 181 182 . + 0 Parent=a",
+        "c x stop_codon 201 201 . + 1 Parent=a",
+        "c x mRNA 101 201 . + . ID=a;Parent=g",
+        "c x CDS 301 390 . - 0 .",
+        "c x CDS 401 490 . - 0 .",
+    )
+    genes = read_genes(saved(text))
+    assert [gene.fault for gene in genes] == ["pseudogene", "", "", "", ""]
+    assert (genes[1].exons, genes[1].locus) == (((100, 130), (150, 182), (200, 201)), "g")
+
+
+def test_genbank(saved):
+    record = SequenceRecord("NC_1", b"ACGT" * 75)
+    locations = [
+        ("complement(join(<11..20,51..61))", '/gene="a"', "/codon_start=2"),
+        ("join(281..300,1..10)",),
+        ("complement(join(281..300,1..10))", "/pseudo"),
+        ("join(X1.1:1..9,20..28)",),
+    ]
+    path = saved(genbank(record, locations, "circular"))
+    assert list(read_genome(path)) == [("NC_1", record.letters.lower(), True)]
+    first, *others = read_genes(path)
+    assert first == Gene("NC_1", "-", ((10, 20), (50, 61)), "a", "a", 1, lacks_stop=True)
+    assert [(gene.strand, gene.exons, gene.fault) for gene in others] == [
+        ("+", ((280, 310),), ""),
+        ("-", ((280, 310),), "pseudogene"),
+        ("+", ((19, 28),), "part of it is on another record"),
+    ]
+    with pytest.raises(InputError, match=r"LOCUS line says 300; is it truncated"):
+        list(read_genome(saved(genbank(record, [])[:-30])))
+
+
+def test_a_fasta_header_can_say_circular(saved):
+    path = saved(">a [topology=circular]\nAC\n>b circular=true\nAC\n>c circular=false\nAC\n")
+    assert [record.circular for record in read_genome(path)] == [True, True, False]
+
+
+def test_hints_from_aligners(saved):
+    text = "##PAF\tp\t9\n" + rows(
+        "c miniprot mRNA 11 90 50 + . ID=MP1;Target=p 1 9",
+        "c miniprot CDS 11 30 50 + 0 Parent=MP1;Target=p 1 4",
+        "c miniprot CDS 71 90 50 + 1 Parent=MP1;Target=p 5 9",
+        "c est protein_match 101 190 . - . ID=m",
+        "c est match_part 101 120 . - . Parent=m",
+        "c b2h CDSpart 201 220 . . . src=P",
+    )
+    assert [hint[1:] for hint in read_hints(saved(text))] == [
+        ("+", 10, 30, "exon"),
+        ("+", 70, 90, "exon"),
+        ("+", 30, 70, "intron"),
+        ("-", 100, 120, "exon"),
+        (".", 200, 220, "part"),
+    ]
+    assert read_hints(saved("##gff-version 3\n")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (rows("c x exon 1 9 . + . ID=a"), "no CDS features, only exon"),
+        (rows("c x CDS 9 1 . + 0 ID=a"), "line 1: expected an end"),
+        (rows("c x CDS 1 9 . . 0 ID=a"), "line 1: a CDS needs a strand"),
+        ("c\t1\t9\n", "expected GFF3 or GTF"),
+        ("##gff-version 3\n", "no CDS features"),
+    ],
+)
+def test_faults_are_named(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_genes(saved(text))

@@ -1,0 +1,157 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+
+from strandwise import InputError
+from strandwise.data.genes import Hint, reverse_complement
+from strandwise.data.sequences import SequenceRecord
+from strandwise.genes import (
+    evaluate,
+    find_eukaryote_genes,
+    load_eukaryote_model,
+    train_eukaryote_model,
+)
+from strandwise.genes.eukaryote import grammar
+from strandwise.genes.structures import introns
+
+from builders import human_letters
+from gene_builders import assert_translates, dna, mirrored, shapes, spliced_species
+
+RECORD = SequenceRecord("chr20", human_letters().upper().encode())
+
+
+@pytest.fixture(scope="module")
+def human():
+    return load_eukaryote_model("human")
+
+
+@pytest.fixture(scope="module")
+def genes(human):
+    return find_eukaryote_genes([RECORD], human, threads=1).genes
+
+
+def exons_of(genes):
+    return {
+        exon: posterior
+        for gene in genes
+        for exon, posterior in zip(gene.exons, gene.posteriors, strict=True)
+    }
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_intron_joins_a_stop_codon(human, sign):
+    allowed = {link[:2] for link in human.sensors.lengths.links()}
+    for codon, phase in itertools.product(itertools.product(range(4), repeat=3), (1, 2)):
+        bases, cut, phases = np.array([1, *codon, 1, 1]), np.array([1 + phase]), np.array([phase])
+        head, tail = (
+            grammar.head_classes(bases, cut, phases),
+            grammar.tail_classes(bases, cut, phases),
+        )
+        left, right = grammar.lattice_classes(head, tail, np.array([grammar.INTERNAL]), sign)
+        is_stop = "".join("ACGT"[base] for base in codon) in ("TAA", "TAG", "TGA")
+        assert ((right[0], left[0]) in allowed) != is_stop
+
+
+def test_genes_translate_and_have_canonical_introns(genes):
+    assert {gene.strand for gene in genes if len(gene.exons) > 5} == {"+", "-"}
+    for gene in genes:
+        assert_translates(gene, RECORD.letters)
+        for start, end in introns(gene):
+            ends = RECORD.letters[start : start + 2] + RECORD.letters[end - 2 : end]
+            assert ends in ((b"GTAG", b"GCAG") if gene.strand == "+" else (b"CTAC", b"CTGC"))
+
+
+@pytest.mark.parametrize("species", ["human", "fly"])
+def test_fragments_and_gaps_give_sound_partial_genes(species):
+    rng, letters = np.random.default_rng(0), bytearray(RECORD.letters)
+    for start in rng.integers(len(letters), size=300):
+        letters[start : start + 10] = b"N" * 10
+    cuts = [0, 0, 1, *sorted(rng.integers(len(letters), size=60)), len(letters)]
+    records = {str(n): bytes(letters[a:b]) for n, (a, b) in enumerate(itertools.pairwise(cuts))}
+    found = find_eukaryote_genes(
+        itertools.starmap(SequenceRecord, records.items()), load_eukaryote_model(species)
+    )
+    assert any(gene.lacks_start and gene.phase for gene in found.genes)
+    assert len({gene.name for gene in found.genes}) == len(found.genes)
+    for gene, protein in zip(found.genes, found.proteins, strict=True):
+        assert_translates(gene, records[gene.sequence])
+        assert "*" not in protein
+
+
+def test_strands_pieces_neighbours_and_threads_change_nothing(human, genes, monkeypatch):
+    assert find_eukaryote_genes([RECORD], human, threads=3).genes == genes
+    flipped = RECORD._replace(letters=reverse_complement(RECORD.letters).lower())
+    assert shapes(find_eukaryote_genes([flipped], human).genes) == mirrored(
+        genes, len(RECORD.letters)
+    )
+    monkeypatch.setattr("strandwise.genes.eukaryote.finder.PIECE", 70_000)
+    found = find_eukaryote_genes([RECORD, SequenceRecord("next", b"GC" * 4000)], human).genes
+    assert exons_of(own for own in found if own.sequence == "chr20") == pytest.approx(
+        exons_of(genes), abs=1e-4
+    )
+
+
+def test_masks_count_against_exons_and_hints_for_them(human, genes):
+    gene = max(genes, key=lambda own: len(own.exons))
+    (start, end), letters = gene.exons[3], RECORD.letters
+    masked = RECORD._replace(letters=letters[:start] + letters[start:end].lower() + letters[end:])
+    lowered = exons_of(find_eukaryote_genes([masked], human).genes).get((start, end), 0)
+    assert lowered < gene.posteriors[3] - 0.01
+    weakest = min(exons_of(genes), key=exons_of(genes).get)
+    hints = [Hint("20", ".", *weakest, "exon"), Hint("21", "+", 5, 90, "exon")]
+    found = find_eukaryote_genes([RECORD], human, hints=hints)
+    assert exons_of(genes)[weakest] < 0.5 < 0.95 < exons_of(found.genes)[weakest]
+    assert found.notes[0].startswith("1 hint(s) are on other sequences")
+    with pytest.raises(InputError, match=r"hints \(21\) matches the input's \(chr20\)"):
+        find_eukaryote_genes([RECORD], human, hints=hints[1:])
+
+
+@pytest.mark.parametrize("letters", [b"", b"ATG", b"N" * 500, b"CAGGTA" * 3000])
+def test_sequences_with_next_to_nothing(human, letters):
+    for gene in find_eukaryote_genes([SequenceRecord("a", letters)], human).genes:
+        assert_translates(gene, letters)
+
+
+def test_random_dna_has_few_exons(human):
+    record = SequenceRecord("a", dna(np.random.default_rng(0), 100_000, "AAACCGGTTT").encode())
+    assert sum(exons_of(find_eukaryote_genes([record], human).genes).values()) < 25
+
+
+def test_training_makes_a_model_for_a_new_species(tmp_path):
+    record, known = spliced_species()
+    given = [gene.extended(-3) for gene in known]
+    given[0] = given[0].extended(1)
+    given[1] = given[1]._replace(fault="pseudogene")
+    given[2] = given[2]._replace(sequence="chrUn")
+    given[3] = given[3]._replace(
+        exons=tuple((a + 3 * (n > 0), b) for n, (a, b) in enumerate(known[3].exons))
+    )
+    training = train_eukaryote_model([record._replace(name="1")], given, threads=2)
+    assert training.audit.stops_added == len(training.genes) == 46
+    assert training.audit.reasons() == {
+        "a broken frame: its length is not a multiple of 3": ["t0"],
+        "pseudogene": ["t1"],
+        "its sequence is not in the genome": ["t2"],
+        "a non-canonical intron": ["t3"],
+    }
+    training.model.save(tmp_path / "m.json")
+    other, truth = spliced_species(seed=1, n_genes=20)
+    found = find_eukaryote_genes([other], load_eukaryote_model(tmp_path / "m.json")).genes
+    assert found == find_eukaryote_genes([other], training.model).genes
+    assert evaluate(found, truth).exon.f1 > 0.9
+
+    content = json.loads((tmp_path / "m.json").read_text())
+    content["tables"]["donor_core"].pop()
+    (tmp_path / "m.json").write_text(json.dumps(content))
+    with pytest.raises(InputError, match=r"m.json: tables.donor_core must have shape"):
+        load_eukaryote_model(tmp_path / "m.json")
+
+
+def test_too_few_genes_and_wrong_names_are_refused():
+    record, known = spliced_species(n_genes=5)
+    with pytest.raises(InputError, match="needs 20 sound genes"):
+        train_eukaryote_model([record], known)
+    with pytest.raises(InputError, match=r"annotation \(chr1\) matches the input's \(scaffold\)"):
+        train_eukaryote_model([record._replace(name="scaffold")], known)
