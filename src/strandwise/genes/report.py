@@ -73,6 +73,7 @@ def _histograms(genes: Sequence[Gene]) -> Figure:
         )
         axes.hist(values, edges.tolist())
         axes.set(xlabel=label, xscale="log" if lengths else "linear")
+        axes.xaxis.set_major_formatter("{x:,g}")
         axes.tick_params(which="minor", labelbottom=False)
     figure.axes[0].set_ylabel("Count")
     return figure

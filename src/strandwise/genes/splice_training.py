@@ -93,6 +93,15 @@ def _examples(
     return examples
 
 
+def _unused_sites(audit: Audit, examples: dict[str, _Examples]) -> list[str]:
+    return [
+        f"Left out {unused:,} {name}(s) that are not {SITES[name].consensus}, are shared, or are "
+        "by unknown bases."
+        for name, own in examples.items()
+        if (unused := audit.introns - int(own.real.sum())) > 0
+    ]
+
+
 def _log_odds(counts: Floats, site: Site, order: int, pseudocount: float) -> Floats:
     """A context's pseudocounts are spread over the bases as the next lower order has them."""
     logs = np.full((*counts.shape[:2], 4), np.log(0.25))
@@ -183,5 +192,9 @@ def train_splice_model(
             held_out.append(HeldOut(name, tried, scores[real], scores[~real]))
     trained_on = {f"{name}s": int(own.real.sum()) for name, own in taught.items()}
     model = SpliceModel(sites, trained_on | {"order": order, "pseudocount": pseudocount})
-    notes = audit.notes() + [f"Test genes: {note}" for note in test_audit.notes()]
+    notes = (
+        audit.notes()
+        + _unused_sites(audit, taught)
+        + [f"Test genes: {note}" for note in test_audit.notes()]
+    )
     return SpliceTraining(model, held_out, tested is None, notes)

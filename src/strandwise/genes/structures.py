@@ -75,6 +75,7 @@ class Audit:
     genes: int = 0
     isoforms: int = 0  # beyond one a gene
     stops_added: int = 0
+    introns: int = 0  # of the sound genes
     left_out: list[LeftOut] = field(default_factory=list)
 
     def reasons(self) -> dict[str, list[str]]:
@@ -118,6 +119,7 @@ class Audit:
                 self.stops_added += isoforms[sound] != given[sound]
                 genes.append(isoforms.pop(sound))
                 self.isoforms += len(isoforms)
+                self.introns += len(genes[-1].exons) - 1
             others += isoforms
         return Annotated(record, sorted(genes, key=lambda gene: gene.exons), others)
 

@@ -20,20 +20,18 @@ _COLOURS = {"+": COLOURS[0], "-": COLOURS[5]}
 def _draw_row(axes: Axes, genes: Sequence[Gene], low: int, high: int) -> None:
     unit, unit_name = length_unit(high)
     boxes, faces, lines = [], [], []
+    labelled = dict.fromkeys("+-", -np.inf)
     for gene in genes:
         level = 0.5 if gene.strand == "+" else -0.5
         lines.append([(gene.start / unit, level), (gene.end / unit, level)])
-        axes.text(
-            np.clip((gene.start + gene.end) / 2, low, high) / unit,
-            level * 2.3,
-            gene.locus,
-            ha="center",
-            va="center",
-            fontsize=6.5,
-            clip_on=True,
-        )
+        middle = (gene.start + gene.end) / 2
+        if middle - labelled[gene.strand] > (high - low) * 0.008 * len(gene.locus):
+            labelled[gene.strand] = middle
+            axes.text(
+                middle / unit, level * 2.3, gene.locus, ha="center", va="center", fontsize=6.5
+            )
         for (start, end), posterior in zip(gene.exons, gene.posteriors, strict=True):
-            left, right = start / unit, max(end, start + (high - low) / 900) / unit
+            left, right = start / unit, max(end, start + (high - low) / 500) / unit
             boxes.append(
                 [
                     (left, level - 0.3),

@@ -102,8 +102,8 @@ def find_prokaryote_genes(
             f"Training needs {LEAST_BASES:,} bases with genes in them, so the shipped model that "
             f"fits best was used: {name}."
         )
-    predictions = ProkaryotePredictions(code, notes=notes, model=model)
-    scoring = model.scoring(code)
+    predictions = ProkaryotePredictions(code, notes=notes, model=model.recoded(code))
+    scoring = predictions.model.scoring()
     for group in map(list, in_groups(genome, lambda record: len(record.letters))):
         for record, genes in zip(group, _genes(group, scoring, threads), strict=True):
             predictions.add(record, genes)

@@ -1,6 +1,6 @@
 """A prokaryote's genes: their codons, lengths, starts and spacing."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.formats.reading import PathLike
 
 from .. import stored
-from ..genetic_codes import CODONS, amino_acids
+from ..genetic_codes import amino_acids
 from ..markov import ORDER, codon_scores, widened
 from ..strands import word_table
 from .frames import NO_START
@@ -57,15 +57,21 @@ class ProkaryoteModel:
     spacing: Spacing
     trained_on: dict[str, Any] = field(default_factory=dict)
 
-    def scoring(self, code: int | None = None) -> Scoring:
-        code, tables = code or self.code, []
-        unseen = [acid == "*" for acid in amino_acids(self.code)]
-        for chains in self.coding:
-            scores = codon_scores(chains - widened(self.background, chains.shape[1]))
-            scores.reshape(-1, len(CODONS))[:, unseen] = 0.0  # matters under another code only
-            # That a frame is open is certain, so that part of the odds counts in full.
-            tables.append(TEMPER * scores - (1 - TEMPER) * np.log1p(-self.stop_share))
-        return Scoring(code, word_table(*tables), self.mean_codons, self.starts, self.spacing)
+    def recoded(self, code: int) -> "ProkaryoteModel":
+        """For another genetic code. A stop that becomes a codon is no evidence either way."""
+        pairs = zip(amino_acids(self.code), amino_acids(code), strict=True)
+        freed = widened(np.array([old == "*" != new for old, new in pairs]), self.coding.shape[-1])
+        coding = self.coding.copy()
+        coding[:, 2, freed] = widened(self.background, len(freed))[freed]
+        return replace(self, code=code, coding=coding)
+
+    def scoring(self) -> Scoring:
+        odds = map(codon_scores, self.coding - widened(self.background, self.coding.shape[-1]))
+        # That a frame is open is certain, so that part of the odds counts in full.
+        table = word_table(
+            *(TEMPER * own - (1 - TEMPER) * np.log1p(-self.stop_share) for own in odds)
+        )
+        return Scoring(self.code, table, self.mean_codons, self.starts, self.spacing)
 
     def save(self, path: PathLike) -> None:
         values = (self.code, self.coding, self.background, self.stop_share, self.mean_codons)

@@ -29,7 +29,7 @@ from .spacing import FORWARD, Spacing
 LEAST_BASES = 50_000  # to train on
 CODES = (BACTERIAL, 4, 15)  # those told apart: TGA or TAG may be no stop
 _MOST_BASES, _CODE_BASES, _SAMPLE_PIECE = 8_000_000, 150_000, 10_000
-_CODE_EVIDENCE = 15.0  # log-odds that another code needs over the usual one
+_CODE_EVIDENCE = 10.0  # log-odds that another code needs over the usual one
 _SHORTEST_TAUGHT = (300, 150)  # the genes that each round learns codons from
 _LEAST_GENES = 10
 _STRENGTH = 50.0
@@ -121,11 +121,11 @@ def nearest_shipped(records: Sequence[SequenceRecord], code: int) -> tuple[str, 
 
     def log_likelihood(named: tuple[str, ProkaryoteModel]) -> float:
         model = named[1]
-        return sample.parse(model.scoring(code)).log_odds() + TEMPER * float(
-            counts @ model.background
-        )
+        return sample.parse(model.scoring()).log_odds() + TEMPER * float(counts @ model.background)
 
-    return max(((name, load_prokaryote_model(name)) for name in SHIPPED), key=log_likelihood)
+    return max(
+        ((name, load_prokaryote_model(name).recoded(code)) for name in SHIPPED), key=log_likelihood
+    )
 
 
 def _on(strand: Strand, found: Scored) -> Scored:

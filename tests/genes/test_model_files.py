@@ -1,0 +1,80 @@
+"""Files of format version 1 must open in every later release: never edit these shapes."""
+
+import json
+
+import numpy as np
+import pytest
+
+from strandwise import genes
+
+from gene_builders import bacterium
+
+SHAPES = {
+    "splice": {
+        "donor_log_odds": (9, 64),
+        "donor_shares": (9, 4),
+        "donor_threshold": (),
+        "acceptor_log_odds": (36, 64),
+        "acceptor_shares": (36, 4),
+        "acceptor_threshold": (),
+    },
+    "prokaryote": {
+        "coding": (2, 3, 4096),
+        "background": 1024,
+        "stop_share": (),
+        "start_codons": 3,
+        "start_context": (38, 16),
+        "motifs": (3, 4096),
+        "placements": (3, 40),
+        "gaps": (3, 501),
+        "gap_excesses": 3,
+    },
+    "eukaryote": {
+        "gc_centres": 3,
+        "coding": (3, 3, 4096),
+        "codons": (3, 64),
+        "repeats": 65536,
+        "skew": 64,
+        "exon_lengths": (4, 80),
+        "short_introns": 181,
+        "long_introns": (3, 2),
+        "intergenic": (3, 2),
+        "network_inputs": (48, 5),
+        "network_biases": 5,
+        "network_outputs": 4,
+        "acceptor_core": (28, 64),
+        "donor_core": (13, 64),
+        "start_core": (18, 64),
+        "stop_core": (10, 64),
+        "acceptor_zones": (5, 256),
+        "donor_zones": (4, 256),
+        "start_zones": (3, 256),
+        "stop_zones": (3, 256),
+    },
+}
+
+
+@pytest.mark.parametrize("kind", SHAPES)
+def test_version_1_opens_whole(kind, tmp_path):
+    rng = np.random.default_rng(0)
+    tables = {
+        name: rng.uniform(0.001, 0.008, shape).tolist() for name, shape in SHAPES[kind].items()
+    }
+    tables |= {"code": 4, "mean_codons": 300} if kind == "prokaryote" else {}
+    content = {
+        "format": f"strandwise-{kind}",
+        "version": 1,
+        "trained_on": {"a": 1},
+        "tables": tables,
+    }
+    (tmp_path / "old.json").write_text(json.dumps(content))
+    getattr(genes, f"load_{kind}_model")(tmp_path / "old.json").save(tmp_path / "new.json")
+    assert json.loads((tmp_path / "new.json").read_text()) == content
+
+
+def test_a_borrowed_model_is_saved_with_the_code_that_was_used():
+    record, _ = bacterium(n_genes=10)
+    found = genes.find_prokaryote_genes(
+        [record], model=genes.load_prokaryote_model("mycoplasma"), code=11
+    )
+    assert genes.find_prokaryote_genes([record], model=found.model).genes == found.genes
