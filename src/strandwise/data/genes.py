@@ -72,18 +72,19 @@ class Gene(NamedTuple):
 
 def by_locus(genes: Iterable[Gene]) -> list[list[Gene]]:
     """Each gene's isoforms, the longest first. Copies that share only a name are separate genes."""
-    named: dict[tuple[str, str, str | int], list[Gene]] = {}
+    named: dict[tuple[str, str, str | int], list[tuple[int, Gene]]] = {}
     for number, gene in enumerate(genes):
-        named.setdefault((gene.sequence, gene.strand, gene.locus or number), []).append(gene)
-    loci: list[list[Gene]] = []
+        key = gene.sequence, gene.strand, gene.locus or number
+        named.setdefault(key, []).append((number, gene))
+    loci: list[list[tuple[int, int, Gene]]] = []
     for namesakes in named.values():
         reach = None
-        for gene in sorted(namesakes, key=lambda own: own.start):
+        for number, gene in sorted(namesakes, key=lambda own: own[1].start):
             if reach is None or gene.start >= reach:
                 loci.append([])
-            loci[-1].append(gene)
+            loci[-1].append((-gene.length, number, gene))
             reach = max(reach or 0, gene.end)
-    return [sorted(isoforms, key=lambda gene: -gene.length) for isoforms in loci]
+    return [[gene for *_, gene in sorted(isoforms)] for isoforms in loci]
 
 
 class Hint(NamedTuple):

@@ -60,7 +60,7 @@ class ProkaryoteModel:
     def recoded(self, code: int) -> "ProkaryoteModel":
         """For another genetic code. A stop that becomes a codon is no evidence either way."""
         pairs = zip(amino_acids(self.code), amino_acids(code), strict=True)
-        freed = widened(np.array([old == "*" != new for old, new in pairs]), self.coding.shape[-1])
+        freed = np.resize([old == "*" != new for old, new in pairs], self.coding.shape[-1])
         coding = self.coding.copy()
         coding[:, 2, freed] = widened(self.background, len(freed))[freed]
         return replace(self, code=code, coding=coding)
