@@ -23,6 +23,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 # Both take DATA=folder: the pages in docs/ say what it must hold.
+# PYTMHMM=path names a Python that has pyTMHMM, which needs an older NumPy.
 bench: $(READY)
 	$(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/commands.py --data "$(DATA)"
@@ -31,6 +32,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/gwas.py
 	$(BIN)/python benchmarks/coalescent.py --data "$(DATA)"
 	$(BIN)/python benchmarks/genes.py --data "$(DATA)"
+	$(BIN)/python benchmarks/topology.py --data "$(DATA)" --peer-python "$(PYTMHMM)"
 
 validate: $(READY)
 	$(BIN)/python validation/cpg_accuracy.py --data "$(DATA)"
@@ -39,6 +41,7 @@ validate: $(READY)
 	$(BIN)/python validation/gwas_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/coalescent_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/genes_accuracy.py --data "$(DATA)"
+	$(BIN)/python validation/topology_accuracy.py --data "$(DATA)"
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

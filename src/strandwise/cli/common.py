@@ -165,7 +165,7 @@ def write_page(path: Path, html: str) -> None:
 
 @contextlib.contextmanager
 def single_result(
-    output: str, report: str | None, inputs: Iterable[str]
+    output: str, report: str | None, inputs: Iterable[str | None]
 ) -> Iterator[tuple[TextIO, Callable[[str], None] | None]]:
     """The stream for a command's one result, and if a report is wanted, what writes it."""
     from strandwise.formats.writing import open_output, staged

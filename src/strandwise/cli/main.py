@@ -19,6 +19,7 @@ from .genes import genes
 from .gwas import gwas
 from .hmm import hmm
 from .structure import structure
+from .topology import topology
 
 USER_ERROR, SYSTEM_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 1, 130, 141
 
@@ -34,7 +35,7 @@ def strandwise() -> None:
     """
 
 
-for command in (ancestry, coal, cpg, evolve, genes, gwas, hmm, structure):
+for command in (ancestry, coal, cpg, evolve, genes, gwas, hmm, structure, topology):
     strandwise.add_command(command)
 
 

@@ -22,7 +22,9 @@ class Region(NamedTuple):
     end: int | None = None  # None runs to the end of the sequence
 
 
-def in_groups(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[deque[Item]]:
+def in_groups(
+    items: Iterable[Item], length: Callable[[Item], int], size: int | None = None
+) -> Iterator[deque[Item]]:
     """Enough sequences at a time to keep the engine busy, without holding a whole genome."""
     group: deque[Item] = deque()
     total = 0
@@ -30,7 +32,7 @@ def in_groups(items: Iterable[Item], length: Callable[[Item], int]) -> Iterator[
         group.append(item)
         total += length(item)
         del item  # so that the caller can free it
-        if total >= _GROUP_LENGTH:
+        if total >= (size or _GROUP_LENGTH):
             yield group
             group, total = deque(), 0
     if group:

@@ -18,11 +18,11 @@ class Extent(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1)
-def _escaped(name: str) -> str:
+def escaped_name(name: str) -> str:
     return quote(name, _PLAIN_IN_NAMES)
 
 
-def _row(
+def gff_row(
     sequence: str,
     strand: str,
     kind: str,
@@ -44,7 +44,7 @@ def _open_ends(gene: Gene, span: Span) -> str:
 
 
 def _gff3_rows(gene: Gene, code: int) -> Iterator[str]:
-    row = functools.partial(_row, _escaped(gene.sequence), gene.strand)
+    row = functools.partial(gff_row, escaped_name(gene.sequence), gene.strand)
     whole = gene.start, gene.end
     marks, table = _open_ends(gene, whole), f";transl_table={code}" * (code != 1)
     yield row("gene", whole, f"ID={gene.locus}{marks}")
@@ -63,17 +63,17 @@ def write_gff3(
     stream.write("##gff-version 3\n")
     for name, length, _ in sequences:
         if length:
-            stream.write(f"##sequence-region {_escaped(name)} 1 {length}\n")
+            stream.write(f"##sequence-region {escaped_name(name)} 1 {length}\n")
     for number, (name, length, circular) in enumerate(sequences, start=1):
         if length and circular:
             attributes = f"ID=region{number};Is_circular=true"
-            stream.write(_row(_escaped(name), ".", "region", (0, length), attributes))
+            stream.write(gff_row(escaped_name(name), ".", "region", (0, length), attributes))
     for gene in genes:
         stream.writelines(_gff3_rows(gene, code))
 
 
 def _gtf_rows(gene: Gene) -> Iterator[str]:
-    row = functools.partial(_row, gene.sequence, gene.strand)
+    row = functools.partial(gff_row, gene.sequence, gene.strand)
     names = f'gene_id "{gene.locus}"; transcript_id "{gene.name}";'
     left, right = (gene.start, gene.start + 3), (gene.end - 3, gene.end)
     first, last = (left, right) if gene.strand == "+" else (right, left)

@@ -15,7 +15,7 @@ from .arithmetic import Arithmetic
 from .batch import Batch, batches, checked_indices, index_type
 from .best_path import BestPath
 from .evidence import ComputedEvidence, evidence_of
-from .lattice import Lattice
+from .lattice import Lattice, group_sums
 from .results import Path, PosteriorBlock
 from .tiling import Tiles
 
@@ -48,10 +48,14 @@ def _log_probability_of_nothing(model: "HMM") -> float:
 
 
 def log_likelihoods(
-    model: "HMM", sequences: Sequence[Any], distances: Distances, threads: int | None
+    model: "HMM",
+    sequences: Sequence[Any],
+    distances: Distances,
+    threads: int | None,
+    labels: Sequence[Any] | None = None,
 ) -> Floats:
     totals = np.full(len(sequences), _log_probability_of_nothing(model))
-    for batch in batches(model, sequences, distances, threads):
+    for batch in batches(model, sequences, distances, threads, labels):
         evidence = evidence_of(model, batch)
         lattice = Lattice(model, batch, evidence, Arithmetic.SCALED, threads)
         totals[batch.members] = lattice.log_totals()
@@ -132,14 +136,6 @@ def posterior(model: "HMM", sequence: Any, distances: Distances, threads: int | 
     return out
 
 
-def group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
-    sums = np.zeros((len(groups), len(posteriors)))
-    for total, states in zip(sums, groups, strict=True):
-        for state in states:
-            total += posteriors[:, state]
-    return sums.T
-
-
 def states_named(model: "HMM", name: str) -> Integers:
     if name in model.label_names:
         return np.flatnonzero(model.label_indices == model.label_names.index(name))
@@ -150,8 +146,7 @@ def states_named(model: "HMM", name: str) -> Integers:
 
 
 def _summed_posteriors(lattice: Lattice, groups: list[Integers] | None, block: slice) -> Floats:
-    posteriors = lattice.posteriors(block)
-    return posteriors if groups is None else group_sums(posteriors, groups)
+    return lattice.posteriors(block) if groups is None else lattice.summed_posteriors(block, groups)
 
 
 def posterior_blocks(
@@ -162,6 +157,16 @@ def posterior_blocks(
     threads: int | None,
 ) -> Iterator[PosteriorBlock]:
     groups = None if names is None else [states_named(model, name) for name in names]
+    yield from grouped_posteriors(model, sequences, groups, distances, threads)
+
+
+def grouped_posteriors(
+    model: "HMM",
+    sequences: Sequence[Any],
+    groups: list[Integers] | None,
+    distances: Distances,
+    threads: int | None,
+) -> Iterator[PosteriorBlock]:
     for batch in batches(model, sequences, distances, threads):
         lattice = lattice_of(model, batch, threads, backward=True)
         blocks = lattice.blocks(_STREAMED_CELLS)

@@ -4,7 +4,7 @@ Only checkpoints at tile edges are kept for the whole batch, so memory stays bou
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from .batch import Batch, index_type
 from .evidence import Evidence
 from .kernels.draw import Draw
 from .kernels.semirings import SMALLEST_SAFE_STEP, LogSum, Scaled
-from .kernels.smooth import Counts, smooth
+from .kernels.smooth import Columns, Counts, smooth
 from .kernels.sweep import Checkpoints, Sweep, settle
 from .kernels.tiles import Lanes, Window
 from .settling import new_lanes, settle_batch, unsettled
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .model import HMM
 
 _PRIVATE_COUNTS = 2**12  # cells of a table small enough for each lane to count in its own
+_EACH_STATE = Columns(np.zeros(1, np.int64), np.zeros(0, np.int64))
 
 
 class _Prepared(NamedTuple):
@@ -44,6 +45,14 @@ class BlockCounts(NamedTuple):
     last: Floats
     transitions: Floats
     weights: Floats  # (rows of the evidence's table, states)
+
+
+def group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
+    sums = np.zeros((len(groups), len(posteriors)))
+    for total, states in zip(sums, groups, strict=True):
+        for state in states:
+            total += posteriors[:, state]
+    return sums.T
 
 
 def _sweep(window: Window, step: int) -> Sweep:
@@ -187,6 +196,15 @@ class Lattice:
         self._smooth(block, out)
         return out
 
+    def summed_posteriors(self, block: slice, groups: Sequence[Integers]) -> Floats:
+        """A column for each group of states."""
+        if not groups or not self.model.transitions.one_state_a_vector:
+            return group_sums(self.posteriors(block), groups)
+        start, stop = self.span(block)
+        out = np.empty((stop - start, len(groups)))
+        self._smooth(block, out, Columns(np.cumsum([0, *map(len, groups)]), np.concatenate(groups)))
+        return out
+
     def counts(self, block: slice) -> BlockCounts:
         n_states, parts = self.model.n_states, []
         for operator, counts in self._smooth(block, None):
@@ -198,7 +216,9 @@ class Lattice:
             parts.append(BlockCounts(first, last, transitions, weights))
         return parts[0] if len(parts) == 1 else BlockCounts(*map(np.add, *parts))
 
-    def _smooth(self, block: slice, out: Floats | None) -> list[tuple[Operator, Counts]]:
+    def _smooth(
+        self, block: slice, out: Floats | None, columns: Columns = _EACH_STATE
+    ) -> list[tuple[Operator, Counts]]:
         forward, backward = self._sweeps
         delicate = forward.delicate[block] | backward.delicate[block]
         results = []
@@ -216,7 +236,7 @@ class Lattice:
             )
             entries = forward.entries[block], backward.entries[block]
             target = np.empty((0, 0)) if out is None else out
-            if smooth(window, chosen, *entries, lanes, target, counts):
+            if smooth(window, chosen, *entries, lanes, target, columns, counts):
                 results.append((operator, counts))
             else:
                 delicate[:] = True

@@ -128,9 +128,15 @@ class HMM:
         return float(self.log_likelihood_each([x], distances=_one(distances), threads=threads)[0])
 
     def log_likelihood_each(
-        self, sequences: Sequence[Any], *, distances: Any = None, threads: int | None = None
+        self,
+        sequences: Sequence[Any],
+        *,
+        labels: Sequence[Any] | None = None,
+        distances: Any = None,
+        threads: int | None = None,
     ) -> Floats:
-        return self._inference().log_likelihoods(self, sequences, distances, threads)
+        """With `labels`, as in `fit`, the sum is over the paths that fit them."""
+        return self._inference().log_likelihoods(self, sequences, distances, threads, labels)
 
     def path_log_probability(
         self, x: Any, path: Any, *, distances: Any = None, threads: int | None = None
@@ -255,6 +261,35 @@ class HMM:
             data, rules, method, max_iterations, tolerance, threads, on_iteration
         )
         return trainer.fit(self, restarts, seed)
+
+    def fit_conditional(
+        self,
+        sequences: Sequence[Any],
+        labels: Sequence[Any],
+        *,
+        epochs: int = 20,
+        batch_size: int = 64,
+        rate: float = 0.02,
+        stiffness: float = 1.0,
+        shares: Any = None,
+        frozen: Frozen = (),
+        tied_emissions: TiedEmissions = (),
+        tied_transitions: TiedTransitions = (),
+        seed: int | None = 0,
+        threads: int | None = None,
+        on_step: Callable[[float], None] | None = None,
+    ) -> "HMM":
+        """Train to tell labels apart, by raising P(labels | sequences). Start from a `fit` model.
+
+        `stiffness` is the precision of a normal prior on how far each log-probability moves.
+        `shares` is each sequence's chance of being in an epoch. The result is the mean, in
+        logarithms, of the models of the last half of the steps. Labels and rules are as in `fit`.
+        """
+        from .conditional import ConditionalTrainer
+
+        rules = rules_for(self, 0.0, frozen, tied_emissions, tied_transitions)
+        trainer = ConditionalTrainer(rules, epochs, batch_size, rate, stiffness, threads)
+        return trainer.fit(self, sequences, labels, shares, seed, on_step)
 
     def count(self, sequences: Sequence[Any], labels: Sequence[Any], **options: Any) -> "HMM":
         """The model estimated by counting in fully labelled sequences. Options are `fit`'s.

@@ -40,12 +40,15 @@ def viterbi(model: "HMM", *arguments: Any) -> list[Path]:
 def posterior_blocks(
     model: "HMM", sequences: Sequence[Any], names: Sequence[str] | None, *arguments: Any
 ) -> Iterator[PosteriorBlock]:
-    groups = None if names is None else [inference.states_named(model, name) for name in names]
-    for block in inference.posterior_blocks(model.unrolled.model, sequences, None, *arguments):
-        sums = model.unrolled.summed(block.probabilities)
-        yield block._replace(
-            probabilities=sums if groups is None else inference.group_sums(sums, groups)
-        )
+    wanted = (
+        [[state] for state in range(model.n_states)]
+        if names is None
+        else [inference.states_named(model, name) for name in names]
+    )
+    groups: list[Integers] = [
+        np.flatnonzero(np.isin(model.unrolled.owners, states)) for states in wanted
+    ]
+    return inference.grouped_posteriors(model.unrolled.model, sequences, groups, *arguments)
 
 
 def posterior(model: "HMM", sequence: Any, *arguments: Any) -> Floats:

@@ -60,6 +60,61 @@ def _folded(model: "HMM", counts: ExpectedCounts) -> ExpectedCounts:
     return ExpectedCounts(first, last, transitions, counts.emissions, ages)
 
 
+def _lattices(
+    model: "HMM", batches: Sequence[Batch], threads: int | None, method: Method, backward: bool
+) -> Iterator[Lattice]:
+    for batch in batches:
+        if method == "viterbi":  # count along the best path, as if it were labels
+            best = best_path_of(model, batch, threads).states
+            counted = model.replace(labels=None), dataclasses.replace(batch, labels=best)
+        else:
+            counted = model, batch
+        yield lattice_of(*counted, threads, backward=backward)
+
+
+def expectation(
+    model: "HMM",
+    batches: Sequence[Batch],
+    threads: int | None,
+    method: Method = "baum-welch",
+    counting: bool = True,
+) -> tuple[float, ExpectedCounts | None]:
+    if model.durations:
+        log_likelihood, total = expectation(
+            model.unrolled.model, batches, threads, method, counting
+        )
+        return log_likelihood, total and _folded(model, total)
+    log_likelihood, total = 0.0, None
+    for lattice in _lattices(model, batches, threads, method, counting):
+        log_likelihood += float(lattice.log_totals().sum())
+        work = functools.partial(_block_counts, lattice)
+        for counts in ordered_map(work, lattice.blocks() if counting else [], threads):
+            total = counts if total is None else total + counts
+    return log_likelihood, total
+
+
+def updated_model(
+    model: "HMM", counts: ExpectedCounts, rules: Rules, distance: float = 0.0
+) -> "HMM":
+    transitions: Any = model.transitions
+    end, durations = model.end, model.durations
+    if isinstance(transitions, StayOrRedraw):
+        transitions = chain_update.updated_redraw(transitions, counts.transitions, distance, rules)
+    else:
+        transitions, end = chain_update.updated_transitions(
+            transitions, end, counts.transitions, counts.last, rules
+        )
+    if isinstance(counts.ages, np.ndarray):
+        durations = model.unrolled.updated_durations(counts.ages, rules)
+    return model.replace(
+        start=chain_update.updated_start(model.start, counts.first, rules),
+        transitions=transitions,
+        end=end,
+        durations=durations,
+        emissions=model.emissions.updated(counts.emissions, rules),
+    )
+
+
 @dataclass(frozen=True)
 class Trainer:
     batches: Sequence[Batch]
@@ -76,66 +131,25 @@ class Trainer:
         if self.max_iterations < 0 or not self.tolerance >= 0:
             raise InputError("max_iterations and tolerance must be 0 or more")
 
-    def _lattices(self, model: "HMM", *, backward: bool) -> Iterator[Lattice]:
-        for batch in self.batches:
-            if self.method == "viterbi":  # count along the best path, as if it were labels
-                best = best_path_of(model, batch, self.threads).states
-                counted = model.replace(labels=None), dataclasses.replace(batch, labels=best)
-            else:
-                counted = model, batch
-            yield lattice_of(*counted, self.threads, backward=backward)
-
-    def _expectation(self, model: "HMM", *, counting: bool) -> tuple[float, ExpectedCounts | None]:
-        if model.durations:
-            log_likelihood, total = self._expectation(model.unrolled.model, counting=counting)
-            return log_likelihood, total and _folded(model, total)
-        log_likelihood, total = 0.0, None
-        for lattice in self._lattices(model, backward=counting):
-            log_likelihood += float(lattice.log_totals().sum())
-            work = functools.partial(_block_counts, lattice)
-            for counts in ordered_map(work, lattice.blocks() if counting else [], self.threads):
-                total = counts if total is None else total + counts
-        return log_likelihood, total
-
     @functools.cached_property
     def _distance(self) -> float:
         all_gaps = [batch.gaps for batch in self.batches if batch.gaps is not None]
         return sum(float(gaps.sum(where=np.isfinite(gaps))) for gaps in all_gaps)
 
-    def _updated(self, model: "HMM", counts: ExpectedCounts, rules: Rules) -> "HMM":
-        transitions: Any = model.transitions
-        end = model.end
-        if isinstance(transitions, StayOrRedraw):
-            transitions = chain_update.updated_redraw(
-                transitions, counts.transitions, self._distance, rules
-            )
-        else:
-            transitions, end = chain_update.updated_transitions(
-                transitions, end, counts.transitions, counts.last, rules
-            )
-        timed = isinstance(counts.ages, np.ndarray)
-        return model.replace(
-            durations=model.unrolled.updated_durations(counts.ages, rules)
-            if timed
-            else model.durations,
-            start=chain_update.updated_start(model.start, counts.first, rules),
-            transitions=transitions,
-            end=end,
-            emissions=model.emissions.updated(counts.emissions, rules),
-        )
-
     def _climb(self, model: "HMM") -> tuple["HMM", list[float], bool]:
         history: list[float] = []
         while True:
             counting = len(history) < self.max_iterations
-            log_likelihood, counts = self._expectation(model, counting=counting)
+            log_likelihood, counts = expectation(
+                model, self.batches, self.threads, self.method, counting
+            )
             history.append(log_likelihood)
             if self.on_iteration is not None:
                 self.on_iteration(log_likelihood)
             converged = len(history) > 1 and abs(history[-1] - history[-2]) < self.tolerance
             if converged or counts is None:
                 return model, history, converged
-            model = self._updated(model, counts, self.rules)
+            model = updated_model(model, counts, self.rules, self._distance)
 
     def _random_start(self, model: "HMM", rng: np.random.Generator) -> "HMM":
         """Re-estimation from made-up counts, which keeps zeros, ties and frozen values.
@@ -167,7 +181,7 @@ class Trainer:
             first, last, transitions, functools.reduce(operator.add, statistics)
         )
         rules = dataclasses.replace(self.rules, pseudocounts=Pseudocounts(emissions=0.5))
-        return self._updated(model, counts, rules)
+        return updated_model(model, counts, rules, self._distance)
 
     def fit(self, model: "HMM", restarts: int, seed: int | None) -> Fit:
         n_observations = sum(

@@ -111,10 +111,14 @@ class Transitions:
     def log_steps(self, sources: Integers, targets: Integers, gaps: Floats | None) -> Floats:
         return log_of(np.append(self.probabilities, 0.0))[self.edge_indices(sources, targets)]
 
+    @property
+    def one_state_a_vector(self) -> bool:
+        """Whether the kernels go by the list of transitions, and not the full matrix."""
+        return self.n_states > 8 and len(self.sources) * _EDGE_COST <= self.n_states**2
+
     def operator(self, arithmetic: Arithmetic, gaps: Floats | None) -> Operator:
         if arithmetic not in self._operators:
-            crowded = self.n_states <= 8 or len(self.sources) * _EDGE_COST > self.n_states**2
-            dense = crowded and arithmetic is not Arithmetic.LOG_SUM
+            dense = not self.one_state_a_vector and arithmetic is not Arithmetic.LOG_SUM
             self._operators[arithmetic] = (self._dense if dense else self._listed)(arithmetic)
         return self._operators[arithmetic]
 
@@ -165,6 +169,8 @@ class StayOrRedraw:
     """Across a distance d, keep the state with probability exp(-rate d), or else draw it afresh
     from `redraw`, which may give the same one (Falush et al. 2003). Time is linear in the states.
     """
+
+    one_state_a_vector = True
 
     def __init__(self, redraw: Any, *, rate: float) -> None:
         self.redraw = checks.distribution(redraw, "redraw probabilities", None)

@@ -45,6 +45,13 @@ class Counts(NamedTuple):
     edges: Floats  # (2, padded state): at sequences' first and last positions
 
 
+class Columns(NamedTuple):
+    """Groups of states whose posteriors are written as sums. With none, each state's is written."""
+
+    offsets: Integers  # group i is members[offsets[i] : offsets[i + 1]]
+    members: Integers
+
+
 @inlined
 def _joint(window: Window, lanes: Lanes, before: Pointer, chunk: int) -> Vector:
     shape, at = window.forward.shape, chunk * lane_count(window.forward)
@@ -81,6 +88,27 @@ def _write(
         store(before, 0, shares)
         for place in range(n_states - chunk):
             put(pointer(out, chunk + place), origins, n_states, pointer(before, place), size)
+
+
+@inlined
+def _write_sums(
+    window: Window,
+    lanes: Lanes,
+    before: Pointer,
+    normaliser: Vector,
+    origins: Indices,
+    columns: Columns,
+    out: Pointer,
+) -> None:
+    """Only for structures whose vectors hold one state."""
+    semiring, count = window.semiring, len(columns.offsets) - 1
+    offsets, members = pointer(columns.offsets, 0), pointer(columns.members, 0)
+    for column in range(count):
+        total = filled(window.forward.shape, semiring.zero)
+        for place in range(offsets[column], offsets[column + 1]):
+            total = semiring.plus(total, _joint(window, lanes, before, members[place]))
+        shares = semiring.probabilities(semiring.times(total, normaliser))
+        scatter(pointer(out, column), origins, count, shares)
 
 
 @inlined
@@ -147,6 +175,7 @@ def _walk_back(
     leader: int,
     entries: Floats,
     out: Floats,
+    columns: Columns,
     counts: Counts,
 ) -> bool:
     """Run the backward recursion over the forward history. False if an underflow may matter."""
@@ -184,6 +213,9 @@ def _walk_back(
                 _count_emissions(window, lanes, before, normaliser, codes, counts.emissions)
                 tallies = pointer(counts.transitions, 0)
                 window.forward.tally(semiring, before, current, normaliser, gaps, tallies)
+            elif width(structure) == 1 and len(columns.members):
+                rows = pointer(out, time * out.shape[1])
+                _write_sums(window, lanes, before, normaliser, origins, columns, rows)
             else:
                 rows = pointer(out, time * structure.n_states)
                 _write(window, lanes, before, normaliser, origins, rows)
@@ -202,6 +234,7 @@ def smooth(
     backward_entries: Floats,
     lanes: Lanes,
     out: Floats,
+    columns: Columns,
     counts: Counts,
 ) -> bool:
     """Write the tiles' posteriors to `out` or, if that is empty, add to `counts`.
@@ -215,7 +248,7 @@ def smooth(
         leader = leading_lane(window, lanes, count)
         if not (
             fill(window, window.forward, lanes, leader, forward_entries, 1, True)
-            and _walk_back(window, lanes, count, leader, backward_entries, out, counts)
+            and _walk_back(window, lanes, count, leader, backward_entries, out, columns, counts)
         ):
             return False
     return True

@@ -1,0 +1,12 @@
+"""Proteins, and where their residues lie."""
+
+from typing import NamedTuple
+
+# A label for each residue. I and O are the two sides of the membrane.
+INSIDE, OUTSIDE, HELIX, SIGNAL, STRAND, UNKNOWN = "IOMSBU"
+
+
+class Protein(NamedTuple):
+    name: str
+    residues: str  # in capitals
+    labels: str | None = None

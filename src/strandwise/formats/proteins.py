@@ -1,0 +1,83 @@
+"""Proteins from FASTA, or with their labels from three lines a record."""
+
+import itertools
+import re
+import string
+from collections.abc import Iterator
+
+from strandwise.data.proteins import Protein
+
+from .fasta import read_fasta
+from .reading import PathLike, Source, open_source
+
+_RESIDUES = string.ascii_letters + "*"
+# TMbed's, DeepTMHMM's and TMHMM's labels. P is the periplasm.
+_GIVEN, _MEANT = "I1O2PMHSBU", "IIOOOMMSBU"
+_LABELS = str.maketrans(_GIVEN, _MEANT)
+_LONGEST_LINE = 2**24
+
+
+def _looks_labelled(head: bytes) -> bool:
+    """Most labels are also amino acids, so read as FASTA such a file would be silently wrong."""
+    records = [own.splitlines()[1:] for own in head.upper().split(b">")[1:]]
+    bodies = [b" ".join(lines).split() for lines in records[: -1 or None] or records]
+    pairs = [body for body in bodies if len(body) == 2 and not body[1].strip(_GIVEN.encode())]
+    return 2 * sum(len(first) == len(second) for first, second in pairs) > sum(map(bool, bodies))
+
+
+def _protein(name: str, residues: str, labels: str | None = None) -> Protein:
+    kept = residues.upper().rstrip("*")
+    return Protein(name, kept, labels and labels[: len(kept)])
+
+
+def _labelled_record(source: Source, lines: list[tuple[int, str]]) -> Protein:
+    (number, header), *body = lines
+    if len(body) not in (0, 2) or not header[1:].strip():
+        raise source.error("expected three lines: '>name', the residues and their labels", number)
+    name = header[1:].split()[0]
+    residues, labels = (text.upper() for _, text in body) if body else ("", "")
+    for (line, text), known in zip(body, (_RESIDUES, _GIVEN), strict=False):
+        if wrong := re.search(f"[^{known}]", text.upper()):
+            expected = "amino acids" if known is _RESIDUES else f"labels from {_GIVEN}"
+            raise source.error(f"{wrong[0]!r} in {name}; expected {expected}", line)
+    if len(labels) not in (len(residues), len(residues.rstrip("*"))):
+        raise source.error(
+            f"{name} has {len(residues):,} residues and {len(labels):,} labels", number
+        )
+    return _protein(name, residues, labels.translate(_LABELS))
+
+
+def _read_labelled(source: Source) -> Iterator[Protein]:
+    stream = source.text()
+    record: list[tuple[int, str]] = []
+    first_lines: dict[str, int] = {}
+    lines = iter(lambda: stream.readline(_LONGEST_LINE), "")
+    for number, line in enumerate(itertools.chain(lines, [">"]), start=1):
+        line = line.replace("\ufeff", "").strip()
+        if line.startswith(">") and record:
+            protein, at = _labelled_record(source, record), record[0][0]
+            if first_lines.setdefault(protein.name, at) != at:
+                message = f"the name {protein.name} is also on line {first_lines[protein.name]}"
+                raise source.error(f"{message}; rename one of them", at)
+            yield protein
+            record = []
+        if line.startswith(">") or (record and line and line[0] != "#"):
+            record.append((number, line))
+    if not first_lines:
+        raise source.error("it holds no record (a line that starts with '>')")
+
+
+def read_proteins(path: PathLike) -> Iterator[Protein]:
+    """FASTA or 3line. A trailing * is dropped."""
+    with open_source(path) as source:
+        if _looks_labelled(source.head):
+            yield from _read_labelled(source)
+        else:
+            for name, letters, _ in read_fasta(source, _RESIDUES.encode()):
+                yield _protein(name, letters.decode())
+
+
+def read_labelled_proteins(path: PathLike) -> list[Protein]:
+    """3line, with the labels turned into those of `data.proteins`."""
+    with open_source(path) as source:
+        return list(_read_labelled(source))

@@ -1,0 +1,79 @@
+"""From label posteriors to one legal topology (Fariselli et al. 2005)."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+from strandwise.data import proteins
+from strandwise.hmm import HMM, LogLikelihoods, Transitions
+
+from .architecture import INSIDE, INWARD, OUTSIDE, OUTWARD, SIGNAL
+
+SHORTEST_HELIX = 12
+# The expected helix residues that make a membrane protein, without a signal peptide and after one.
+_LEAST_EXPECTED = {False: 7.0, True: 15.0}
+_LEAST_SIGNAL = 0.5
+_HELIX_BONUS = 0.7  # for each residue, since an uncertain border spreads a helix's posterior thin
+_LETTERS = np.frombuffer(
+    (proteins.INSIDE + proteins.OUTSIDE + 2 * proteins.HELIX).encode(), np.uint8
+)
+# States 0 and 1 are the sides before any helix, and 2 and 3 after one.
+_OUT, _BACK = (range(4 + turn * SHORTEST_HELIX, 4 + (turn + 1) * SHORTEST_HELIX) for turn in (0, 1))
+_CANNOT_END = np.array([0, 1, *_OUT[:-1], *_BACK[:-1]])
+
+
+@functools.cache
+def _grammar() -> tuple[HMM, Integers]:
+    """A chain that knows only what is legal, and the label of each state."""
+    labels = [INSIDE, OUTSIDE] * 2 + [OUTWARD] * SHORTEST_HELIX + [INWARD] * SHORTEST_HELIX
+    size = len(labels)
+    allowed = np.zeros((size, size))
+    for step in [(0, _OUT[0]), (1, _BACK[0]), *itertools.pairwise([2, *_OUT, 3, *_BACK, 2])]:
+        allowed[step] = 1
+    for state in (0, 1, 2, 3, _OUT[-1], _BACK[-1]):
+        allowed[state, state] = 1
+    # Every step weighs a third, so none is favoured; the rest of each row goes to the end.
+    start, end = (np.arange(size) < 2) / 2, 1 - allowed.sum(axis=1) / 3
+    return HMM(start, Transitions(allowed / 3), LogLikelihoods(size), end=end), np.array(labels)
+
+
+def _cleavage(posteriors: Floats) -> int:
+    """The median length of the signal peptide, or 0 if there is probably none."""
+    signal = posteriors[:, SIGNAL]
+    return int(np.count_nonzero(signal > signal[0] / 2)) if signal[0] > _LEAST_SIGNAL else 0
+
+
+def _scores(mature: Floats, secreted: bool) -> Floats:
+    """Of the grammar's states, such that the path has a helix."""
+    logs = np.log(mature + 1e-30)
+    logs[:, OUTWARD : INWARD + 1] += _HELIX_BONUS
+    scores = logs.take(_grammar()[1], axis=1)
+    scores[-1, _CANNOT_END] = -np.inf
+    if secreted:
+        scores[0, INSIDE] = -np.inf
+    return scores
+
+
+def legal_labels(posteriors: Sequence[Floats]) -> list[str]:
+    """First the signal peptide, then whether there is any helix, then where."""
+    found, membrane = [], {}
+    for index, own in enumerate(posteriors):
+        cut = _cleavage(own)
+        totals = np.ones(len(own) - cut) @ own[cut:]
+        found.append(proteins.SIGNAL * cut)
+        if (
+            totals[OUTWARD] + totals[INWARD] >= _LEAST_EXPECTED[cut > 0]
+            and len(own) - cut > SHORTEST_HELIX
+        ):
+            membrane[index] = _scores(own[cut:], cut > 0)
+        else:
+            outside = cut > 0 or totals[OUTSIDE] > totals[INSIDE]
+            found[-1] += (proteins.OUTSIDE if outside else proteins.INSIDE) * (len(own) - cut)
+    grammar, labels = _grammar()
+    paths = grammar.viterbi_each(list(membrane.values()), threads=1)
+    for index, path in zip(membrane, paths, strict=True):
+        found[index] += _LETTERS[labels[path.states]].tobytes().decode()
+    return found

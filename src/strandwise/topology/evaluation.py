@@ -1,0 +1,128 @@
+"""How often predicted topologies are right."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from strandwise.data.proteins import HELIX, SIGNAL, UNKNOWN, Protein
+from strandwise.data.sequences import listed
+from strandwise.errors import InputError
+
+from .prediction import kind_of
+from .segments import Helix, helices
+from .training import helical
+
+LEAST_OVERLAP = 5
+MEASURES = {
+    "topology": "Whole topology right, without a signal peptide",
+    "topology_with_signal": "Whole topology right, with a signal peptide",
+    "detected": "Membrane proteins detected",
+    "false_helix_globular": "False helix in globular proteins",
+    "false_helix_signal": "False helix in signal-peptide proteins",
+    "signal_found": "Signal peptides found",
+    "cleavage_exact": "Cleavage sites exactly right",
+    "false_signal_globular": "False signal peptide in globular proteins",
+}
+_Z = 1.959964
+
+
+def _matches(first: Helix, second: Helix) -> bool:
+    return min(first.end, second.end) - max(first.start, second.start) >= LEAST_OVERLAP
+
+
+def is_right(predicted: str, true: str) -> bool:
+    """The same helices in the same directions.
+
+    An extra one that is mostly unresolved is ignored.
+    """
+    known = helices(true)
+    called = [
+        helix
+        for helix in helices(predicted)
+        if any(_matches(helix, other) for other in known)
+        or 2 * true.count(UNKNOWN, helix.start, helix.end) <= helix.end - helix.start
+    ]
+    return len(called) == len(known) and all(
+        _matches(ours, theirs) and theirs.origin in (None, ours.origin)
+        for ours, theirs in zip(called, known, strict=True)
+    )
+
+
+def _outcomes(predicted: str, true: str) -> Iterator[tuple[str, bool]]:
+    if HELIX in true:
+        yield "topology" + "_with_signal" * (SIGNAL in true), is_right(predicted, true)
+        yield "detected", HELIX in predicted
+    else:
+        yield f"false_helix_{'signal' if SIGNAL in true else 'globular'}", HELIX in predicted
+    if SIGNAL in true:
+        yield "signal_found", SIGNAL in predicted
+        yield "cleavage_exact", predicted.count(SIGNAL) == true.count(SIGNAL)
+    elif kind_of(true) == "globular":
+        yield "false_signal_globular", SIGNAL in predicted
+
+
+def wilson_interval(count: int, total: int) -> tuple[float, float]:
+    """95%, for independent proteins."""
+    if total == 0:
+        return math.nan, math.nan
+    centre, spread = count + _Z**2 / 2, _Z * math.sqrt(count * (1 - count / total) + _Z**2 / 4)
+    return max(centre - spread, 0) / (total + _Z**2), min((centre + spread) / (total + _Z**2), 1)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    outcomes: dict[str, dict[str, bool]]  # by measure, then by the proteins that it applies to
+    notes: list[str]
+
+    def rows(self) -> Iterator[tuple[str, int, int, float, float, float]]:
+        for measure, own in self.outcomes.items():
+            count, total = sum(own.values()), len(own)
+            yield (
+                measure,
+                count,
+                total,
+                count / total if total else math.nan,
+                *wilson_interval(count, total),
+            )
+
+    def columns(self) -> dict[str, list[Any]]:
+        names = ("measure", "count", "total", "share", "low", "high")
+        return dict(zip(names, map(list, zip(*self.rows(), strict=True)), strict=True))
+
+    def summary(self) -> str:
+        def share(*measures: str) -> str:
+            own = [value for measure in measures for value in self.outcomes[measure].values()]
+            return f"{sum(own):,} of {len(own):,}"
+
+        return (
+            f"The whole topology is right in {share('topology', 'topology_with_signal')} "
+            "membrane proteins, "
+            f"and {share('false_helix_globular', 'false_helix_signal')} others have a false helix."
+        )
+
+
+def evaluate(predictions: Mapping[str, str], truth: Iterable[Protein]) -> Evaluation:
+    """`predictions` has each protein's labels, by name."""
+    notes: list[str] = []
+    outcomes: dict[str, dict[str, bool]] = {measure: {} for measure in MEASURES}
+    proteins = helical(truth, notes)
+    if missing := [own.name for own in proteins if own.name not in predictions]:
+        if len(missing) == len(proteins):
+            raise InputError(
+                f"no predicted protein ({listed(predictions)}) is named as a labelled one "
+                f"({listed(missing)})"
+            )
+        notes.append(
+            f"Left out {len(missing):,} protein(s) with no prediction: {listed(missing, 3)}."
+        )
+    for name, residues, labels in proteins:
+        if name in predictions:
+            if len(predictions[name]) != len(residues):
+                raise InputError(
+                    f"{name} has {len(residues):,} residues, and its prediction "
+                    f"{len(predictions[name]):,}"
+                )
+            for measure, outcome in _outcomes(predictions[name], labels or ""):
+                outcomes[measure][name] = outcome
+    return Evaluation(outcomes, notes)
