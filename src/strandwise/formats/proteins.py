@@ -20,9 +20,12 @@ _LONGEST_LINE = 2**24
 def _looks_labelled(head: bytes) -> bool:
     """Most labels are also amino acids, so read as FASTA such a file would be silently wrong."""
     records = [own.splitlines()[1:] for own in head.upper().split(b">")[1:]]
-    bodies = [b" ".join(lines).split() for lines in records[: -1 or None] or records]
+    bodies = [b" ".join(lines).split() for lines in records]
     pairs = [body for body in bodies if len(body) == 2 and not body[1].strip(_GIVEN.encode())]
-    return 2 * sum(len(first) == len(second) for first, second in pairs) > sum(map(bool, bodies))
+    # The last record may be cut short, so half are enough.
+    return 2 * sum(len(first) == len(second) for first, second in pairs) >= max(
+        sum(map(bool, bodies)), 1
+    )
 
 
 def _protein(name: str, residues: str, labels: str | None = None) -> Protein:

@@ -13,9 +13,9 @@ from strandwise.hmm import HMM, LogLikelihoods, Transitions
 from .architecture import INSIDE, INWARD, OUTSIDE, OUTWARD, SIGNAL
 
 SHORTEST_HELIX = 12
-# The expected helix residues that make a membrane protein, without a signal peptide and after one.
-_LEAST_EXPECTED = {False: 7.0, True: 15.0}
 _LEAST_SIGNAL = 0.5
+_WINDOW = 30  # residues, which hold one helix
+_LEAST_EXPECTED, _ENOUGH_EXPECTED = 4.0, 15.0
 _HELIX_BONUS = 0.7  # for each residue, since an uncertain border spreads a helix's posterior thin
 _LETTERS = np.frombuffer(
     (proteins.INSIDE + proteins.OUTSIDE + 2 * proteins.HELIX).encode(), np.uint8
@@ -57,6 +57,20 @@ def _scores(mature: Floats, secreted: bool) -> Floats:
     return scores
 
 
+def _has_helix(mature: Floats, expected: float, secreted: bool) -> bool:
+    """By the most helix residues expected in any window.
+
+    A longer protein has more chances of a false helix, so it needs more, as does a secreted one.
+    """
+    needed = _ENOUGH_EXPECTED if secreted else 6 * (len(mature) / 200) ** 0.6
+    needed = min(max(needed, _LEAST_EXPECTED), _ENOUGH_EXPECTED)
+    if expected < needed or len(mature) <= SHORTEST_HELIX:
+        return False
+    return bool(
+        np.convolve(mature[:, OUTWARD] + mature[:, INWARD], np.ones(_WINDOW)).max() >= needed
+    )
+
+
 def legal_labels(posteriors: Sequence[Floats]) -> list[str]:
     """First the signal peptide, then whether there is any helix, then where."""
     found, membrane = [], {}
@@ -64,10 +78,7 @@ def legal_labels(posteriors: Sequence[Floats]) -> list[str]:
         cut = _cleavage(own)
         totals = np.ones(len(own) - cut) @ own[cut:]
         found.append(proteins.SIGNAL * cut)
-        if (
-            totals[OUTWARD] + totals[INWARD] >= _LEAST_EXPECTED[cut > 0]
-            and len(own) - cut > SHORTEST_HELIX
-        ):
+        if _has_helix(own[cut:], totals[OUTWARD] + totals[INWARD], cut > 0):
             membrane[index] = _scores(own[cut:], cut > 0)
         else:
             outside = cut > 0 or totals[OUTSIDE] > totals[INSIDE]

@@ -1,0 +1,86 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import strandwise as sw
+from strandwise.hmm.batch import batches
+from strandwise.hmm.conditional import _Parameters
+from strandwise.hmm.rules import rules_for
+from strandwise.hmm.training import expectation
+
+from builders import random_data, random_model
+from twins import Plain
+
+
+def conditional(model, sequences, labels):
+    return (
+        model.log_likelihood_each(sequences, labels=labels) - model.log_likelihood_each(sequences)
+    ).sum()
+
+
+def test_a_labelled_likelihood_sums_the_paths_that_fit():
+    rng = np.random.default_rng(0)
+    model = random_model(rng, 3)
+    (x, _), labels = random_data(rng, model, 6), np.array([0, -1, -1, 2, 2, -1])
+    paths, scores = Plain(model, x).every_path()
+    fitting = ((paths == labels) | (labels < 0)).all(axis=1)
+    assert model.log_likelihood_each([x], labels=[labels]) == pytest.approx(
+        np.logaddexp.reduce(scores[fitting])
+    )
+
+
+@pytest.mark.parametrize(("emission", "ends"), [("categorical", True), ("order 2", False)])
+def test_the_slopes_are_those_of_the_conditional_likelihood(emission, ends):
+    rng = np.random.default_rng(1)
+    model = random_model(rng, 3, emission=emission, ends=ends)
+    sequences = [random_data(rng, model, 30)[0] for _ in range(3)]
+    labels = [rng.integers(-1, 3, 30) for _ in sequences]
+    parameters = _Parameters(model, rules_for(model, 0, (), (), ()))
+    (batch,) = batches(model, sequences, None, 1, labels)
+    counts = [
+        expectation(model, [own], 1)[1] for own in (batch, dataclasses.replace(batch, labels=None))
+    ]
+    with np.errstate(divide="ignore"):
+        logs = np.log(parameters.of(model))
+    step = rng.normal(size=len(logs)) * 1e-5
+    up, down = (
+        conditional(parameters.model(logs + sign * step), sequences, labels) for sign in (1, -1)
+    )
+    assert parameters.slopes(*counts, parameters.of(model)) @ step == pytest.approx(
+        (up - down) / 2, rel=1e-5
+    )
+
+
+def test_it_tells_labels_apart_better_and_keeps_the_rules():
+    # Each symbol is said three times, so a model fitted by likelihood is too sure of itself.
+    truth = sw.HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], sw.Categorical([[0.7, 0.3], [0.3, 0.7]]))
+    drawn = [truth.sample(40, seed=seed) for seed in range(60)]
+    sequences, labels = ([np.repeat(own[part], 3) for own in drawn] for part in (0, 1))
+    labels = [np.where(np.arange(120) % 12 == 0, own, -1) for own in labels]
+    rules = {"frozen": ["start"], "tied_transitions": [[("0", "1"), ("1", "0")]]}
+    before = truth.fit(sequences, labels=labels, max_iterations=10, **rules).model
+    after = before.fit_conditional(sequences, labels, batch_size=20, rate=0.1, threads=2, **rules)
+    assert conditional(after, sequences, labels) > conditional(before, sequences, labels) + 10
+    assert after.start.tolist() == [0.5, 0.5]
+    assert after.transitions.matrix[0, 1] == pytest.approx(after.transitions.matrix[1, 0])
+    with pytest.raises(sw.InputError, match="categorical emissions"):
+        truth.replace(emissions=sw.Poisson([1, 2])).fit_conditional(sequences, labels)
+
+
+@pytest.mark.parametrize("chain", ["ring", "redraw"])
+def test_posteriors_summed_in_the_kernel(chain, tiny_tiles):
+    rng = np.random.default_rng(0)
+    model = random_model(rng, 40, chain).replace(
+        labels=[str(state % 3) + "s" for state in range(40)]
+    )
+    assert model.transitions.one_state_a_vector
+    x, distances = random_data(rng, model, 300)
+    blocks = model.posterior_blocks(
+        [x], of=["1s", "7", "0s"], distances=None if distances is None else [distances]
+    )
+    whole = Plain(model, x, distances).posterior()
+    expected = np.column_stack([whole[:, 1::3].sum(axis=1), whole[:, 7], whole[:, ::3].sum(axis=1)])
+    np.testing.assert_allclose(
+        np.concatenate([own.probabilities for own in blocks]), expected, atol=1e-10
+    )

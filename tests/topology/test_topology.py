@@ -1,0 +1,119 @@
+import re
+
+import numpy as np
+import pytest
+
+from strandwise import InputError, topology
+from strandwise.topology import Protein
+from strandwise.topology.architecture import AMINO_ACIDS, LABELS, blueprint
+from strandwise.topology.evaluation import is_right, wilson_interval
+from strandwise.topology.marks import marks
+
+from protein_builders import protein, proteins
+from twins import Plain
+
+ILLEGAL = re.compile("[^S]S|S[IM]|IO|OI|IM+I|OM+O|^M|[IO]M{1,11}(?!M)")
+
+
+def spelled(plan):
+    return "".join(part[0] * int(part[1:]) for part in plan.split())
+
+
+def test_the_shipped_model_reads_plain_cases():
+    given = proteins(copies=6)
+    found = list(topology.predict(given))
+    assert [own.name for own in found] == [own.name for own in given]
+    outcomes = topology.evaluate({own.name: own.labels for own in found}, given).outcomes
+    assert (
+        np.mean([*outcomes["topology"].values(), *outcomes["topology_with_signal"].values()]) > 0.8
+    )
+    assert not any(outcomes["false_helix_signal"].values())
+    assert all(outcomes["signal_found"].values())
+
+
+def test_posteriors_and_confidence_are_the_plain_recursion_s():
+    model, given = topology.load_model(), protein(np.random.default_rng(0), "a", "I8 M21 O9")
+    (found,) = topology.predict([given])
+    x = model.emissions.observations(given.residues)
+    plain = Plain(model, x)
+    by_label = plain.posterior() @ np.eye(len(LABELS))[model.label_indices]
+    np.testing.assert_allclose(found.posteriors, by_label @ np.eye(4)[[0, 1, 2, 2, 3]], atol=1e-10)
+    own = marks(found.labels, 8, 8)[:, None]
+    fitting = Plain(model, x, allowed=(own < 0) | (own == model.label_indices))
+    assert found.confidence == pytest.approx(
+        np.exp(fitting.log_likelihood() - plain.log_likelihood())
+    )
+
+
+def test_any_sequence_gets_a_legal_topology_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr("strandwise.topology.prediction._GROUP", 3000)
+    rng = np.random.default_rng(0)
+    pools = [AMINO_ACIDS, AMINO_ACIDS + "XUBZJO", "LLIVFAGK", "L", "X"]
+    given = [
+        Protein(str(n), "".join(rng.choice(list(pools[n % 5]), length)))
+        for n, length in enumerate([1, 2, 5, 13, 14, 35_000, *rng.integers(10, 200, 150)])
+    ]
+    found = list(topology.predict(given, threads=1))
+    for own, other in zip(found, topology.predict(given, threads=3), strict=True):
+        assert not ILLEGAL.search(own.labels), own.labels
+        assert len(own.labels) == len(own.residues)
+        np.testing.assert_allclose(own.posteriors.sum(axis=1), 1)
+        np.testing.assert_array_equal(own.posteriors, other.posteriors)
+
+
+def test_a_lone_helix_is_found_in_a_giant():
+    given = protein(np.random.default_rng(0), "a", "S O6000 M24 I50")
+    assert is_right(next(topology.predict([given])).labels, given.labels)
+
+
+def test_dna_and_empty_records():
+    dna, skipped = Protein("gene", "ATGGCTAGCTTACGATCGATCGTTAGCTAGGCTAA"), topology.Skipped()
+    given = [Protein("none", ""), dna, Protein("ala", "A" * 60), Protein("stop", "MK*LV")]
+    assert [own.name for own in topology.predict(given, skipped=skipped)] == ["ala", "stop"]
+    assert vars(skipped) == {"empty": ["none"], "nucleic": ["gene"], "with_stops": ["stop"]}
+    with pytest.raises(InputError, match="look like DNA or RNA, not proteins: gene"):
+        list(topology.predict([dna]))
+
+
+@pytest.mark.parametrize(
+    ("predicted", "right"),
+    [
+        ("I10 M20 O50", True),
+        ("I25 M20 O35", True),
+        ("I26 M20 O34", False),
+        ("O10 M20 I50", False),
+        ("I80", False),
+        ("I10 M20 O21 M20 I9", True),
+        ("I10 M20 O20 M20 I10", False),
+    ],
+)
+def test_the_rule_for_a_right_topology(predicted, right):
+    assert is_right(spelled(predicted), spelled("U10 M20 O30 U20")) == right
+
+
+def test_wilson_s_interval():
+    from scipy.stats import binomtest
+
+    assert wilson_interval(7, 62) == pytest.approx(binomtest(7, 62).proportion_ci(method="wilson"))
+
+
+def test_training_learns_a_family_and_keeps_its_ties():
+    impossible = Protein("same side", "M" + "K" * 99, spelled("I40 M20 I40"))
+    barrel = Protein("barrel", "MKVTV", "OBBBI")
+    training = topology.train([*proteins(copies=8), impossible, barrel], threads=1)
+    assert training.counts == {"globular": 8, "SP": 8, "TM": 16, "SP+TM": 8}
+    assert "barrel" in training.notes[0] and "same side" in training.notes[1]
+    model, others = training.model, proteins(seed=1, copies=4)
+    for group in blueprint().tied_emissions():
+        assert (
+            len(
+                np.unique(
+                    model.emissions.probabilities[list(map(model.states.index, group))], axis=0
+                )
+            )
+            == 1
+        )
+    found = zip(topology.predict(others, model), others, strict=True)
+    assert np.mean([is_right(own.labels, true.labels) for own, true in found]) >= 0.9
+    with pytest.raises(InputError, match="needs 10 proteins with a helix, and 3 can be used"):
+        topology.train(proteins())
