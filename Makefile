@@ -33,6 +33,8 @@ bench: $(READY)
 	$(BIN)/python benchmarks/coalescent.py --data "$(DATA)"
 	$(BIN)/python benchmarks/genes.py --data "$(DATA)"
 	$(BIN)/python benchmarks/topology.py --data "$(DATA)" --peer-python "$(PYTMHMM)"
+	$(BIN)/python benchmarks/chromatin.py
+	$(BIN)/python benchmarks/conservation.py
 
 validate: $(READY)
 	$(BIN)/python validation/cpg_accuracy.py --data "$(DATA)"
@@ -42,6 +44,7 @@ validate: $(READY)
 	$(BIN)/python validation/coalescent_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/genes_accuracy.py --data "$(DATA)"
 	$(BIN)/python validation/topology_accuracy.py --data "$(DATA)"
+	$(BIN)/python validation/conservation_accuracy.py --data "$(DATA)"
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from strandwise.formats.model_file import read_model, write_model
     from strandwise.hmm import (
         HMM,
+        Bernoulli,
         Binomial,
         Categorical,
         Duration,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "HMM",
+    "Bernoulli",
     "Binomial",
     "Categorical",
     "Duration",

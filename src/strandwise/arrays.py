@@ -67,3 +67,29 @@ def places_by_name(names: Iterable[str]) -> dict[str, Integers]:
     for place, name in enumerate(names):
         places.setdefault(name, []).append(place)
     return {name: np.array(found) for name, found in places.items()}
+
+
+def distinct_columns(rows: Iterable[Integers], base: int) -> tuple[Integers, Integers]:
+    """One column of each kind, and the kind of every column. The values are below `base`."""
+    keys: Any = None
+    bound = 1
+    for row in rows:
+        if bound * base >= 2**63:  # numbering the kinds so far makes room for more rows
+            keys, bound = np.unique(keys, return_inverse=True)[1], len(keys)
+        keys = np.zeros(len(row), np.int64) if keys is None else np.multiply(keys, base, out=keys)
+        keys += row
+        bound *= base
+    if bound <= 4 * len(keys):  # no need to sort
+        kinds = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
+    else:
+        kinds = np.unique(keys, return_inverse=True)[1]
+    examples = np.empty(kinds.max(initial=-1) + 1, np.int64)
+    examples[kinds] = np.arange(len(kinds))
+    return examples, kinds
+
+
+def ranges(firsts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """All the numbers of many ranges: which range each is from, and the number."""
+    counts = np.maximum(stops - firsts, 0)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts - firsts)[owners]

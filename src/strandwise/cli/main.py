@@ -12,7 +12,9 @@ from strandwise import __version__
 from strandwise.errors import InputError
 
 from .ancestry import ancestry
+from .chromatin import chromatin
 from .coal import coal
+from .conserve import conserve
 from .cpg import cpg
 from .evolve import evolve
 from .genes import genes
@@ -35,7 +37,19 @@ def strandwise() -> None:
     """
 
 
-for command in (ancestry, coal, cpg, evolve, genes, gwas, hmm, structure, topology):
+for command in (
+    ancestry,
+    chromatin,
+    coal,
+    conserve,
+    cpg,
+    evolve,
+    genes,
+    gwas,
+    hmm,
+    structure,
+    topology,
+):
     strandwise.add_command(command)
 
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats
+from strandwise.arrays import Floats, distinct_columns
 from strandwise.data.alignments import UNKNOWN, Codes
 from strandwise.data.trees import Tree, TreeModel
 from strandwise.errors import InputError
 from strandwise.parallel import ordered_map
 
-from .patterns import Patterns, distinct_columns
+from .patterns import Patterns
 from .substitution import transition_matrices
 
 _CELLS_AT_ONCE = 2**17  # columns times nodes
@@ -102,7 +102,7 @@ def column_log_likelihoods(model: TreeModel, codes: Codes, *, threads: int | Non
             f"the tree has {len(model.tree.leaves)} species, and the columns {len(codes)}"
         )
     matrices = transition_matrices(model.frequencies, model.rates, model.tree.lengths)
-    examples, kinds = distinct_columns(codes := np.minimum(codes, UNKNOWN))
+    examples, kinds = distinct_columns(codes := np.minimum(codes, UNKNOWN), UNKNOWN + 1)
     return Pruning(model.tree, model.frequencies, matrices).log_likelihoods(
         codes[:, examples], threads
     )[kinds]

@@ -27,7 +27,7 @@ def simulate(model: TreeModel, length: int, *, seed: int | None = None) -> Codes
     for start in range(0, length, _COLUMNS_AT_ONCE):
         size = min(_COLUMNS_AT_ONCE, length - start)
         nodes = np.zeros((len(tree.names), size), np.uint8)
-        nodes[-1] = rng.choice(4, size, p=model.frequencies)
+        nodes[-1] = rng.choice(4, size, p=model.frequencies / model.frequencies.sum())
         for node in reversed(range(len(tree.parents))):
             uniforms, above = rng.random(size), nodes[tree.parents[node]]
             for base in range(3):

@@ -60,7 +60,10 @@ def _codes_of(source: Source, rows: Sequence[Row]) -> Codes:
 
 
 def _maf_blocks(
-    source: Source, alignment: Alignment, covered: dict[tuple[str, str], _Covered]
+    source: Source,
+    alignment: Alignment,
+    covered: dict[tuple[str, str], _Covered],
+    first_copies: bool,
 ) -> Iterator[Block]:
     for all_rows in read_maf(source):
         alignment.seen |= dict.fromkeys(row.species for row in all_rows)
@@ -76,8 +79,10 @@ def _maf_blocks(
             for name in names
             if copies[name][1:]
         ):
-            alignment.left_out["have two different copies of a species"] += 1
-            continue
+            but = ", but for the first copy" * first_copies
+            alignment.left_out[f"have two different copies of a species{but}"] += 1
+            if not first_copies:
+                continue
         first = copies[names[0]][0]
         free = (
             covered[first.species, first.chromosome].take(first.start, first.start + first.size)
@@ -125,7 +130,7 @@ def _stem(path: PathLike) -> str:
     return "alignment" if stem == "-" else "_".join(stem.split())
 
 
-def _blocks(paths: Sequence[PathLike], alignment: Alignment) -> Iterator[Block]:
+def _blocks(paths: Sequence[PathLike], alignment: Alignment, first_copies: bool) -> Iterator[Block]:
     covered: dict[tuple[str, str], _Covered] = defaultdict(_Covered)
     names: dict[Path, str] = {}  # of FASTA files, which stand in for chromosomes
     for path in paths:
@@ -133,7 +138,7 @@ def _blocks(paths: Sequence[PathLike], alignment: Alignment) -> Iterator[Block]:
             if not looks_like_fasta(source.head):
                 if not looks_like_maf(source.head):
                     raise source.error("it is neither MAF nor aligned FASTA")
-                yield from _maf_blocks(source, alignment, covered)
+                yield from _maf_blocks(source, alignment, covered, first_copies)
             elif Path(path).resolve() in names:
                 alignment.left_out["repeat an earlier block"] += 1
             else:
@@ -144,12 +149,17 @@ def _blocks(paths: Sequence[PathLike], alignment: Alignment) -> Iterator[Block]:
         raise InputError(f"the alignment has {_unknown_species(missing, alignment)}")
 
 
-def read_alignment(paths: PathLike | Sequence[PathLike], species: Sequence[str] = ()) -> Alignment:
-    """A stream of the blocks of these species, or of all. The first of them places each block."""
+def read_alignment(
+    paths: PathLike | Sequence[PathLike], species: Sequence[str] = (), *, first_copies: bool = False
+) -> Alignment:
+    """A stream of the blocks of these species, or of all. The first of them places each block.
+
+    A block with two different copies of a species is left out, or keeps the `first_copies`.
+    """
     if len(set(species)) < len(species):
         raise InputError(f"a species is named twice among {listed(species, 10)}")
     alignment = Alignment((), tuple(species))
     alignment.blocks = _blocks(
-        [paths] if isinstance(paths, str | os.PathLike) else paths, alignment
+        [paths] if isinstance(paths, str | os.PathLike) else paths, alignment, first_copies
     )
     return alignment

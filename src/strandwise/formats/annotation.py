@@ -1,8 +1,11 @@
-"""Coding genes from GFF3, GTF or GenBank, told apart by their content, and hints from GFF3."""
+"""Coding genes from GFF3, GTF, GenBank or genePred, told apart by their content, and hints from
+GFF3.
+"""
 
 from strandwise.data.genes import Gene, Hint
 
 from .genbank import looks_like_genbank, read_genbank_genes
+from .gene_table import looks_like_gene_table, read_gene_table
 from .reading import PathLike, open_source
 
 
@@ -11,6 +14,8 @@ def read_genes(path: PathLike, *, may_be_empty: bool = False) -> list[Gene]:
     with open_source(path) as source:
         if looks_like_genbank(source.head):
             genes = list(read_genbank_genes(source))
+        elif looks_like_gene_table(source.head):
+            genes = list(read_gene_table(source))
         else:
             from .gff import read_gff_genes
 

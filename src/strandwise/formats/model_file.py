@@ -12,7 +12,7 @@ from .reading import PathLike
 
 FORMAT = "strandwise-hmm"
 VERSION = 1
-_EXTRAS = {"description": str, "trained_on": dict, "columns": list, "cpg": dict}
+_EXTRAS = {"description": str, "trained_on": dict, "columns": list, "cpg": dict, "chromatin": dict}
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class ModelFile:
     trained_on: dict[str, Any] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)  # of a table, that hold the observations
     cpg: dict[str, Any] = field(default_factory=dict)  # how `strandwise cpg call` uses the model
+    chromatin: dict[str, Any] = field(default_factory=dict)  # the size of its bins
 
 
 def _interpret(content: dict[str, Any]) -> ModelFile:

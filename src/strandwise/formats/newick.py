@@ -109,9 +109,7 @@ def _parse_model(text: str) -> TreeModel:
         raise InputError("its RATE_MAT is not reversible with its BACKGROUND; fit it again as REV")
     names = {name: family for family, name in _FAMILIES.items()}
     family = names.get(fields.get("SUBST_MOD", "").strip().upper(), "gtr")
-    return TreeModel(
-        parse_tree(fields.get("TREE", "")), family, frequencies / frequencies.sum(), rates
-    )
+    return TreeModel(parse_tree(fields.get("TREE", "")), family, frequencies, rates)
 
 
 def is_tree_text(source: PathLike) -> bool:

@@ -16,7 +16,7 @@ from .writing import open_output, staged
 RECORD = "run.json"
 
 
-def _earlier_record(folder: Path) -> dict[str, Any]:
+def earlier_record(folder: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError):
         if isinstance(record := json.loads((folder / RECORD).read_bytes()), dict):
             return record
@@ -61,7 +61,7 @@ def results_folder(
     folder, names = Path(path), [*names, RECORD]
     if str(path) == "-" or (folder.exists() and not folder.is_dir()):
         raise InputError(f"{path} is not a folder; give a folder for the results")
-    earlier = _earlier_record(folder)
+    earlier = earlier_record(folder)
     if earlier.get("analysis", analysis) != analysis:
         raise InputError(
             f"{folder} holds the results of `{earlier['analysis']}`; give another folder"

@@ -23,13 +23,6 @@ def rows_of(columns: Columns, chosen: Any) -> Columns:
     return type(columns)(*(column[chosen] for column in columns))
 
 
-def ranges(firsts: Integers, stops: Integers) -> tuple[Integers, Integers]:
-    """All the numbers of many ranges: which range each is from, and the number."""
-    counts = np.maximum(stops - firsts, 0)
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts - firsts)[owners]
-
-
 def lattice_on(
     layout: Layout, spans: tuple[Integers, Integers], classes: Any, links: Sequence[Link]
 ) -> CandidateLattice:

@@ -10,8 +10,7 @@ import numpy as np
 from strandwise.data.genes import Gene, by_locus
 from strandwise.data.intervals import Intervals
 from strandwise.data.sequences import no_shared_names
-
-from .names import Spellings
+from strandwise.data.spellings import Spellings
 
 
 class Accuracy(NamedTuple):

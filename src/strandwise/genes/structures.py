@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from strandwise.data.genes import Gene, by_locus, reverse_complement
 from strandwise.data.sequences import SequenceRecord, listed, no_shared_names
+from strandwise.data.spellings import Spellings
 from strandwise.formats.writing import as_text_cell
 
 from .genetic_codes import STANDARD, translate
-from .names import Spellings
 
 SHORTEST_INTRON = 20
 

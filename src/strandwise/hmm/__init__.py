@@ -3,9 +3,11 @@
 from .candidates import CandidateLattice, Candidates, Link
 from .durations import Duration
 from .emissions.base import Emission
+from .emissions.bernoulli import Bernoulli
 from .emissions.categorical import Categorical
 from .emissions.composite import Independent, LogLikelihoods
 from .emissions.counts import Binomial, NegativeBinomial, Poisson
+from .emissions.distinct import Distinct
 from .emissions.gaussian import Gaussian, GaussianMixture
 from .estimation import Pseudocounts, estimate_probabilities
 from .model import HMM
@@ -14,10 +16,12 @@ from .transitions import StayOrRedraw, Transitions
 
 __all__ = [
     "HMM",
+    "Bernoulli",
     "Binomial",
     "CandidateLattice",
     "Candidates",
     "Categorical",
+    "Distinct",
     "Duration",
     "Emission",
     "Fit",

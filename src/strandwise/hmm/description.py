@@ -13,6 +13,7 @@ from strandwise.errors import InputError
 from .checks import StateError
 from .durations import Duration
 from .emissions.base import Emission
+from .emissions.bernoulli import Bernoulli
 from .emissions.categorical import Categorical, context_count
 from .emissions.composite import Independent, LogLikelihoods
 from .emissions.counts import Binomial, NegativeBinomial, Poisson
@@ -27,6 +28,7 @@ _EMISSION_TYPES: dict[str, Any] = {
     "gaussian-mixture": GaussianMixture,
     "poisson": Poisson,
     "negative-binomial": NegativeBinomial,
+    "bernoulli": Bernoulli,
     "binomial": Binomial,
     "independent": Independent,
     "log-likelihoods": LogLikelihoods,
@@ -150,7 +152,7 @@ def _emission(given: Any, place: str, states: dict[str, int], *, nested: bool = 
     require_keys(given, place, ("type", *kind.parameter_names))
     if kind is LogLikelihoods:
         return LogLikelihoods(len(states))
-    read = _number_list if kind is GaussianMixture else _number
+    read = _number_list if kind in (GaussianMixture, Bernoulli) else _number
     emission: Emission = kind(
         *(_for_each(given[key], f"{place}.{key}", states, read) for key in kind.parameter_names)
     )

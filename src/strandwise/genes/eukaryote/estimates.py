@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Booleans, Floats, Integers
+from strandwise.arrays import Booleans, Floats, Integers, ranges
 from strandwise.data.intervals import Intervals
 from strandwise.parallel import ordered_map
 
-from ..chains import joined, ranges
+from ..chains import joined
 from ..strands import Strand, word_table
 from ..structures import introns
 from .content import (

@@ -8,11 +8,11 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.data.genes import Gene, Hint
 from strandwise.data.sequences import SequenceRecord, in_groups, no_shared_names
+from strandwise.data.spellings import Spellings
 from strandwise.parallel import ordered_map
 
 from ..chains import joined, lattice_on, rows_of
 from ..genetic_codes import STANDARD
-from ..names import Spellings
 from ..results import Predictions
 from ..strands import Layout, Piece, Strand
 from .exons import MARGIN, PIECE, Exons, candidate_exons

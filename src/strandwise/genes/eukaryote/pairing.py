@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers
+from strandwise.arrays import Floats, Integers, ranges
 
-from ..chains import joined, ranges, rows_of
+from ..chains import joined, rows_of
 from ..genetic_codes import STANDARD, stop_codons
 from ..strands import GAP, Strand
 from .grammar import INITIAL, TERMINAL

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from strandwise.data.sequences import name_key
+from .sequences import name_key
 
 
 def _loose_key(name: str) -> str:

@@ -1,0 +1,175 @@
+"""Marks present or absent in bins, by ChromHMM's rules (Ernst and Kellis 2010)."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Integers
+from strandwise.data.intervals import Intervals
+from strandwise.data.sequences import listed, no_shared_names
+from strandwise.data.spellings import Spellings
+from strandwise.errors import InputError
+from strandwise.formats import reads
+from strandwise.formats.bed import read_stranded
+from strandwise.formats.binarized import MISSING
+from strandwise.formats.mark_table import Experiment
+
+MAX_BINS = 2**31
+_FLANK = 5  # bins on each side over which a control is summed
+_PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
+Counts = dict[str, Integers]  # by chromosome, for those that have any
+
+
+def poisson_thresholds(means: object, p_value: float) -> Integers:
+    """The least count above which lies less than `p_value`, and at least 1."""
+    from scipy.stats import poisson
+
+    return np.asarray(np.maximum(np.nan_to_num(poisson.isf(p_value, means)), 1).astype(np.int64))
+
+
+def _window_sums(counts: Integers) -> Integers:
+    """With a pseudocount in each bin."""
+    return np.convolve(counts.astype(np.int64) + 1, np.ones(2 * _FLANK + 1, np.int64))[
+        _FLANK:-_FLANK
+    ]
+
+
+@dataclass
+class Binarizer:
+    sizes: Mapping[str, int]
+    bin_size: int = 200
+    shift: int = 100  # from a read's 5' end to its fragment's middle
+    p_value: float = 1e-4
+    peaks: bool = False  # files named .narrowPeak and the like are peaks in any case
+    threads: int | None = None
+    left_out: Counter[str] = field(default_factory=Counter)
+    _elsewhere: dict[str, None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.bin_size < 1 or not 1e-15 <= self.p_value < 1:
+            raise InputError(
+                "the bin size must be 1 or more, and the p-value from 1e-15 to below 1"
+            )
+        self._bins = {name: size // self.bin_size for name, size in self.sizes.items()}
+        if sum(self._bins.values()) > MAX_BINS:
+            raise InputError(f"the chromosomes have over {MAX_BINS:,} bins; make them larger")
+        self._spellings = Spellings(self.sizes)
+
+    def notes(self) -> list[str]:
+        notes = [f"Left out {count:,} {what}." for what, count in self.left_out.items() if count]
+        return notes + [
+            f"These have no size, and were left out: {listed(self._elsewhere)}."
+        ] * bool(self._elsewhere)
+
+    def _are_peaks(self, path: Path) -> bool:
+        return self.peaks or not _PEAK_SUFFIXES.isdisjoint(map(str.lower, path.suffixes))
+
+    def _add_intervals(self, counts: Integers, found: Intervals, peaks: bool) -> None:
+        starts, ends, signs = found
+        if peaks:
+            firsts, stops = np.minimum(
+                [starts // self.bin_size, (ends - 1) // self.bin_size + 1], len(counts)
+            )
+            for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True):
+                counts[first:stop] = 1
+            outside = np.count_nonzero(firsts == len(counts))
+        else:
+            places = np.select(
+                [signs == 1, signs == -1],
+                [starts + self.shift, ends - 1 - self.shift],
+                (starts + ends - 1) // 2,
+            )
+            bins = np.maximum(places, 0) // self.bin_size
+            inside = (bins < len(counts)) & (places > -self.bin_size)
+            np.add.at(counts, bins[inside], np.int32(1))
+            outside = len(bins) - np.count_nonzero(inside)
+        self.left_out["read(s) or peak(s) beyond the last whole bin"] += int(outside)
+
+    def _counts(self, paths: Iterable[Path]) -> Counts:
+        counts: Counts = {}
+        for path in dict.fromkeys(paths):
+            names: dict[str, str | None] = {}
+            kind = reads.kind_of_reads(path)
+
+            def own_counts(name: str, names: dict[str, str | None] = names) -> Integers | None:
+                known = names[name] = self._spellings.find(name)
+                if known is not None and known not in counts:
+                    counts[known] = np.zeros(self._bins[known], np.int32)
+                return counts.get(known or "")
+
+            if kind == "bigwig":
+                for name in reads.bigwig_sizes(path):
+                    if (own := own_counts(name)) is not None:
+                        own += np.clip(
+                            np.rint(reads.bigwig_means(path, name, len(own), self.bin_size)), 0, 1e8
+                        ).astype(np.int32)
+            else:
+                parts = reads.BamReads(path) if kind == "bam" else read_stranded(path, self.threads)
+                for name, found in parts:
+                    if (own := own_counts(name)) is None:
+                        self.left_out["read(s) or peak(s) on chromosomes with no size"] += len(
+                            found.starts
+                        )
+                    else:
+                        self._add_intervals(own, found, self._are_peaks(path))
+                self.left_out["unmapped, secondary, failed or duplicate read(s)"] += getattr(
+                    parts, "flagged", 0
+                )
+            if not any(names.values()):
+                raise InputError(f"{path}: {no_shared_names('sizes', self.sizes, names)}")
+            self._elsewhere |= {name: None for name, known in names.items() if known is None}
+        return counts
+
+    def _filled(self, counts: Counts, names: Iterable[str]) -> Counts:
+        return {name: counts.get(name, np.zeros(self._bins[name], np.int32)) for name in names}
+
+    def _present(self, counts: Counts, experiments: Sequence[Experiment]) -> dict[str, Booleans]:
+        kinds = {self._are_peaks(own.path) for own in experiments}
+        if len(kinds) > 1:
+            raise InputError(
+                f"{experiments[0].mark} of {experiments[0].cell} has both peaks and reads"
+            )
+        total = sum(int(own.sum(dtype=np.int64)) for own in counts.values())
+        if kinds == {True}:
+            return {name: own > 0 for name, own in counts.items()}
+        if not (controls := [own.control for own in experiments if own.control]):
+            least = poisson_thresholds(total / sum(map(len, counts.values())), self.p_value)
+            return {name: own >= least for name, own in counts.items()}
+        windows = {
+            name: _window_sums(own)
+            for name, own in self._filled(self._counts(controls), counts).items()
+        }
+        ratio = total / sum(int(own.sum()) for own in windows.values())
+        present = {}
+        for name, own in counts.items():
+            levels, places = np.unique(windows[name], return_inverse=True)
+            present[name] = own >= poisson_thresholds(ratio * levels, self.p_value)[places]
+        return present
+
+    def binarized(
+        self, experiments: Sequence[Experiment], marks: Sequence[str]
+    ) -> Iterator[tuple[str, Integers]]:
+        """For one cell type, each chromosome that has any read, as (marks, bins)."""
+        by_mark: dict[str, list[Experiment]] = {}
+        for experiment in experiments:
+            by_mark.setdefault(experiment.mark, []).append(experiment)
+        counts = {mark: self._counts(one.path for one in own) for mark, own in by_mark.items()}
+        names = [
+            name
+            for name, bins in self._bins.items()
+            if bins and any(name in own for own in counts.values())
+        ]
+        if not names:
+            raise InputError(f"no chromosome of {experiments[0].cell} is as long as a bin")
+        present = {
+            mark: self._present(self._filled(counts.pop(mark), names), own)
+            for mark, own in by_mark.items()
+        }
+        for name in names:
+            values = np.full((len(marks), self._bins[name]), MISSING, np.uint8)
+            for mark, own in present.items():
+                values[marks.index(mark)] = own[name]
+            yield name, values

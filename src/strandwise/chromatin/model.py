@@ -1,0 +1,153 @@
+"""A model of chromatin states, in our model file or in ChromHMM's."""
+
+from dataclasses import dataclass, field
+from typing import Any, TextIO
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers, distinct_columns
+from strandwise.errors import InputError
+from strandwise.formats.binarized import MAX_MARKS, MISSING
+from strandwise.formats.model_file import ModelFile, read_model_file, write_model_file
+from strandwise.formats.reading import PathLike, Source, display_name, open_source
+from strandwise.formats.writing import as_text_cell
+from strandwise.hmm import HMM, Bernoulli, Transitions
+
+MAX_STATES = 200
+
+
+def distinct_bins(values: Integers) -> tuple[Floats, Integers]:
+    """The distinct bins of (marks, bins) as the engine's observations, and which each bin is."""
+    examples, kinds = distinct_columns(values, MISSING + 1)
+    rows = values[:, examples].T
+    return np.where(rows == MISSING, np.nan, rows), kinds.astype(np.uint32)
+
+
+def state_names(count: int) -> list[str]:
+    return [f"E{number}" for number in range(1, count + 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class ChromatinModel:
+    hmm: HMM
+    marks: list[str]
+    bin_size: int | None  # ChromHMM's files do not say
+    trained_on: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        emissions, size = self.hmm.emissions, self.bin_size
+        fits = isinstance(emissions, Bernoulli) and emissions.n_columns == len(self.marks)
+        if not (fits and isinstance(self.hmm.transitions, Transitions)):
+            raise InputError(
+                "a chromatin model has fixed transitions, and a Bernoulli track for each "
+                "of its columns"
+            )
+        if size is not None and (type(size) is not int or size < 1):
+            raise InputError(f"the bin size must be a whole number from 1, not {size!r}")
+
+    @property
+    def emissions(self) -> Floats:
+        """(states, marks)."""
+        assert isinstance(self.hmm.emissions, Bernoulli)
+        return self.hmm.emissions.probabilities
+
+    @property
+    def transitions(self) -> Floats:
+        return np.asarray(self.hmm.transitions)
+
+    def save(self, path: PathLike) -> None:
+        saved = ModelFile(
+            self.hmm, "", self.trained_on, self.marks, chromatin={"bin_size": self.bin_size}
+        )
+        write_model_file(saved, path)
+
+    def write_chromhmm(self, stream: TextIO) -> None:
+        facts = self.trained_on.get("log_likelihood", 0.0), self.trained_on.get("passes", 0)
+        rows: list[tuple[Any, ...]] = [(self.hmm.n_states, len(self.marks), "E", *facts)]
+        rows += [("probinit", state, p) for state, p in enumerate(self.hmm.start.tolist(), start=1)]
+        rows += [
+            ("transitionprobs", a + 1, b + 1, float(p))
+            for (a, b), p in np.ndenumerate(self.transitions)
+        ]
+        rows += [
+            (
+                "emissionprobs",
+                state + 1,
+                mark,
+                self.marks[mark],
+                value,
+                float(p if value else 1 - p),
+            )
+            for (state, mark), p in np.ndenumerate(self.emissions)
+            for value in (0, 1)
+        ]
+        stream.writelines("\t".join(map(str, row)) + "\n" for row in rows)
+
+    def write_emissions(self, stream: TextIO) -> None:
+        write_state_table("State (Emission order)", self.marks, self.emissions, stream)
+
+    def write_transitions(self, stream: TextIO) -> None:
+        numbers = [str(state + 1) for state in range(self.hmm.n_states)]
+        write_state_table("State (from\\to) (Emission order)", numbers, self.transitions, stream)
+
+
+def write_state_table(corner: str, columns: list[str], values: Floats, stream: TextIO) -> None:
+    stream.write("\t".join([corner, *map(as_text_cell, columns)]) + "\n")
+    stream.writelines(
+        "\t".join(map(str, [state, *row])) + "\n"
+        for state, row in enumerate(values.tolist(), start=1)
+    )
+
+
+def _read_chromhmm(source: Source) -> ChromatinModel:
+    lines = (line.strip() for line in source.text())
+    rows = [
+        (n, line.split("\t" if "\t" in line else None))
+        for n, line in enumerate(lines, start=1)
+        if line
+    ]
+    number, marks = 1, {}
+    try:
+        states, width = map(int, rows[0][1][:2])
+        if not (0 < states <= MAX_STATES and 0 < width <= MAX_MARKS):
+            raise ValueError
+        shapes = {
+            "probinit": states,
+            "transitionprobs": (states, states),
+            "emissionprobs": (states, width),
+        }
+        tables = {name: np.full(shape, np.nan) for name, shape in shapes.items()}
+        for number, (kind, *cells) in rows[1:]:  # noqa: B007
+            place = [int(cells[0]) - 1] + [
+                int(cell) - (kind != "emissionprobs") for cell in cells[1:-1][:1]
+            ]
+            if min(place) < 0 or len(place) != tables[kind].ndim:
+                raise ValueError
+            if kind != "emissionprobs" or cells[3] == "1":
+                tables[kind][tuple(place)] = float(cells[-1])
+            if kind == "emissionprobs":
+                marks[place[1]] = cells[2]
+    except (ValueError, LookupError):
+        raise source.error(
+            "it is neither a Strandwise model nor a line of ChromHMM's model_N.txt", number
+        ) from None
+    for name in (name for name, table in tables.items() if np.isnan(table).any()):
+        raise source.error(f"some {name} lines are missing; is it truncated?")
+    start, transitions, emissions = tables.values()
+    with source.named_in_errors():
+        hmm = HMM(start, transitions, Bernoulli(emissions), states=state_names(states))
+        return ChromatinModel(hmm, [marks[index] for index in range(width)], None)
+
+
+def load_model(path: PathLike) -> ChromatinModel:
+    """From `chromatin learn`, or ChromHMM's model_N.txt."""
+    with open_source(path) as source:
+        if b"{" not in source.head[:64]:
+            return _read_chromhmm(source)
+    saved = read_model_file(path)
+    try:
+        return ChromatinModel(
+            saved.model, saved.columns, saved.chromatin.get("bin_size"), saved.trained_on
+        )
+    except InputError as error:
+        raise InputError(f"{display_name(path)}: {error}") from None

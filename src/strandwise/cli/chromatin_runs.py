@@ -1,0 +1,299 @@
+"""What the `strandwise chromatin` commands do."""
+
+import dataclasses
+import itertools
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from strandwise import chromatin
+from strandwise.chromatin import report, segmentation
+from strandwise.chromatin.enrichment import named_segments
+from strandwise.chromatin.model import ChromatinModel, state_names
+from strandwise.errors import ImpossibleSequenceError, InputError
+from strandwise.formats import binarized
+from strandwise.formats.bed import read_anchors, read_bed
+from strandwise.formats.binarized import Binarized, file_stem, list_binarized, read_bins
+from strandwise.formats.mark_table import read_mark_table, read_sizes
+from strandwise.formats.results_folder import ResultsFolder, earlier_record, results_folder
+from strandwise.formats.table_writing import write_columns
+from strandwise.formats.writing import open_output
+from strandwise.parallel import ordered_map
+
+from .common import command_line, conclude, progress, write_page
+
+_USUAL_BIN_SIZE = 200
+
+
+def binarize(table: str, sizes: str, folder: str | None, output: str, **options: Any) -> None:
+    experiments = read_mark_table(table, folder or Path(table).parent)
+    binarizer, shares, written = chromatin.Binarizer(read_sizes(sizes), **options), {}, []
+    marks = sorted({own.mark for own in experiments})
+    inputs = [table, sizes, *(path for own in experiments for path in own[2:])]
+    # Which chromosomes have reads, and so which files there will be, is known only at the end.
+    with progress() as show, tempfile.TemporaryDirectory() as scratch:
+        for cell in dict.fromkeys(own.cell for own in experiments):
+            show(f"Working on {cell}")
+            present, bins = np.zeros(len(marks)), 0
+            for name, values in binarizer.binarized(
+                [own for own in experiments if own.cell == cell], marks
+            ):
+                written.append(Path(scratch, f"{file_stem(cell)}_{file_stem(name)}_binary.txt.gz"))
+                binarized.write_bins(Binarized(written[-1], cell, name, marks), values)
+                present += np.where(values[:, 0] == binarized.MISSING, np.nan, values.sum(axis=1))
+                bins += values.shape[1]
+            shares[cell] = present / bins
+        names = [path.name for path in written]
+        with results_folder(
+            output, "chromatin binarize", [*names, "report.html"], inputs=inputs
+        ) as files:
+            for path in written:
+                shutil.move(path, files[path.name])
+            answer = (
+                f"Binarized {len(marks):,} mark(s) in {len(shares):,} cell type(s), in bins of "
+                f"{binarizer.bin_size:,} bases."
+            )
+            notes = binarizer.notes() + files.notes
+            write_page(
+                files["report.html"],
+                report.binarized_report(shares, marks, answer, notes, command=command_line()),
+            )
+            settings = {name: value for name, value in options.items() if name != "threads"}
+            files.record(command_line(), **settings, notes=notes)
+    conclude(output, answer, warnings=files.notes, notes=binarizer.notes())
+
+
+def _bin_size(given: int | None, input_dir: str, model: int | None) -> tuple[int, list[str]]:
+    recorded = earlier_record(Path(input_dir)).get("bin_size")
+    sources = {"--bin-size": given, f"{input_dir}'s run.json": recorded, "the model": model}
+    known = {source: size for source, size in sources.items() if type(size) is int}
+    if len(set(known.values())) > 1:
+        raise InputError(
+            "the bin sizes differ: "
+            + ", ".join(f"{source} has {size}" for source, size in known.items())
+        )
+    guess = f"Bins were taken to be {_USUAL_BIN_SIZE} bases, as no file says; --bin-size sets it."
+    return next(iter(known.values()), _USUAL_BIN_SIZE), [guess] * (not known)
+
+
+@dataclasses.dataclass
+class _Targets:
+    """What enrichments are measured against."""
+
+    annotations: Sequence[str]
+    tss: str | None
+
+    def __post_init__(self) -> None:
+        self.paths = [
+            path
+            for given in map(Path, self.annotations)
+            for path in (sorted(given.glob("[!.]*")) if given.is_dir() else [given])
+        ]
+        names = [path.name.removesuffix(".gz").removesuffix(".bed") for path in self.paths]
+        if len({*names, "state", "genome_percent"}) < len(names) + 2:
+            names = [f"{number}_{name}" for number, name in enumerate(names, start=1)]
+        self._beds = {name: read_bed(path) for name, path in zip(names, self.paths, strict=True)}
+        self._anchors = read_anchors(self.tss) if self.tss else None
+
+    def enrichment(self, states: Sequence[str]) -> chromatin.Enrichment:
+        return chromatin.Enrichment(states, self._beds, self._anchors)
+
+    def names(self, suffix: str) -> list[str]:
+        return [f"enrichment{suffix}.tsv"] + [f"tss{suffix}.tsv"] * bool(self.tss)
+
+    def write(self, files: ResultsFolder, suffix: str, found: chromatin.Enrichment) -> None:
+        files.write(f"enrichment{suffix}.tsv", write_columns, found.overlap_columns())
+        files.write(f"tss{suffix}.tsv", write_columns, found.anchor_columns())
+
+
+def _segment_names(inputs: Sequence[Binarized], count: int) -> list[str]:
+    cells = dict.fromkeys(own.cell for own in inputs)
+    return [
+        f"{file_stem(cell)}_{count}_{kind}.bed" for cell in cells for kind in ("segments", "dense")
+    ]
+
+
+def _segmented(
+    model: ChromatinModel,
+    inputs: Sequence[Binarized],
+    targets: _Targets,
+    files: ResultsFolder,
+    threads: int | None,
+    show: Callable[[str], None],
+) -> chromatin.Enrichment:
+    count = model.hmm.n_states
+    enrichment = targets.enrichment(state_names(count))
+
+    def work(file: Binarized) -> tuple[str, chromatin.Segments]:
+        try:
+            states = chromatin.bin_states(
+                model, read_bins(file, model.marks), threads=1 if inputs[1:] else threads
+            )
+        except ImpossibleSequenceError as error:
+            raise InputError(f"{file.path}, bin {error.position + 1:,}: {error.cause}") from None
+        return file.cell, chromatin.segments_of(
+            file.chromosome, states, model.bin_size or _USUAL_BIN_SIZE
+        )
+
+    for cell, parts in itertools.groupby(ordered_map(work, inputs, threads), lambda part: part[0]):
+        show(f"Segmenting {cell}")
+        name = f"{file_stem(cell)}_{count}"
+        with (
+            open_output(files[f"{name}_segments.bed"]) as plain,
+            open_output(files[f"{name}_dense.bed"]) as dense,
+        ):
+            dense.write(segmentation.dense_header(name))
+            for _, found in parts:
+                segmentation.write_segments(found, count, plain)
+                segmentation.write_dense(found, count, dense)
+                enrichment.add(found)
+    targets.write(files, f"_{count}", enrichment)
+    return enrichment
+
+
+def learn(
+    input_dir: str,
+    states: list[int],
+    training_bins: int,
+    bin_size: int | None,
+    annotations: Sequence[str],
+    tss: str | None,
+    output: str,
+    seed: int | None,
+    threads: int | None,
+    **options: Any,
+) -> None:
+    inputs, targets, seed = list_binarized(input_dir), _Targets(annotations, tss), seed or 0
+    (bin_size, notes), marks = _bin_size(bin_size, input_dir, None), inputs[0].marks
+    targets.enrichment([]).check_names(own.chromosome for own in inputs)
+    names = ["report.html", "comparison.tsv"][: 1 + (len(states) > 1)]
+    for count in states:
+        names += [
+            f"model_{count}.json",
+            *(f"{kind}_{count}.txt" for kind in ("model", "emissions", "transitions")),
+        ]
+        names += _segment_names(inputs, count) + targets.names(f"_{count}")
+    sources = [tss, *targets.paths]
+    with (
+        progress() as show,
+        results_folder(output, "chromatin learn", names, inputs=sources) as files,
+    ):
+        show("Reading")
+        data = chromatin.TrainingData(
+            ordered_map(lambda own: read_bins(own, marks), inputs, threads), training_bins, seed
+        )
+        models, enrichments = [], []
+        for count in states:
+            show(f"Trying starts for {count} states")
+            model = chromatin.learn(
+                data,
+                marks,
+                count,
+                bin_size=bin_size,
+                seed=seed,
+                threads=threads,
+                on_pass=lambda total: show(f"Log-likelihood {total:,.1f}"),
+                **options,
+            )
+            model.save(files[f"model_{count}.json"])
+            files.write(f"model_{count}.txt", model.write_chromhmm)
+            files.write(f"emissions_{count}.txt", model.write_emissions)
+            files.write(f"transitions_{count}.txt", model.write_transitions)
+            models.append(model)
+            enrichments.append(_segmented(model, inputs, targets, files, threads, show))
+        table = chromatin.comparison(models)
+        files.write("comparison.tsv", write_columns, table)
+        fits = ", ".join(
+            f"{total:,.1f} with {count} states"
+            for count, total in zip(states, table["log_likelihood"], strict=True)
+        )
+        cells = len({own.cell for own in inputs})
+        answer = (
+            f"From {len(marks)} marks in {data.bins:,} bins of {cells:,} cell type(s), the "
+            f"log-likelihood is {fits}."
+        )
+        notes += [
+            f"The models were learned from a sample of the {data.all_bins:,} bins; all "
+            "were segmented."
+        ] * (data.bins < data.all_bins)
+        notes += enrichments[0].notes() + files.notes
+        warnings = [
+            f"With {own.hmm.n_states} states the fit did not converge; raise --max-iterations."
+            for own in models
+            if not own.trained_on["converged"]
+        ]
+        write_page(
+            files["report.html"],
+            report.states_report(
+                models, enrichments, answer, warnings + notes, command=command_line()
+            ),
+        )
+        files.record(
+            command_line(),
+            seed=seed,
+            bin_size=bin_size,
+            **options,
+            fits=table,
+            notes=warnings + notes,
+        )
+    conclude(output, answer, warnings=warnings, notes=notes)
+
+
+def segment(
+    model: str,
+    input_dir: str,
+    bin_size: int | None,
+    annotations: Sequence[str],
+    tss: str | None,
+    output: str,
+    threads: int | None,
+) -> None:
+    saved, inputs, targets = (
+        chromatin.load_model(model),
+        list_binarized(input_dir),
+        _Targets(annotations, tss),
+    )
+    bin_size, notes = _bin_size(bin_size, input_dir, saved.bin_size)
+    saved, count = dataclasses.replace(saved, bin_size=bin_size), saved.hmm.n_states
+    targets.enrichment([]).check_names(own.chromosome for own in inputs)
+    names = ["report.html", *_segment_names(inputs, count), *targets.names(f"_{count}")]
+    folder = results_folder(output, "chromatin segment", names, inputs=[model, tss, *targets.paths])
+    with progress() as show, folder as files:
+        enrichment = _segmented(saved, inputs, targets, files, threads, show)
+        answer = (
+            f"Segmented {len({own.cell for own in inputs}):,} cell type(s) into {count} states, "
+            f"in bins of {bin_size:,} bases."
+        )
+        notes += enrichment.notes() + files.notes
+        write_page(
+            files["report.html"],
+            report.states_report([saved], [enrichment], answer, notes, command=command_line()),
+        )
+        files.record(command_line(), bin_size=bin_size, notes=notes)
+    conclude(output, answer, notes=notes)
+
+
+def enrich(
+    segments: str, annotations: Sequence[str], tss: str | None, output: str, threads: int | None
+) -> None:
+    if not (annotations or tss):
+        raise InputError("give some annotation BED files, or --tss")
+    targets = _Targets(annotations, tss)
+    names, sources = ["report.html", *targets.names("")], [segments, tss, *targets.paths]
+    with results_folder(output, "chromatin enrich", names, inputs=sources) as files:
+        states, parts = named_segments(read_bed(segments))
+        found = targets.enrichment(states)
+        for part in parts:
+            found.add(part)
+        notes = found.notes() + files.notes
+        targets.write(files, "", found)
+        write_page(
+            files["report.html"],
+            report.states_report([], [found], found.summary(), notes, command=command_line()),
+        )
+        files.record(command_line(), notes=notes)
+    conclude(output, found.summary(), notes=notes)

@@ -1,0 +1,112 @@
+"""Fitting the neutral model: to all columns, to given regions, or to fourfold sites."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Integers
+from strandwise.data.alignments import UNKNOWN
+from strandwise.data.genes import Gene
+from strandwise.data.intervals import Annotation
+from strandwise.data.sequences import no_shared_names
+from strandwise.data.spellings import Spellings
+from strandwise.data.trees import Tree
+from strandwise.errors import InputError
+from strandwise.evolution.fitting import TreeFit, fit_patterns
+from strandwise.evolution.patterns import Patterns, merged_patterns
+
+from .store import Piece, Store
+
+LEAST_SITES = 100
+_MOST_SITES = 20_000_000  # columns looked at; a larger alignment is sampled
+# The first two bases, in the order A, C, G, T, of the codons whose third is free.
+_FOURFOLD = np.zeros((UNKNOWN + 1, UNKNOWN + 1), bool)
+for _first, _second in ("AC", "CC", "CG", "CT", "GC", "GG", "GT", "TC"):
+    _FOURFOLD["ACGT".index(_first), "ACGT".index(_second)] = True
+_COMPLEMENTS = np.array([3, 2, 1, 0, UNKNOWN], np.uint8)
+
+Chooser = Callable[[Piece], Booleans]
+
+
+def in_regions(regions: Annotation, store: Store) -> Chooser:
+    regions.count_elsewhere(store.sizes, "neutral regions")
+
+    def choose(piece: Piece) -> Booleans:
+        places = piece.positions()
+        return regions.on(piece.chromosome).overlap(places - ~piece.in_reference, places + 1)
+
+    return choose
+
+
+def _third_positions(genes: Iterable[Gene]) -> Integers:
+    """Of the codons that lie within an exon."""
+    places = [
+        np.arange(start + phase + 2, end, 3)
+        if gene.strand == "+"
+        else np.arange(end - phase - 3, start - 1, -3)
+        for gene in genes
+        for (start, end), phase in zip(gene.exons, gene.phases(), strict=True)
+    ]
+    return np.unique(np.concatenate([np.empty(0, np.int64), *places]))
+
+
+def at_fourfold_sites(genes: Sequence[Gene], store: Store) -> Chooser:
+    """Where every species with bases there has the reference's first two, which leave the third
+    free.
+    """
+    spellings, reference = (
+        Spellings(gene.sequence for gene in genes),
+        store.species.index(store.reference),
+    )
+    if not any(map(spellings.find, store.sizes)):
+        raise no_shared_names("annotation", spellings.names, store.sizes)
+    thirds: dict[tuple[str, str], Integers] = {}
+
+    def choose(piece: Piece) -> Booleans:
+        columns, chosen = np.flatnonzero(piece.in_reference), np.zeros(len(piece.kinds), bool)
+        places, name = piece.positions()[columns], spellings.find(piece.chromosome) or ""
+        for strand, step in (("+", 1), ("-", -1)):
+            if (name, strand) not in thirds:
+                thirds[name, strand] = _third_positions(
+                    g for g in genes if g[:2] == (name, strand) and not g.fault
+                )
+            at = np.flatnonzero(np.isin(places, thirds[name, strand]))
+            at = at[(at - 2 * step >= 0) & (at - 2 * step < len(places))]
+            at = at[columns[at] - columns[at - 2 * step] == 2 * step]
+            first, second = (
+                piece.codes[:, piece.kinds[columns[at] - back * step]] for back in (2, 1)
+            )
+            if step < 0:
+                first, second = _COMPLEMENTS[first], _COMPLEMENTS[second]
+            same = [
+                ((own == own[reference]) | (own == UNKNOWN)).all(axis=0) for own in (first, second)
+            ]
+            chosen[
+                columns[at[_FOURFOLD[first[reference], second[reference]] & same[0] & same[1]]]
+            ] = True
+        return chosen
+
+    return choose
+
+
+def fit_neutral(
+    store: Store, tree: Tree, choose: Chooser | None = None, *, threads: int | None = None
+) -> TreeFit:
+    """A general reversible model, as phyloFit's REV."""
+    total = Patterns(np.empty((len(store.species), 0), np.uint8), np.empty(0))
+    for piece in store.pieces(1.0 if choose else min(1.0, _MOST_SITES / store.columns)):
+        counts = (
+            np.bincount(piece.kinds[choose(piece)], minlength=len(piece.informative))
+            if choose
+            else piece.counts
+        )
+        used = np.flatnonzero((counts > 0) & (piece.codes < UNKNOWN).any(axis=0))
+        total = merged_patterns(
+            [total, Patterns(piece.codes[:, used], counts[used].astype(np.float64))]
+        )
+    if (aligned := int(total.counts @ ((total.codes < UNKNOWN).sum(axis=0) > 1))) < LEAST_SITES:
+        raise InputError(
+            f"only {aligned} aligned columns are neutral sites, and fitting needs {LEAST_SITES}; "
+            "check the annotation's coordinates, or give --model"
+        )
+    return fit_patterns(total, tree, "gtr", threads=threads)

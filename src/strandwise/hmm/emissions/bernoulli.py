@@ -1,0 +1,74 @@
+"""Independent yes-or-no tracks."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Booleans, Floats, Integers, log_of
+from strandwise.hmm import checks
+from strandwise.hmm.estimation import Rules, estimate_probabilities
+
+from .base import Emission, Stretch
+
+
+class Bernoulli(Emission):
+    """`probabilities` is (states, tracks). An observation is a row of 0, 1, or NaN for missing."""
+
+    parameter_names = ("probabilities",)
+
+    def __init__(self, probabilities: Any) -> None:
+        table = checks.numbers(probabilities, "probabilities", None, None)
+        allowed = (table >= 0) & (table <= 1)
+        self.probabilities = checks.require(allowed, table, "probabilities", "from 0 to 1")
+        self.n_states, self.n_columns = table.shape
+
+    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
+        values = checks.observed_numbers(sequence, self.n_columns)
+        checks.require_observed((values == 0) | (values == 1) | np.isnan(values), values, "0 or 1")
+        return values
+
+    def _outcomes(self, values: NDArray[Any]) -> Floats:
+        """(positions, each track's no and yes)."""
+        return np.asarray(
+            (values.reshape(-1, self.n_columns, 1) == [0, 1])
+            .reshape(-1, 2 * self.n_columns)
+            .astype(np.float64)
+        )
+
+    @property
+    def _chances(self) -> Floats:
+        return np.stack([1 - self.probabilities, self.probabilities], axis=-1)
+
+    def present(self, values: NDArray[Any]) -> Booleans:
+        return np.asarray(~np.isnan(values.reshape(-1, self.n_columns)).all(axis=1))
+
+    def log_likelihoods(self, stretch: Stretch) -> Floats:
+        outcomes, chances = (
+            self._outcomes(stretch.observed),
+            self._chances.reshape(self.n_states, -1).T,
+        )
+        logs = outcomes @ log_of(np.where(chances > 0, chances, 1.0))
+        if not chances.all():
+            logs[outcomes @ (chances == 0) > 0] = -np.inf
+        return logs
+
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> Floats:
+        # Not by BLAS, whose sums over positions can depend on its number of threads.
+        counts = np.einsum("ts,to->so", posteriors, self._outcomes(stretch.observed))
+        return np.asarray(counts.reshape(self.n_states, -1, 2))
+
+    def updated(self, statistics: Floats, rules: Rules) -> Self:
+        counts = rules.pool(statistics)
+        new = estimate_probabilities(counts, rules.pseudocounts.emissions, previous=self._chances)[
+            ..., 1
+        ]
+        new = np.where(counts.any(axis=-1), new, self.probabilities)
+        return type(self)(rules.choose("probabilities", new, self.probabilities))
+
+    def n_parameters(self, rules: Rules) -> int:
+        return rules.count("probabilities", self._chances.all(axis=-1).sum(axis=1))
+
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> NDArray[Any]:
+        drawn = (rng.random((len(path), self.n_columns)) < self.probabilities[path]).astype(np.int8)
+        return drawn[:, 0] if self.n_columns == 1 else drawn

@@ -1,0 +1,61 @@
+"""Any emissions over a list of distinct observations, so that each is computed once."""
+
+import functools
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Booleans, Floats, Integers
+from strandwise.errors import InputError
+from strandwise.hmm.estimation import Rules
+
+from .base import Emission, Stretch, TabulatedEmission, sum_by_code
+
+
+class Distinct(TabulatedEmission):
+    """An observation is an index into `rows`, each of which `own` emits regardless of context."""
+
+    def __init__(self, own: Emission, rows: Any) -> None:
+        if getattr(own, "order", 0):
+            raise InputError("distinct observations take emissions of order 0")
+        self.own, self.rows = own, own.observations(rows)
+        self.n_states, self.parameter_names = own.n_states, own.parameter_names
+
+    @property
+    def _listed(self) -> Stretch:
+        return Stretch(self.rows, np.array([0, len(self.rows)]), 0, len(self.rows))
+
+    def observations(self, sequence: Any, threads: int | None = 1) -> Integers:
+        indices = np.asarray(sequence)
+        whole = indices.ndim == 1 and (indices.dtype.kind in "iu" or len(indices) == 0)
+        if not whole or (len(indices) and not 0 <= indices.min() <= indices.max() < len(self.rows)):
+            raise InputError(f"expected a list of indices below {len(self.rows):,}")
+        return indices
+
+    def present(self, values: NDArray[Any]) -> Booleans:
+        return np.asarray(self.own.present(self.rows)[values])
+
+    @functools.cached_property
+    def log_table(self) -> Floats:
+        return self.own.log_likelihoods(self._listed)
+
+    def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
+        return stretch.observed.astype(dtype)
+
+    def tallied(self, counts: Floats) -> Any:
+        return self.own.statistics(self._listed, counts)
+
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> Any:
+        return self.tallied(sum_by_code(stretch.observed, posteriors, len(self.rows)))
+
+    def updated(self, statistics: Any, rules: Rules) -> Self:
+        return type(self)(self.own.updated(statistics, rules), self.rows)
+
+    def n_parameters(self, rules: Rules) -> int:
+        return self.own.n_parameters(rules)
+
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> NDArray[Any]:
+        raise InputError(
+            "sample from the emissions themselves, and not from a list of observations"
+        )
