@@ -27,8 +27,9 @@ model, folder = chromatin.load_model(sys.argv[1]), Path(sys.argv[2])
 for cell in range(*map(int, sys.argv[3:])):
     values = model.hmm.sample(1_500_000, seed=cell).observations.T.astype("uint8")
     for part in range(12):
-        file = Binarized(folder / f"c{cell}_chr{part}_binary.txt.gz", f"c{cell}", f"chr{part}",
-        model.marks) write_bins(file, values[:, part * 125_000 :][:, :125_000])
+        path = folder / f"c{cell}_chr{part}_binary.txt.gz"
+        file = Binarized(path, f"c{cell}", f"chr{part}", model.marks)
+        write_bins(file, values[:, part * 125_000 :][:, :125_000])
 """
 
 
@@ -43,17 +44,7 @@ def beside_chromhmm(examples: Path, folder: Path) -> None:
     )
     seconds, totals = [], []
     for seed in range(5):
-        command = [
-            *CHROMATIN,
-            "learn",
-            sample,
-            "--states",
-            "10",
-            "--seed",
-            str(seed),
-            "--threads",
-            "1",
-        ]
+        command = [*CHROMATIN, "learn", sample, "--states=10", f"--seed={seed}", "--threads=1"]
         seconds.append(measure([*command, "-o", folder / "ours"], rounds=1).cpu_seconds)
         totals += json.loads((folder / "ours" / "run.json").read_text())["fits"]["log_likelihood"]
     ratio = peer.cpu_seconds / sorted(seconds)[2]
@@ -66,18 +57,8 @@ def beside_chromhmm(examples: Path, folder: Path) -> None:
         measured,
         ratio >= LEAST_RATIO and min(totals) >= least - 1,
     )
-    cost = measure(
-        [
-            *CHROMATIN,
-            "segment",
-            theirs / "model_10.txt",
-            sample,
-            "--threads",
-            "1",
-            "-o",
-            folder / "same",
-        ]
-    )
+    segment = [*CHROMATIN, "segment", theirs / "model_10.txt", sample, "--threads=1"]
+    cost = measure([*segment, "-o", folder / "same"])
     files = [
         [(own / f"{cell}_10_segments.bed").read_text() for cell in CELLS]
         for own in (theirs, folder / "same")
@@ -93,18 +74,8 @@ def many_cell_types(folder: Path) -> None:
     (cells := folder / "cells").mkdir()
     peaks = []
     for done, count in ((0, 16), (16, 127)):
-        subprocess.run(
-            [
-                sys.executable,
-                "-c",
-                SIMULATE,
-                folder / "ours" / "model_10.json",
-                cells,
-                str(done),
-                str(count),
-            ],
-            check=True,
-        )
+        arguments = [folder / "ours" / "model_10.json", cells, str(done), str(count)]
+        subprocess.run([sys.executable, "-c", SIMULATE, *arguments], check=True)
         cost = measure(
             [*CHROMATIN, "learn", cells, "--states", "10", "-o", folder / f"out{count}"], rounds=1
         )

@@ -29,13 +29,17 @@ from strandwise.evolution import read_tree, simulate, tree_model
 from strandwise.hmm import Categorical
 model = tree_model(read_tree(sys.argv[1]), kappa=4, frequencies=[0.29, 0.21, 0.21, 0.29])
 length = int(float(sys.argv[2]) * 1e6)
-conserved = Settings().chain().replace(emissions=Categorical(np.eye(2))).sample(length,
-seed=0).states == 1 codes = simulate(model, length, seed=1) slower =
-model._replace(tree=model.tree._replace(lengths=0.3 * model.tree.lengths)) codes[:, conserved] =
-simulate(slower, int(conserved.sum()), seed=2) letters = np.frombuffer(b"ACGT", np.uint8)[codes]
-print("##maf version=1") for start in range(0, length, 1000): print("\\na score=0") for name, own in
-zip(model.tree.species, letters[:, start : start + 1000]): print(f"s {name}.chr1 {start} {len(own)}
-+ {length} {own.tobytes().decode()}")
+chain = Settings().chain().replace(emissions=Categorical(np.eye(2)))
+conserved = chain.sample(length, seed=0).states == 1
+codes = simulate(model, length, seed=1)
+slower = model._replace(tree=model.tree._replace(lengths=0.3 * model.tree.lengths))
+codes[:, conserved] = simulate(slower, int(conserved.sum()), seed=2)
+letters = np.frombuffer(b"ACGT", np.uint8)[codes]
+print("##maf version=1")
+for start in range(0, length, 1000):
+    print("\\na score=0")
+    for name, own in zip(model.tree.species, letters[:, start : start + 1000]):
+        print(f"s {name}.chr1 {start} {len(own)} + {length} {own.tobytes().decode()}")
 """
 
 
@@ -55,34 +59,10 @@ def main() -> None:
         conserve = [*STRANDWISE, "conserve", maf, "--tree", shape, "--threads", "1", "-o"]
         ours = measure([*conserve, folder / "ours", *SETTINGS], rounds=1)
         estimating = measure([*conserve, folder / "estimated"], rounds=1)
-        fit = measure(
-            [
-                "phyloFit",
-                "--tree",
-                shape,
-                "--subst-mod",
-                "REV",
-                "-i",
-                "MAF",
-                "-o",
-                folder / "theirs",
-                maf,
-            ],
-            rounds=1,
-        )
-        scoring = measure(
-            [
-                "phastCons",
-                "-i",
-                "MAF",
-                *SETTINGS,
-                "--most-conserved",
-                folder / "theirs.bed",
-                maf,
-                folder / "theirs.mod",
-            ],
-            rounds=1,
-        )
+        fitting = ["phyloFit", "--tree", shape, "--subst-mod", "REV", "-i", "MAF"]
+        fit = measure([*fitting, "-o", folder / "theirs", maf], rounds=1)
+        calling = ["phastCons", "-i", "MAF", *SETTINGS, "--most-conserved", folder / "theirs.bed"]
+        scoring = measure([*calling, maf, folder / "theirs.mod"], rounds=1)
         gain = fitted_likelihood(folder / "ours" / "neutral.mod") - fitted_likelihood(
             folder / "theirs.mod"
         )

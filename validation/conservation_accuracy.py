@@ -57,17 +57,19 @@ def read_wig(path: Path) -> dict[int, float]:
 def golden_runs(folder: Path, scratch: Path) -> None:
     print(
         "| Alignment | Log-likelihood less phastCons's | Greatest difference in a score | "
-        "Elements | Estimated rho |"
+        "Elements | Estimated rho (phastCons's), and the gain |"
     )
     print("|---|---|---|---|---|")
-    for name, (total, rho, _, _) in GOLDEN.items():
+    for name, (total, rho, at_rho, _) in GOLDEN.items():
         model, kept = (
             read_tree(folder / f"{name}.mod"),
             as_phast_keeps(folder / f"{name}.maf.gz", scratch / "kept.maf"),
         )
         with conservation.stored(read_alignment(kept), model.tree.species) as store:
             (part,) = conservation.score(store, model, USUAL)
-            estimated = conservation.estimate(store, model, USUAL, ["rho"])[0].rho
+            estimated = conservation.estimate(store, model, USUAL, ["rho"])[0]
+            (best,) = conservation.score(store, model, estimated)
+        check(f"{name}'s rho is as likely as phastCons's", best.log_likelihood >= at_rho - 0.001)
         scores = read_wig(folder / f"{name}.wig.gz")
         check(f"{name}'s scored bases", part.positions.tolist() == list(scores))
         worst = np.abs(part.conserved - list(scores.values())).max()
@@ -80,31 +82,27 @@ def golden_runs(folder: Path, scratch: Path) -> None:
         elements = f"{'The same' if same else 'Not the same'} {len(theirs)}"
         print(
             f"| {name} | {part.log_likelihood - total:+.4f} | {worst:.4f} | {elements} | "
-            f"{estimated:.4f} (phastCons {rho}) |"
+            f"{estimated.rho:.4f} ({rho}), {best.log_likelihood - at_rho:+.3f} |"
         )
 
 
 def agreement(
-    what: str, part: conservation.Scored, exons: list[tuple[int, int, str]]
+    what: str, part: conservation.Scored, exons: list[tuple[int, int]]
 ) -> tuple[float, float]:
     truth, called = np.zeros((2, part.positions[-1] + 1), np.int8)
-    for start, end, strand in exons:
-        truth[max(start, 0) : max(end, 0)] = 2 + (strand == "-")
+    for start, end in exons:
+        truth[max(start, 0) : max(end, 0)] = 1
     for start, end, label, _ in zip(*part.elements, strict=True):
         called[start:end] = label
     truth, called = truth[part.positions], called[part.positions]
     both = (truth > 0) & (called > 1)
     recall, precision = both.sum() / (truth > 0).sum(), both.sum() / max((called > 1).sum(), 1)
     others = (truth[called == 1] > 0).mean()
-    strands = f"{(truth == called)[both].mean():.0%}" if both.any() else ""
-    print(
-        f"| {what} | {(truth > 0).sum():,} | {recall:.0%} | {precision:.0%} | {others:.0%} "
-        f"| {strands} |"
-    )
+    print(f"| {what} | {(truth > 0).sum():,} | {recall:.0%} | {precision:.0%} | {others:.0%} |")
     return recall, precision
 
 
-def planted(model, rng: np.random.Generator) -> tuple[Alignment, list[tuple[int, int, str]]]:
+def planted(model, rng: np.random.Generator) -> tuple[Alignment, list[tuple[int, int]]]:
     """Exons of 150 bases, each with its own rates, and as many noncoding elements of the same mean
     rate.
     """
@@ -119,16 +117,16 @@ def planted(model, rng: np.random.Generator) -> tuple[Alignment, list[tuple[int,
         for position, rate in enumerate(rates if strand == "+" else rates[::-1]):
             codes[:, start + position : start + 150 : 3] = evolved(rate, 50)
         codes[:, start + 1000 : start + 1150] = evolved(rates.mean(), 150)
-        exons.append((start, start + 150, strand))
+        exons.append((start, start + 150))
     return Alignment.of(model.tree.species, codes), exons
 
 
 def coding(folder: Path) -> None:
     print(
         "| Alignment | Aligned coding bases | Called coding | Of calls, coding | Of other "
-        "elements, coding | Strand right |"
+        "elements, coding |"
     )
-    print("|---|---|---|---|---|---|")
+    print("|---|---|---|---|---|")
     model = read_tree(folder / "chr22.mod")
     alignment, exons = planted(model, np.random.default_rng(0))
     with conservation.stored(alignment, model.tree.species) as store:
@@ -149,7 +147,7 @@ def coding(folder: Path) -> None:
         agreement(
             name,
             part,
-            [(a - offset, b - offset, gene.strand) for gene in genes for a, b in gene.exons],
+            [(a - offset, b - offset) for gene in genes for a, b in gene.exons],
         )
 
 

@@ -122,3 +122,12 @@ def test_hints_from_aligners(saved):
 def test_faults_are_named(saved, text, message):
     with pytest.raises(InputError, match=message):
         read_genes(saved(text))
+
+
+def test_genepred(saved):
+    text = (
+        "#bin\tname\n"
+        + "5\tt\tc\t-\t0\t90\t10\t70\t3\t0,40,80,\t20,75,90,\t0\tG\r\n\r\n"
+        + "5\tn\tc\t+\t0\t9\t9\t9\t1\t0,\t9,\n"
+    )
+    assert read_genes(saved(text)) == [Gene("c", "-", ((10, 20), (40, 70)), "t", "G")]

@@ -15,7 +15,7 @@ from strandwise.hmm import HMM, Distinct, LogLikelihoods
 
 from .store import Piece
 
-LABELS = ("neutral", "conserved", "coding+", "coding-")
+LABELS = ("neutral", "conserved", "coding")
 CODING_RATES = (0.25, 0.15, 0.9)  # of a codon's three positions, relative to neutral sites
 _CODING_SHARE, _CODING_LENGTH = 0.25, 150.0  # of the conserved bases, and of an exon
 _SLIP = 0.002  # the chance of staying at a codon position, or skipping one, as a frameshift needs
@@ -70,7 +70,7 @@ class Settings:
         cycle = _SLIP + (1 - 3 * _SLIP) * np.roll(np.eye(3), 1, axis=1)
         for first in range(2, size, 3):
             moves[first : first + 3, first : first + 3] = cycle * (1 - 1 / _CODING_LENGTH)
-        labels = [*LABELS[:2], *np.repeat(LABELS[2:], 3)][:size]
+        labels = [LABELS[min(state, 2)] for state in range(size)]
         return HMM(shares, moves, LogLikelihoods(size), labels=labels)
 
 

@@ -56,10 +56,8 @@ class Totals:
         for number, (start, end, label, odds) in enumerate(
             rows, start=self.elements[part.chromosome] + 1
         ):
-            name, strand = f"{part.chromosome}.{number}", "."
-            if label > 1:
-                name, strand = f"{name}.coding", LABELS[label][-1]
-            stream.write(f"{part.chromosome}\t{start}\t{end}\t{name}\t{round(odds)}\t{strand}\n")
+            name = f"{part.chromosome}.{number}" + ".coding" * (LABELS[label] == "coding")
+            stream.write(f"{part.chromosome}\t{start}\t{end}\t{name}\t{round(odds)}\t.\n")
 
     def summary(self) -> str:
         coding = f", of which {self.coding_elements:,} look coding," * bool(

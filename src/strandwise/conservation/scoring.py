@@ -62,7 +62,7 @@ def _scored(piece: Piece, neutral: TreeModel, settings: Settings, threads: int |
     ):
         own = block[wanted[piece.bounds[run] + start :][: len(block)]]
         conserved.append(np.minimum(own.sum(axis=1), 1.0))
-        coding += [np.minimum(own[:, 1:].sum(axis=1), 1.0)] if settings.coding_rates else []
+        coding += [np.minimum(own[:, 1], 1.0)] if settings.coding_rates else []
     states = np.concatenate(
         [path.states for path in model.viterbi_each(columns.runs, threads=threads)]
     )

@@ -21,13 +21,8 @@ _UNWANTED = 0x4 | 0x100 | 0x200 | 0x400 | 0x800
 
 def kind_of_reads(path: Path) -> str:
     with open_source(path) as source:
-        return (
-            "bigwig"
-            if source.head[:4] in _BIGWIG
-            else "bam"
-            if source.head[:4] == b"BAM\1"
-            else "bed"
-        )
+        magic = source.head[:4]
+    return "bigwig" if magic in _BIGWIG else "bam" if magic == b"BAM\1" else "bed"
 
 
 class BamReads:
@@ -87,6 +82,6 @@ def bigwig_means(path: Path, name: str, bins: int, size: int) -> Floats:
     with path.open("rb") as stream:
         signal = pybigtools.open(stream)
         for first in range(0, bins, step):
-            values = signal.values(name, first * size, min(first + step, bins) * size)
-            means.append(np.nan_to_num(values).reshape(-1, size).mean(axis=1))
+            values = signal.values(name, first * size, min(first + step, bins) * size, fillna=0)
+            means.append(values.reshape(-1, size).mean(axis=1))
     return np.concatenate([np.empty(0), *means])

@@ -1,0 +1,37 @@
+"""Made-up chromatin."""
+
+from pathlib import Path
+
+import numpy as np
+
+import strandwise as sw
+from strandwise.formats.binarized import Binarized, write_bins
+
+MARKS = ["H3K4me3", "H3K4me1", "H3K27ac", "H3K36me3"]
+EMISSIONS = [
+    [0.01, 0.01, 0.01, 0.01],
+    [0.9, 0.2, 0.8, 0.02],
+    [0.05, 0.8, 0.5, 0.05],
+    [0.01, 0.05, 0.02, 0.7],
+]
+TRANSITIONS = [
+    [0.98, 0.005, 0.01, 0.005],
+    [0.05, 0.85, 0.07, 0.03],
+    [0.1, 0.04, 0.85, 0.01],
+    [0.03, 0.005, 0.005, 0.96],
+]
+TRUTH = sw.HMM([1, 0, 0, 0], TRANSITIONS, sw.Bernoulli(EMISSIONS))
+
+
+def write_cells(folder, bins=6000):
+    """Two cell types with two chromosomes. The second lacks a mark."""
+    Path(folder).mkdir(exist_ok=True)
+    for seed, (cell, chromosome) in enumerate(
+        (c, n) for c in ("liver", "brain") for n in ("chr1", "chr2")
+    ):
+        values = TRUTH.sample(bins, seed=seed).observations.T.astype(np.uint8)
+        values[2] = 2 if cell == "brain" else values[2]
+        write_bins(
+            Binarized(Path(folder, f"{cell}_{chromosome}_binary.txt.gz"), cell, chromosome, MARKS),
+            values,
+        )
