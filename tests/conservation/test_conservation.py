@@ -72,6 +72,37 @@ def test_it_is_one_chain_along_the_whole_reference(coding, piece, monkeypatch):
     np.testing.assert_allclose(chain.start @ np.asarray(chain.transitions), chain.start)
 
 
+@pytest.mark.parametrize("coding", [None, conservation.CODING_RATES])
+def test_a_long_unbroken_run_is_cut_without_changing_anything(coding, monkeypatch):
+    codes = evolved(np.tile(np.repeat([1.0, 0.05], [150, 250]), 60))
+    codes[np.random.default_rng(0).random(codes.shape) < 0.05] = GAP
+    blocks = [Block(SPECIES, codes[:, :300], "chr1", 0, 10**5)]
+    blocks += [Block(SPECIES, codes, "chr1", start, 10**5) for start in (400, 30_000)]
+
+    def results():
+        alignment = Alignment(blocks, seen=dict.fromkeys(SPECIES))
+        with conservation.stored(alignment, SPECIES) as store:
+            parts = list(
+                conservation.score(store, MODEL, conservation.Settings(coding_rates=coding))
+            )
+            assert sum(piece.counts @ piece.informative for piece in store.pieces()) == 48_300
+        columns = zip(
+            *((part.positions, part.conserved, *part.elements) for part in parts), strict=True
+        )
+        return len(parts), [
+            sum(part.log_likelihood for part in parts),
+            *map(np.concatenate, columns),
+        ]
+
+    few, whole = results()
+    for name, value in {"PIECE": 3000, "CONTEXT": 1500, "_ENTRY": 170}.items():
+        monkeypatch.setattr(f"strandwise.conservation.store.{name}", value)
+    many, cut = results()
+    assert (few, many) == (1, 17)
+    for ours, expected in zip(cut, whole, strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-7, rtol=0)
+
+
 def test_estimates_recover_the_truth():
     truth = conservation.Settings(0.15, 80, 0.2)
     states = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import expm
 
-from strandwise.arrays import Floats, Integers
+from strandwise.arrays import Floats
 from strandwise.data.alignments import UNKNOWN
 from strandwise.data.trees import TreeModel
 from strandwise.errors import InputError
@@ -81,7 +81,6 @@ class Columns:
         self.piece, self._neutral, self._threads = piece, neutral, threads
         self._known: dict[float, Floats] = {}
         self.counts = piece.counts
-        self.runs: list[Integers] = np.split(piece.kinds, piece.bounds[1:-1])
 
     def log_likelihoods(self, rate: float) -> Floats:
         logs = self._known.pop(rate, None)
@@ -118,6 +117,10 @@ def reading(columns: Columns, settings: Settings) -> Reading:
     return Reading(model, table, float((greatest * columns.counts).sum() + joins))
 
 
-def log_likelihood(columns: Columns, settings: Settings, threads: int | None) -> float:
-    model, _, constant = reading(columns, settings)
-    return constant + float(model.log_likelihood_each(columns.runs, threads=threads).sum())
+def log_likelihood(piece: Piece, read: Reading, threads: int | None) -> float:
+    """Of the piece's own columns, given those before them."""
+    runs = np.split(piece.kinds[: piece.own.stop], piece.bounds[1:-1])
+    context = read.model.log_likelihood(piece.kinds[: piece.own.start], threads=threads)
+    return (
+        read.constant + float(read.model.log_likelihood_each(runs, threads=threads).sum()) - context
+    )

@@ -9,7 +9,7 @@ from strandwise.arrays import Floats
 from strandwise.data.trees import TreeModel
 from strandwise.errors import InputError
 
-from .chain import Columns, Settings, log_likelihood
+from .chain import Columns, Settings, log_likelihood, reading
 from .store import Store
 
 BOUNDS = {"target_coverage": (1e-4, 0.9), "expected_length": (10.0, 1e4), "rho": (0.01, 0.9)}
@@ -43,7 +43,8 @@ def estimate(
             tried = settings(logs)
         except InputError:  # a coverage that elements of the given length cannot reach
             return 1e12
-        return -sum(log_likelihood(own, tried, threads) for own in sample) / float(scale)
+        total = sum(log_likelihood(own.piece, reading(own, tried), threads) for own in sample)
+        return -total / float(scale)
 
     bounds = np.log([BOUNDS[name] for name in free])
     start = np.clip(np.log([getattr(given, name) for name in free]), *bounds.T)

@@ -96,7 +96,9 @@ def fit_neutral(
     total = Patterns(np.empty((len(store.species), 0), np.uint8), np.empty(0))
     for piece in store.pieces(1.0 if choose else min(1.0, _MOST_SITES / store.columns)):
         counts = (
-            np.bincount(piece.kinds[choose(piece)], minlength=len(piece.informative))
+            np.bincount(
+                piece.kinds[piece.only_own(choose(piece))], minlength=len(piece.informative)
+            )
             if choose
             else piece.counts
         )

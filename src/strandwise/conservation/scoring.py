@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, run_bounds
+from strandwise.arrays import Booleans, Floats, Integers, run_bounds
 from strandwise.data.trees import TreeModel
 
-from .chain import Columns, Settings, reading
+from .chain import Columns, Settings, log_likelihood, reading
 from .store import Piece, Store
 
 
@@ -30,17 +30,19 @@ class Scored(NamedTuple):
     log_likelihood: float
 
 
-def _elements(piece: Piece, places: Integers, labels: Integers, odds: Floats) -> Elements:
+def _elements(in_reference: Booleans, places: Integers, labels: Integers, odds: Floats) -> Elements:
     bounds = run_bounds(labels)
     firsts, lasts = bounds[:-1], bounds[1:] - 1
-    starts, ends = places[firsts], places[lasts] + piece.in_reference[lasts]
+    starts, ends = places[firsts], places[lasts] + in_reference[lasts]
     kept = np.flatnonzero((labels[firsts] > 0) & (starts < ends))
-    found = Elements(
-        starts[kept], ends[kept], labels[firsts][kept], np.add.reduceat(odds, firsts)[kept]
-    )
-    if len(kept) == 0:
+    scores = np.add.reduceat(odds, firsts)
+    return _joined(Elements(starts[kept], ends[kept], labels[firsts][kept], scores[kept]))
+
+
+def _joined(found: Elements) -> Elements:
+    """Two that only an insertion or a piece's edge parts are one on the reference."""
+    if len(found.starts) == 0:
         return found
-    # Two that only an insertion parts are one on the reference.
     apart = (found.starts[1:] > found.ends[:-1]) | (found.labels[1:] != found.labels[:-1])
     heads, tails = np.flatnonzero(np.append(True, apart)), np.append(apart, True)
     return Elements(
@@ -52,29 +54,28 @@ def _elements(piece: Piece, places: Integers, labels: Integers, odds: Floats) ->
 
 
 def _scored(piece: Piece, neutral: TreeModel, settings: Settings, threads: int | None) -> Scored:
-    columns = Columns(piece, neutral, threads)
-    model, table, constant = reading(columns, settings)
-    total = constant + float(model.log_likelihood_each(columns.runs, threads=threads).sum())
-    wanted, places = piece.in_reference & piece.informative[piece.kinds], piece.positions()
+    model, table, _ = read = reading(Columns(piece, neutral, threads), settings)
+    runs, places = np.split(piece.kinds, piece.bounds[1:-1]), piece.positions()
+    wanted = piece.only_own(piece.in_reference & piece.informative[piece.kinds])
     conserved, coding = [], []
     for run, start, block in model.posterior_blocks(
-        columns.runs, of=model.label_names[1:], threads=threads
+        runs, of=model.label_names[1:], threads=threads
     ):
         own = block[wanted[piece.bounds[run] + start :][: len(block)]]
         conserved.append(np.minimum(own.sum(axis=1), 1.0))
         coding += [np.minimum(own[:, 1], 1.0)] if settings.coding_rates else []
-    states = np.concatenate(
-        [path.states for path in model.viterbi_each(columns.runs, threads=threads)]
-    )
+    states = np.concatenate([path.states for path in model.viterbi_each(runs, threads=threads)])
     odds = (table[piece.kinds, states] - table[piece.kinds, 0]) / np.log(2)
-    elements = _elements(piece, places, model.label_indices.astype(np.int8)[states], odds)
+    labels = model.label_indices.astype(np.int8)[states]
+    part = piece.own
+    elements = _elements(piece.in_reference[part], places[part], labels[part], odds[part])
     return Scored(
         piece.chromosome,
         places[wanted],
         np.concatenate(conserved),
         np.concatenate(coding) if coding else None,
         elements,
-        total,
+        log_likelihood(piece, read, threads),
     )
 
 
@@ -82,4 +83,15 @@ def score(
     store: Store, neutral: TreeModel, settings: Settings, *, threads: int | None = None
 ) -> Iterator[Scored]:
     """In order along each chromosome. Elements are those of the most probable path."""
-    return (_scored(piece, neutral, settings, threads) for piece in store.pieces())
+    held = None
+    for piece in store.pieces():
+        part = _scored(piece, neutral, settings, threads)
+        if held and piece.own.start:  # its last element may go on in this piece
+            both = (np.append(a[-1:], b) for a, b in zip(held.elements, part.elements, strict=True))
+            part = part._replace(elements=_joined(Elements(*both)))
+            held = held._replace(elements=Elements._make(own[:-1] for own in held.elements))
+        if held:
+            yield held
+        held = part
+    if held:
+        yield held

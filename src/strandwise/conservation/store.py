@@ -3,17 +3,21 @@
 import contextlib
 import itertools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from strandwise.arrays import Booleans, Integers, distinct_columns
-from strandwise.data.alignments import GAP, UNKNOWN, Alignment, Codes
+from strandwise.data.alignments import GAP, UNKNOWN, Alignment, Block, Codes
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 
-PIECE = 2**21  # columns; a piece ends at the first unaligned base after so many
+PIECE = 2**20  # columns
+# Columns read on each side of a cut where no base is unaligned. Whatever they hold, a chain with
+# elements of up to 500 bases that cover 5% or more forgets all beyond them, to 1e-12.
+CONTEXT = 2**16
+_ENTRY = 2**13
 
 
 class _Entry(NamedTuple):
@@ -26,7 +30,8 @@ class _Entry(NamedTuple):
 class Piece(NamedTuple):
     """Runs of adjacent blocks, each with a blank column for an unaligned base on either side.
 
-    A blank column cannot be conserved, so the runs are independent of one another.
+    A blank column cannot be conserved, so the runs are independent of one another. A run too long
+    for one piece is shared by several, which overlap.
     """
 
     chromosome: str
@@ -38,15 +43,42 @@ class Piece(NamedTuple):
     starts: Integers  # where each run's first reference base is
     breaks: int  # unaligned stretches before its runs
     unaligned: int  # bases in them
+    own: slice  # the columns that are not context
 
     @property
     def counts(self) -> Integers:
-        return np.bincount(self.kinds, minlength=len(self.informative))
+        return np.bincount(self.kinds[self.own], minlength=len(self.informative))
+
+    def only_own(self, chosen: Booleans) -> Booleans:
+        chosen[: self.own.start] = chosen[self.own.stop :] = False
+        return chosen
 
     def positions(self) -> Integers:
         """In the reference, of each column's base or else of the next."""
         before: Integers = np.cumsum(self.in_reference) - self.in_reference
         return before + np.repeat(self.starts - before[self.bounds[:-1]], np.diff(self.bounds))
+
+
+class _Plan(NamedTuple):
+    runs: list[list[_Entry]]
+    before: int | None  # where the run before these ended, if an unaligned base precedes them
+    last: bool  # no unaligned base follows them
+    context: tuple[int, int] = (0, 0)  # columns on each side
+
+
+def _columns(entries: Iterable[_Entry]) -> int:
+    return sum(entry.columns for entry in entries)
+
+
+def _parts_of(run: list[_Entry], before: int | None, last: bool, size: int) -> Iterator[_Plan]:
+    edges = np.cumsum([0, *(entry.columns for entry in run)])
+    count = max(1, edges[-1] // max(size, 2 * CONTEXT))
+    cuts = np.unique(np.searchsorted(edges, np.arange(count + 1) * edges[-1] // count))
+    for first, stop in itertools.pairwise(cuts):
+        low, high = np.searchsorted(edges, [edges[first] - CONTEXT, edges[stop] + CONTEXT])
+        high = min(high, len(run))
+        context = int(edges[first] - edges[low]), int(edges[high] - edges[stop])
+        yield _Plan([run[low:high]], None if first else before, last or stop < len(run), context)
 
 
 class Store:
@@ -64,14 +96,10 @@ class Store:
             if block.species[0] != self.reference:
                 alignment.left_out[f"lack the reference, {self.reference}"] += 1
                 continue
-            rows, bases = block.rows(self.species), int(np.count_nonzero(block.codes[0] != GAP))
-            entry = _Entry(block.start, block.start + bases, self.columns, rows.shape[1])
-            self._entries.setdefault(block.chromosome, []).append(entry)
+            self._keep(block)
             self.sizes[block.chromosome] = max(
                 self.sizes.get(block.chromosome, 0), block.chromosome_size
             )
-            spool.write(rows.T.tobytes())
-            self.columns += rows.shape[1]
         self.absent = [name for name in self.species if name not in alignment.seen]
         unplaced = [name for name in alignment.seen if name not in self.species]
         if (
@@ -87,6 +115,16 @@ class Store:
         self.notes += [f"In the tree, but not in the alignment: {listed(self.absent, 10)}."] * bool(
             self.absent
         )
+
+    def _keep(self, block: Block) -> None:
+        rows, start = block.rows(self.species), block.start
+        for first in range(0, rows.shape[1], _ENTRY):
+            own = rows[:, first : first + _ENTRY]
+            end = start + int(np.count_nonzero(block.codes[0, first : first + _ENTRY] != GAP))
+            entry = _Entry(start, end, self.columns, own.shape[1])
+            self._entries.setdefault(block.chromosome, []).append(entry)
+            self._spool.write(own.T.tobytes())
+            start, self.columns = end, self.columns + own.shape[1]
 
     def _refuse(self, alignment: Alignment, cause: str) -> None:
         raise InputError(
@@ -105,14 +143,12 @@ class Store:
             run.append(entry)
         yield run
 
-    def _piece(
-        self, chromosome: str, runs: list[list[_Entry]], before: int | None, last: bool
-    ) -> Piece:
-        """`before` is where the run before these ended."""
+    def _piece(self, chromosome: str, plan: _Plan) -> Piece:
+        runs, before, last, (left, right) = plan
         leads = [before is not None] + [True] * (len(runs) - 1)
         trails = [True] * (len(runs) - 1) + [not last]
         sizes = [
-            lead + sum(own.columns for own in run) + trail
+            lead + _columns(run) + trail
             for lead, run, trail in zip(leads, runs, trails, strict=True)
         ]
         bounds, width = np.cumsum([0, *sizes]), len(self.species)
@@ -143,20 +179,30 @@ class Store:
             starts,
             len(gaps),
             sum(gaps),
+            slice(left, len(kinds) - right),
         )
+
+    def _plans(self, chromosome: str, size: int) -> Iterator[_Plan]:
+        runs, before, first, held = list(self._runs(chromosome)), None, 0, 0
+        lengths = list(map(_columns, runs))
+        for stop, length in enumerate(lengths, start=1):
+            held, last = held + length, stop == len(runs)
+            if last or held >= size or lengths[stop] >= size:
+                if stop - first == 1:
+                    yield from _parts_of(runs[first], before, last, size)
+                else:
+                    yield _Plan(runs[first:stop], before, last)
+                before, first, held = runs[stop - 1][-1].end, stop, 0
 
     def pieces(self, share: float = 1.0) -> Iterator[Piece]:
         """All of them, or an evenly spread share."""
         credit = 0.0
         for chromosome in self._entries:
-            runs, before, first, size = list(self._runs(chromosome)), None, 0, 0
-            for stop, run in enumerate(runs, start=1):
-                size += sum(entry.columns for entry in run)
-                if size >= PIECE * min(1, 10 * share) or stop == len(runs):
-                    if (credit := credit + share * size) > 0:
-                        credit -= size
-                        yield self._piece(chromosome, runs[first:stop], before, stop == len(runs))
-                    before, first, size = run[-1].end, stop, 0
+            for plan in self._plans(chromosome, int(PIECE * min(1, 10 * share))):
+                size = sum(map(_columns, plan.runs))
+                if (credit := credit + share * size) > 0:
+                    credit -= size
+                    yield self._piece(chromosome, plan)
 
 
 @contextlib.contextmanager
