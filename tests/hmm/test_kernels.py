@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 
 import strandwise as sw
+from strandwise.hmm import Distinct
 
 from builders import random_data, random_model
 from twins import Plain, log_emissions
@@ -43,6 +44,8 @@ def check_against_twin(model, sequences, distances=None, atol=1e-10):
     np.testing.assert_allclose(found, np.concatenate(expected), atol=atol)
     for number, start, probabilities in blocks:
         np.testing.assert_allclose(probabilities[0], expected[number][start], atol=atol)
+    whole = model.posterior(sequences[0], distances=distances and distances[0])
+    np.testing.assert_allclose(whole, expected[0], atol=atol)
     return twins
 
 
@@ -182,6 +185,27 @@ def test_tiny_transitions_that_the_data_force(tiny):
     x = np.repeat([0, 1, 2, 0, 1, 2, 1], [30, 1, 1, 50, 7, 3, 60])
     check_against_twin(model, [x])
     assert np.isfinite(model.fit([x], max_iterations=3).log_likelihoods).all()
+
+
+@pytest.mark.parametrize("rare", [1e-6, 1e-12, 1e-24, 1e-49, 1e-99])
+@pytest.mark.parametrize("lengths", [(40, 90), (9, 12)])
+def test_no_underflow_slips_between_two_looks(rare, lengths):
+    """The lengths are those of a sequence of several tiles, and of one."""
+    emissions = sw.Categorical([[1 - rare, rare], [rare, 1 - rare]])
+    model = sw.HMM([1, 0], [[0.9, 0.1], [0, 1]], emissions)
+    x = np.repeat([1, 0], lengths)
+    for own in (x, 1 - x[::-1]):
+        (twin,) = check_against_twin(model, [own])
+        counts = twin.pair_posteriors().sum(axis=0)[0]
+        stepped = model.fit([own], max_iterations=1).model
+        np.testing.assert_allclose(stepped.transitions.matrix[0], counts / counts.sum(), atol=1e-9)
+
+
+def test_distinct_observations_with_huge_densities():
+    model = sw.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], sw.LogLikelihoods(2))
+    rows, kinds = np.array([[300.0, 301.0], [90.0, 88.0]]), np.arange(200) // 7 % 2
+    listed = model.replace(emissions=Distinct(model.emissions, rows))
+    np.testing.assert_allclose(listed.posterior(kinds), Plain(model, rows[kinds]).posterior())
 
 
 @pytest.mark.parametrize("chain", ["dense", "left to right"])

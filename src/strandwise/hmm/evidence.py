@@ -95,8 +95,12 @@ def _log_masks(labels: Integers, state_labels: Integers) -> Floats:
 def evidence_of(model: "HMM", batch: Batch) -> Evidence:
     emission, state_labels = model.emissions, model.label_indices
     labels = np.arange(UNLABELLED, 0 if batch.labels is None else len(model.label_names))
-    if isinstance(emission, TabulatedEmission) and (
-        batch.labels is None or len(labels) * emission.log_table.size <= _LARGEST_LABELLED_TABLE
+    if (
+        isinstance(emission, TabulatedEmission)
+        and emission.log_table.max(initial=0) <= 0  # densities could overflow between rescalings
+        and (
+            batch.labels is None or len(labels) * emission.log_table.size <= _LARGEST_LABELLED_TABLE
+        )
     ):
         return TabulatedEvidence(emission, batch, _log_masks(labels, state_labels))
 

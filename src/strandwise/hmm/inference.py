@@ -126,14 +126,7 @@ def posterior(model: "HMM", sequence: Any, distances: Distances, threads: int | 
     batch = next(batches(model, [sequence], distances, threads), None)
     if batch is None:
         return np.empty((0, model.n_states))
-    lattice = lattice_of(model, batch, threads, backward=True)
-    out = np.empty((len(batch), model.n_states))
-    for_each(
-        lambda block: lattice.posteriors(block, out[slice(*lattice.span(block))]),
-        lattice.blocks(),
-        threads,
-    )
-    return out
+    return lattice_of(model, batch, threads).all_posteriors()
 
 
 def states_named(model: "HMM", name: str) -> Integers:

@@ -17,10 +17,10 @@ from .batch import Batch, index_type
 from .evidence import Evidence
 from .kernels.draw import Draw
 from .kernels.semirings import SMALLEST_SAFE_STEP, LogSum, Scaled
-from .kernels.smooth import Columns, Counts, smooth
+from .kernels.smooth import Columns, Counts, Smooth
 from .kernels.sweep import Checkpoints, Sweep, settle
 from .kernels.tiles import Lanes, Window
-from .settling import new_lanes, settle_batch, unsettled
+from .settling import new_lanes, part_of, settle_batch, unsettled
 from .tiling import Tiles
 from .transitions import Operator, pad_with_first
 
@@ -55,8 +55,8 @@ def group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
     return sums.T
 
 
-def _sweep(window: Window, step: int) -> Sweep:
-    return Sweep(window.forward if step > 0 else window.backward)
+def _sweep(prepared: _Prepared, step: int) -> Sweep:
+    return Sweep(prepared.window.forward if step > 0 else prepared.window.backward)
 
 
 class Lattice:
@@ -82,6 +82,8 @@ class Lattice:
         self._shifts = np.zeros(n_tiles)
         steps = (1, -1) if backward else (1,)
         self._sweeps = [unsettled(step, n_tiles, model.n_states) for step in steps]
+        if backward:  # a sequence of one tile hands nothing back
+            self._sweeps[1].entries[self.tiles.breaks[:-1] & self.tiles.breaks[1:]] = 0.0
         self._settle_batch()
 
     def _settle_batch(self) -> None:
@@ -107,7 +109,8 @@ class Lattice:
                 for logs in (self._log_start, self._log_end)
             ]
         first, last = self._edge_weights[arithmetic]
-        safe = operator.lowest_log_step + rows.lowest_log >= math.log(SMALLEST_SAFE_STEP)
+        lowest = operator.lowest_log_step + rows.lowest_log
+        safe = [n for n in (1, 2, 4, 8, 16) if n * lowest >= math.log(SMALLEST_SAFE_STEP)]
         bounds = tiles.bounds - start
         window = Window(
             semiring=self._semiring(arithmetic, stop - start, operator.row_length),
@@ -119,6 +122,7 @@ class Lattice:
             log_table=rows.log_table,
             codes=rows.codes,
             trusted=0.0 if safe else -1.0,
+            unwatched=max(safe, default=1) - 1,
             bounds=bounds,
             breaks=tiles.breaks,
         )
@@ -127,12 +131,12 @@ class Lattice:
         return _Prepared(window, operator, lanes, rows.shifts)
 
     def _settle(
-        self, tiles: Tiles, parts: list[Checkpoints], job_for: Callable[[Window, int], Any]
+        self, tiles: Tiles, parts: list[Checkpoints], job_for: Callable[[_Prepared, int], Any]
     ) -> _Prepared:
         for arithmetic in (self.arithmetic, Arithmetic.LOG_SUM):
             prepared = self._prepare(tiles, arithmetic)
             for part in parts:
-                settle(job_for(prepared.window, part.step), prepared.window, part, prepared.lanes)
+                settle(job_for(prepared, part.step), prepared.window, part, prepared.lanes)
             parts = [part for part in parts if part.delicate.any()]
             if not parts:
                 break
@@ -190,10 +194,22 @@ class Lattice:
         settle_batch(self.tiles, self.blocks(), [handed], draw, self.threads)
         return path
 
-    def posteriors(self, block: slice, out: Floats | None = None) -> Floats:
+    def all_posteriors(self) -> Floats:
+        """Needs no backward weights: they are settled as it goes, which saves a pass."""
+        out = np.empty((len(self.batch), self.model.n_states))
+
+        def smooth(block: slice, parts: list[Checkpoints]) -> None:
+            self._smooth(block, parts[0], out[slice(*self.span(block))], handing=True)
+
+        backward = unsettled(-1, len(self._shifts), self.model.n_states)
+        backward.delicate[:] = self._sweeps[0].delicate
+        settle_batch(self.tiles, self.blocks(), [backward], smooth, self.threads)
+        return out
+
+    def posteriors(self, block: slice) -> Floats:
         start, stop = self.span(block)
-        out = np.empty((stop - start, self.model.n_states)) if out is None else out
-        self._smooth(block, out)
+        out = np.empty((stop - start, self.model.n_states))
+        self._smooth(block, self._unsmoothed(block), out)
         return out
 
     def summed_posteriors(self, block: slice, groups: Sequence[Integers]) -> Floats:
@@ -202,12 +218,20 @@ class Lattice:
             return group_sums(self.posteriors(block), groups)
         start, stop = self.span(block)
         out = np.empty((stop - start, len(groups)))
-        self._smooth(block, out, Columns(np.cumsum([0, *map(len, groups)]), np.concatenate(groups)))
+        columns = Columns(np.cumsum([0, *map(len, groups)]), np.concatenate(groups))
+        self._smooth(block, self._unsmoothed(block), out, columns)
         return out
 
     def counts(self, block: slice) -> BlockCounts:
+        backward, nowhere = self._unsmoothed(block), np.empty((0, 0))
+        while True:
+            known = np.count_nonzero(backward.delicate)
+            results = self._smooth(block, backward, nowhere)
+            if np.count_nonzero(backward.delicate) == known:
+                break
+            backward.entries[:] = np.nan  # an underflow spoiled the counts; now its tiles are known
         n_states, parts = self.model.n_states, []
-        for operator, counts in self._smooth(block, None):
+        for operator, counts in results:
             first, last = counts.edges[:, :n_states]
             tally = counts.transitions.reshape(operator.tally_shape).sum(axis=1)
             transitions = self.model.transitions.counts(tally)
@@ -216,28 +240,33 @@ class Lattice:
             parts.append(BlockCounts(first, last, transitions, weights))
         return parts[0] if len(parts) == 1 else BlockCounts(*map(np.add, *parts))
 
+    def _unsmoothed(self, block: slice) -> Checkpoints:
+        """The settled backward exits, with every tile still to be claimed."""
+        forward, backward = (part_of(sweep, block) for sweep in self._sweeps)
+        entries = np.full_like(backward.entries, np.nan)
+        return backward._replace(entries=entries, delicate=forward.delicate | backward.delicate)
+
     def _smooth(
-        self, block: slice, out: Floats | None, columns: Columns = _EACH_STATE
+        self,
+        block: slice,
+        backward: Checkpoints,
+        out: Floats,
+        columns: Columns = _EACH_STATE,
+        *,
+        handing: bool = False,
     ) -> list[tuple[Operator, Counts]]:
-        forward, backward = self._sweeps
-        delicate = forward.delicate[block] | backward.delicate[block]
-        results = []
-        for arithmetic in (Arithmetic.SCALED, Arithmetic.LOG_SUM):
-            chosen = np.flatnonzero(delicate == (arithmetic is Arithmetic.LOG_SUM))
-            if len(chosen) == 0:
-                continue
-            window, operator, lanes, *_ = self._prepare(self.tiles.between(block), arithmetic)
-            n_codes = len(window.table) if out is None else 0
+        results, counting = [], len(out) == 0
+
+        def job_for(prepared: _Prepared, step: int) -> Smooth:
+            window, operator, lanes, _ = prepared
             copies = len(lanes.tiles) if window.table.size <= _PRIVATE_COUNTS else 1
             counts = Counts(
-                aligned_full(0.0, copies, n_codes, operator.row_length),
-                aligned_full(0.0, *operator.tally_shape).ravel() if out is None else np.empty(0),
+                aligned_full(0.0, copies, len(window.table) * counting, operator.row_length),
+                aligned_full(0.0, math.prod(operator.tally_shape) * counting),
                 np.zeros((2, operator.row_length)),
             )
-            entries = forward.entries[block], backward.entries[block]
-            target = np.empty((0, 0)) if out is None else out
-            if smooth(window, chosen, *entries, lanes, target, columns, counts):
-                results.append((operator, counts))
-            else:
-                delicate[:] = True
+            results.append((operator, counts))
+            return Smooth(self._sweeps[0].entries[block], out, columns, counts, handing)
+
+        self._settle(self.tiles.between(block), [backward], job_for)
         return results

@@ -14,7 +14,7 @@ from strandwise.arrays import Booleans, Integers
 # Not a power of two: lanes a tile apart would compete for the same cache sets.
 TILE = 1008
 _CHECKPOINT_CELLS = 2**21  # tiles times states, beyond which tiles grow as the root of the length
-_BLOCK_POSITIONS = 2**20
+_BLOCK_POSITIONS = 2**21
 _FEWEST_BLOCK_CELLS = 2**23  # below this, starting a block costs more than sharing it saves
 _FEWEST_BLOCK_TILES = 16  # to fill the lanes
 _BLOCKS_TO_SHARE = 16

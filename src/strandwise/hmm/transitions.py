@@ -15,8 +15,15 @@ from strandwise.errors import InputError
 from . import checks
 from .arithmetic import Arithmetic, lowest_finite
 
-# Lanes for each width of a dense row's pieces: enough work to hide a step's latency.
-_DENSE_LANES = {2: 8, 4: 8, 8: 8, 16: 4}
+# (lanes, width) of a dense row's pieces, by the doubles in a register and whether paths are summed.
+# A vector must be enough work to hide a step's latency, and still fit the registers.
+_DENSE_SHAPES = {
+    (8, True): [(8, 2), (8, 4), (8, 8), (4, 16)],
+    (8, False): [(8, 2), (8, 4), (8, 8), (4, 16)],
+    (4, True): [(8, 2), (8, 4), (4, 8)],
+    (4, False): [(8, 2), (4, 4), (2, 8)],
+}
+_LANES = 8  # where a vector is one state of each
 _MOST_STATES_IN_LANES = 512  # beyond this, several tiles' history would not fit the cache
 _EDGE_COST = 12  # cells of a dense matrix that take as long as one listed edge
 
@@ -32,10 +39,10 @@ class Operator(NamedTuple):
 
 
 def _one_state_shape(arithmetic: Arithmetic, n_states: int) -> Any:
-    from .kernels.vectors import REGISTER, shape_of
+    from .kernels.vectors import shape_of
 
     alone = arithmetic is Arithmetic.LOG_SUM or n_states > _MOST_STATES_IN_LANES
-    return shape_of(1 if alone else REGISTER, 1)
+    return shape_of(1 if alone else _LANES, 1)
 
 
 class Transitions:
@@ -127,18 +134,17 @@ class Transitions:
         from .kernels.vectors import REGISTER, shape_of
 
         n_states, logs = self.n_states, log_of(self.matrix)
-        width = next((width for width in _DENSE_LANES if width >= n_states), max(_DENSE_LANES))
+        shapes = _DENSE_SHAPES[REGISTER, arithmetic.sums]
+        lanes, width = next((own for own in shapes if own[1] >= n_states), shapes[-1])
         length = -(-n_states // width) * width
         matrices = []
         for weights in (arithmetic.weights(logs), arithmetic.weights(logs).T):
             padded = aligned_full(arithmetic.zero, length, length)
             padded[:n_states] = pad_with_first(weights, length)
             matrices.append(padded)
-        shape = shape_of(_DENSE_LANES[width], width)
-        forward, backward = (
-            Dense(shape, n_states, *matrices),
-            Dense(shape, n_states, *matrices[::-1]),
-        )
+        shape, whole = shape_of(lanes, width), ((),) * (length == width <= 8)
+        forward = Dense(shape, whole, n_states, *matrices)
+        backward = Dense(shape, whole, n_states, *matrices[::-1])
         tally_shape = (length, max(1, REGISTER // length), length)
         return Operator(forward, backward, length, lowest_finite(logs), tally_shape)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .jit import compiled_methods
 from .layout import Gaps
 from .vectors import (
+    REGISTER,
     Vector,
     add,
     any_below,
@@ -32,7 +33,7 @@ Semiring = Any
 # Underflow loses under 1e-307 of a state's weight. That cannot matter while every weight after
 # the next transition is above FLOOR, so those are what `Scaled` watches.
 FLOOR = 1e-200
-# A weight of exactly zero is a true zero if no step can multiply by less than this.
+# A weight of exactly zero is a true zero if the steps between two looks cannot multiply by less.
 SMALLEST_SAFE_STEP = 1e-100
 
 
@@ -155,8 +156,8 @@ class Best(_BestFields, _Logarithmic):
 
     def times(self, left: Vector, right: Vector) -> Vector:
         # The compiler cannot see that the factor is 1, so this stays a multiply-add. That is
-        # exact, and on AMD processors it leaves the adders free for the comparisons.
-        return add(multiply(left, self.one + 1.0), right)
+        # exact, and leaves the adders free for comparisons where they share them (AMD's AVX-512).
+        return add(multiply(left, self.one + 1.0) if REGISTER == 8 else left, right)
 
     def merge(self, total: Vector, sources: Vector, weights: Vector, state: int) -> Any:
         return maximum(weights, total), where_above(weights, total, marks(total, state), sources)

@@ -1,11 +1,12 @@
-"""Posteriors and expected counts of tiles whose forward and backward entries are settled."""
+"""Posteriors and expected counts of tiles whose forward entries are settled."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from strandwise.arrays import Floats, Integers
 
-from .jit import inlined, kernel
+from .jit import compiled_methods, inlined
 from .layout import Gaps, cell, lane_count, width
+from .sweep import Checkpoints, hand_on
 from .tiles import (
     Lanes,
     Window,
@@ -14,7 +15,6 @@ from .tiles import (
     entering,
     fill,
     join,
-    leading_lane,
     load_entry,
     rescale,
 )
@@ -142,9 +142,7 @@ def _count_edges(
 
 
 @inlined
-def _enter_backward(
-    window: Window, lanes: Lanes, count: int, leader: int, stop: int, entries: Floats
-) -> bool:
+def _enter_backward(window: Window, lanes: Lanes, leader: int, stop: int, entries: Floats) -> bool:
     semiring, structure = window.semiring, window.forward
     sound = True
     for lane in range(len(lanes.tiles)):
@@ -152,7 +150,9 @@ def _enter_backward(
         if tile >= 0:
             entry = pointer(entries, tile * structure.n_states)
             sound &= load_entry(window, lanes, lane, entry, window.breaks[tile + 1])
-        own = lane < count and lanes.lengths[lane] >= stop
+        own = lanes.lengths[lane] >= stop
+        for earlier in range(lane):
+            own &= lanes.tiles[earlier] != lanes.tiles[lane]
         for place in range(width(structure)):
             lanes.active[cell(structure, lane, place)] = semiring.one if own else semiring.zero
     return sound
@@ -168,26 +168,18 @@ def _close(window: Window, lanes: Lanes, leader: int, stop: int) -> None:
 
 
 @inlined
-def _walk_back(
-    window: Window,
-    lanes: Lanes,
-    count: int,
-    leader: int,
-    entries: Floats,
-    out: Floats,
-    columns: Columns,
-    counts: Counts,
-) -> bool:
+def _walk_back(window: Window, lanes: Lanes, leader: int, entries: Floats, job: Any) -> bool:
     """Run the backward recursion over the forward history. False if an underflow may matter."""
     semiring, structure, shape = window.semiring, window.backward, window.backward.shape
     predicted, current = pointer(lanes.predicted, 0), pointer(lanes.current, 0)
+    out, columns, counts = job.out, job.columns, job.counts
     counting, period = len(out) == 0, semiring.rescale_interval() - 1
     normaliser = filled(shape, semiring.one)
     sound, stop = True, lanes.lengths[leader]
     while sound and stop > 0:
         following = join(window, lanes, stop)
         origins = indices_at(shape, pointer(lanes.origins, 0))
-        sound &= _enter_backward(window, lanes, count, leader, stop, entries)
+        sound &= _enter_backward(window, lanes, leader, stop, entries)
         for time in range(stop - 1, following - 1, -1):
             before, gaps = (
                 pointer(lanes.history, time * len(lanes.current)),
@@ -207,7 +199,8 @@ def _walk_back(
                     )
                     if time == stop - 1 or time == 0:
                         _count_edges(window, lanes, normaliser, time, counts.edges)
-            sound &= not endangered(semiring, structure, predicted, window.trusted)
+            if time & window.unwatched == 0 or time == stop - 1:
+                sound &= not endangered(semiring, structure, predicted, window.trusted)
             codes = look_up(pointer(window.codes, time), origins)
             if counting:
                 _count_emissions(window, lanes, before, normaliser, codes, counts.emissions)
@@ -226,29 +219,29 @@ def _walk_back(
     return sound
 
 
-@kernel
-def smooth(
-    window: Window,
-    tiles: Integers,
-    forward_entries: Floats,
-    backward_entries: Floats,
-    lanes: Lanes,
-    out: Floats,
-    columns: Columns,
-    counts: Counts,
-) -> bool:
-    """Write the tiles' posteriors to `out` or, if that is empty, add to `counts`.
+@compiled_methods
+class Smooth(NamedTuple):
+    """The job of writing tiles' posteriors to `out` or, if that is empty, adding to `counts`.
 
-    False if an underflow may matter; what was written is then worthless.
+    After it gives up on a tile, the counts are worthless.
     """
-    for first in range(0, len(tiles), len(lanes.tiles)):
-        count = min(len(lanes.tiles), len(tiles) - first)
-        for lane in range(count):
-            lanes.tiles[lane] = tiles[first + lane]
-        leader = leading_lane(window, lanes, count)
+
+    forward_entries: Floats
+    out: Floats
+    columns: Columns
+    counts: Counts
+    handing: bool  # it also settles the backward weights, and so may compute a tile twice
+
+    def compute(self, window: Window, checkpoints: Checkpoints, lanes: Lanes, leader: int) -> bool:
+        structure = window.forward
         if not (
-            fill(window, window.forward, lanes, leader, forward_entries, 1, True)
-            and _walk_back(window, lanes, count, leader, backward_entries, out, columns, counts)
+            fill(window, structure, lanes, leader, self.forward_entries, 1, True)
+            and _walk_back(window, lanes, leader, checkpoints.entries, self)
         ):
             return False
-    return True
+        if self.handing:
+            for lane in range(len(lanes.tiles)):
+                for state in range(structure.n_states):
+                    lanes.finals[lane, state] = lanes.predicted[cell(structure, lane, state)]
+            hand_on(window, checkpoints, lanes)
+        return True

@@ -39,18 +39,19 @@ from .vectors import (
 
 @compiled_methods
 class Dense(NamedTuple):
-    """A full matrix. Up to a register's worth of states, a row is one piece of one vector."""
+    """A full matrix. Each vector holds one piece of every lane's row."""
 
     shape: Shape
+    whole: tuple[tuple[()], ...]  # not empty if one piece is the row, whose loops then unroll
     n_states: int
     matrix: Floats  # square and padded; rows are sources
     transposed: Floats
 
     def row_length(self) -> int:
-        return width(self) if width(self) <= REGISTER else len(self.matrix)
+        return width(self) if len(self.whole) else len(self.matrix)
 
     def n_sources(self) -> int:
-        return width(self) if width(self) <= REGISTER else self.n_states
+        return width(self) if len(self.whole) else self.n_states
 
     def spread(self, bundle: Pointer, state: int) -> Vector:
         place = state & (width(self) - 1)

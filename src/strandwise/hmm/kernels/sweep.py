@@ -90,6 +90,26 @@ def settle(job: Any, window: Any, checkpoints: Checkpoints, lanes: Lanes) -> Non
                     checkpoints.entries[lanes.tiles[lane], 0] = math.nan
 
 
+@inlined
+def hand_on(window: Window, checkpoints: Checkpoints, lanes: Lanes) -> None:
+    """Set the exits and gains of the lanes' tiles, from their `finals`."""
+    structure = window.forward
+    for lane in range(len(lanes.tiles)):
+        tile = lanes.tiles[lane]
+        last = window.bounds[tile + 1] - 1 if checkpoints.step > 0 else window.bounds[tile]
+        weights = pointer(checkpoints.exits, tile * structure.n_states)
+        # The last emission is applied in logarithms: no transition follows to check it.
+        top = -math.inf
+        for state in range(structure.n_states):
+            predicted = window.semiring.to_log(lanes.finals[lane, state])
+            weights[state] = predicted + window.log_table[window.codes[last], state]
+            top = max(top, weights[state])
+        if top > -math.inf:
+            for state in range(structure.n_states):
+                weights[state] -= top
+        checkpoints.gains[tile] = lanes.finals[lane, structure.row_length()] + top
+
+
 @compiled_methods
 class Sweep(NamedTuple):
     """The job of carrying weights across tiles."""
@@ -97,21 +117,8 @@ class Sweep(NamedTuple):
     structure: Structure
 
     def compute(self, window: Window, checkpoints: Checkpoints, lanes: Lanes, leader: int) -> bool:
-        structure, step = self.structure, checkpoints.step
-        if not fill(window, structure, lanes, leader, checkpoints.entries, step, False):
+        entries, step = checkpoints.entries, checkpoints.step
+        if not fill(window, self.structure, lanes, leader, entries, step, False):
             return False
-        for lane in range(len(lanes.tiles)):
-            tile = lanes.tiles[lane]
-            code = window.codes[window.bounds[tile + 1] - 1 if step > 0 else window.bounds[tile]]
-            weights = pointer(checkpoints.exits, tile * structure.n_states)
-            # The last emission is applied in logarithms: no transition follows to check it.
-            top = -math.inf
-            for state in range(structure.n_states):
-                predicted = window.semiring.to_log(lanes.finals[lane, state])
-                weights[state] = predicted + window.log_table[code, state]
-                top = max(top, weights[state])
-            if top > -math.inf:
-                for state in range(structure.n_states):
-                    weights[state] -= top
-            checkpoints.gains[tile] = lanes.finals[lane, structure.row_length()] + top
+        hand_on(window, checkpoints, lanes)
         return True

@@ -43,6 +43,7 @@ class Window(NamedTuple):
     log_table: Floats
     codes: Integers  # unsigned, one a position
     trusted: float  # 0 if a weight of zero cannot be an underflow, else -1
+    unwatched: int  # steps between looks for underflow: 0, 1, 3, 7 or 15
     bounds: Integers  # tile i is bounds[i] to bounds[i + 1]
     breaks: Booleans  # whether a sequence starts or ends at each bound
 
@@ -172,7 +173,8 @@ def fill(
                             predicted[cell(structure, lane, state)] = initial[state]
                 sound &= not endangered(semiring, structure, predicted, window.trusted)
                 store(gains, 0, add(load(shape, gains, 0), rescale(semiring, structure, predicted)))
-            sound &= not endangered(semiring, structure, predicted, window.trusted)
+            if time & window.unwatched == 0:
+                sound &= not endangered(semiring, structure, predicted, window.trusted)
             codes = look_up(pointer(window.codes, step * time), origins)
             latest = pointer(lanes.history, time * len(lanes.current)) if keep else current
             emit(window, lanes, codes, latest)

@@ -10,7 +10,6 @@ from strandwise.arrays import Floats
 
 from .jit import inlined, kernel
 from .vectors import (
-    REGISTER,
     add,
     exponential,
     filled,
@@ -24,7 +23,7 @@ from .vectors import (
     store,
 )
 
-STRIDE = 2 * REGISTER
+STRIDE = 16
 _SHAPE = shape_of(1, STRIDE)
 FIRST_NORMAL = 3  # the row
 LEAST_CHANCE = 1e-100  # of a start, transition or normal, so that nothing underflows

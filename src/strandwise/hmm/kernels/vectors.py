@@ -11,7 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 Vector = Any
@@ -19,7 +20,8 @@ Pointer = Any
 Indices = Any  # a tuple of one integer a lane; indexing it in a loop is slow
 Shape = tuple[tuple[tuple[()], ...], tuple[tuple[()], ...]]
 
-REGISTER = 8  # doubles in the widest vector register
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+REGISTER = 8 if "+avx512f" in _FEATURES else 4  # doubles; the wider come 32 to a core, not 16
 
 _DOUBLE = ir.DoubleType()
 _INT32 = ir.IntType(32)
