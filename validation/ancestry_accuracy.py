@@ -20,7 +20,8 @@ from strandwise.ancestry.alignment import matching
 from strandwise.ancestry.evaluation import evaluate
 from strandwise.ancestry.simulation import CLASSIC, simulate
 from strandwise.cli.main import run
-from strandwise.formats.sample_table import Shares, read_populations, read_shares
+from strandwise.formats.sample_table import Shares, read_populations, shares_in
+from strandwise.formats.table_reader import read_table_file
 
 SEEDS = range(1, 11)  # the relatives prior was designed on others
 HYBRIDS = 10  # of each kind, in each run
@@ -33,7 +34,7 @@ def scored(estimates, truths):
 
 def grid494(data):
     genotypes = read_genotypes(data / "grid494" / "grid494.bed")
-    truth = read_shares(data / "grid494" / "truth.tsv", ["region"])
+    truth = shares_in(read_table_file(data / "grid494" / "truth.tsv"), ["region"])
     cases = {
         "default": (genotypes, Settings(), 680, 860),
         "`--prior relatives`": (genotypes, Settings(prior="relatives"), 745, 915),

@@ -26,7 +26,7 @@ def rows_of(path):
 def test_learn_then_segment_with_either_model_file(cli):
     write_cells("in")
     Path("a.bed").write_text("1\t1000\t9000\n")
-    options = ["--states", "3-4", "--starts", "4", "--annotation", "a.bed", "--tss", "a.bed"]
+    options = ["--states", "3-4", "--restarts", "4", "--annotation", "a.bed", "--tss", "a.bed"]
     cli("chromatin", "learn", "in", *options, "--bin-size", "50", "--threads", "1", "-o", "a")
     model = chromatin.load_model("a/model_4.json")
     distances = np.abs(model.emissions[:, None] - EMISSIONS).max(axis=2)
@@ -64,7 +64,9 @@ def test_a_sample_is_learned_from_on_any_number_of_threads(monkeypatch, tmp_path
     write_cells(tmp_path)
     data = chromatin.TrainingData(bins_in(tmp_path).values(), most=8000)
     assert (data.bins, data.all_bins) == (8000, 24_000)
-    one, three = (chromatin.learn(data, MARKS, 3, starts=3, threads=threads) for threads in (1, 3))
+    one, three = (
+        chromatin.learn(data, MARKS, 3, restarts=3, threads=threads) for threads in (1, 3)
+    )
     np.testing.assert_array_equal(one.emissions, three.emissions)
 
 
@@ -165,7 +167,7 @@ def test_binarize(cli):
     assert plain.sum() >= controlled.sum() > 0
     np.testing.assert_array_equal(found["A", "chr1"], [plain, plain, plain, controlled, [2] * 100])
     assert np.flatnonzero(found["../B", "chr1"][4]).tolist() == [0, 1]
-    assert json.loads(Path("out/run.json").read_text())["bin_size"] == 200
+    assert json.loads(Path("out/run.json").read_text())["settings"]["bin_size"] == 200
     cli(
         "chromatin",
         "learn",

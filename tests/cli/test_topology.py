@@ -11,7 +11,7 @@ PROTEINS = EXAMPLES / "proteins.fa"
 
 
 def test_the_formats_agree(cli):
-    table = cli("topology", "predict", PROTEINS, "--posteriors", "p.tsv", "--report", "r.html").rows
+    table = cli("topology", "predict", PROTEINS, "--posterior", "p.tsv", "--report", "r.html").rows
     assert [row[2] for row in table] == ["class", "TM", "SP+TM", "TM", "SP", "globular"]
     helices = [span for row in table[1:] for span in re.findall(r"M:(\d+)-(\d+)", row[-1])]
     patterns = {

@@ -14,7 +14,8 @@ from strandwise.formats import vcf
 from strandwise.formats.genetic_map import read_genetic_map
 from strandwise.formats.genotype_file import read_genotypes
 from strandwise.formats.plink import plink_files, write_plink
-from strandwise.formats.sample_table import read_populations, read_shares
+from strandwise.formats.sample_table import read_populations, shares_in
+from strandwise.formats.table_reader import read_table_file
 
 from genotype_builders import random_calls
 
@@ -255,7 +256,7 @@ def test_tables_of_samples_refuse_repeats_and_strangers(saved):
 
 
 def test_a_lone_share_gets_its_complement(saved):
-    shares = read_shares(saved("ID;square;Region1\na;1;0,25\nb;2;1\n"), ["region"])
+    shares = shares_in(read_table_file(saved("ID;square;Region1\na;1;0,25\nb;2;1\n")), ["region"])
     assert (shares.samples, shares.values.tolist()) == (["a", "b"], [[0.25, 0.75], [1, 0]])
     with pytest.raises(InputError, match="line 2: shares must be from 0 to 1"):
-        read_shares(saved("id q1 q2\na 25 75\n"), ["q"])
+        shares_in(read_table_file(saved("id q1 q2\na 25 75\n")), ["q"])

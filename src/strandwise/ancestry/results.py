@@ -136,7 +136,6 @@ def facts(inference: Inference) -> dict[str, Any]:
         ),
         "converged": run.converged,
         "fits_resumed": inference.resumed,
-        "notes": [*warnings(inference), *inference.notes],
     }
 
 

@@ -128,21 +128,21 @@ def learn(
     states: int,
     *,
     bin_size: int = 200,
-    starts: int = STARTS,
+    restarts: int = STARTS,
     seed: int = 0,
     max_iterations: int = 200,
     threads: int | None = None,
     on_pass: Callable[[float], None] = lambda log_likelihood: None,
 ) -> ChromatinModel:
-    if not 2 <= states <= MAX_STATES or starts < 1:
-        raise InputError(f"the states must be from 2 to {MAX_STATES}, and the starts 1 or more")
+    if not 2 <= states <= MAX_STATES or restarts < 1:
+        raise InputError(f"the states must be from 2 to {MAX_STATES}, and the restarts 1 or more")
     if data.unmeasured.any():
         raise InputError(
             f"{marks[int(data.unmeasured.argmax())]} is missing in every bin learned from; "
             "leave it out"
         )
     climb = extrapolated_em(
-        _best_start(data, states, starts, seed, threads),
+        _best_start(data, states, restarts, seed, threads),
         data.whole,
         pseudocount=_PSEUDOCOUNT,
         tolerance=_TOLERANCE * data.bins,

@@ -1,5 +1,6 @@
 """A model of chromatin states, in our model file or in ChromHMM's."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
@@ -9,7 +10,7 @@ from strandwise.arrays import Floats, Integers, distinct_columns
 from strandwise.errors import InputError
 from strandwise.formats.binarized import MAX_MARKS, MISSING
 from strandwise.formats.model_file import ModelFile, read_model_file, write_model_file
-from strandwise.formats.reading import PathLike, Source, display_name, open_source
+from strandwise.formats.reading import PathLike, Source, display_name, loose_cells, open_source
 from strandwise.formats.writing import as_text_cell
 from strandwise.hmm import HMM, Bernoulli, Transitions
 
@@ -100,12 +101,9 @@ def write_state_table(corner: str, columns: list[str], values: Floats, stream: T
 
 
 def _read_chromhmm(source: Source) -> ChromatinModel:
-    lines = (line.strip() for line in source.text())
-    rows = [
-        (n, line.split("\t" if "\t" in line else None))
-        for n, line in enumerate(lines, start=1)
-        if line
-    ]
+    lines = enumerate(map(loose_cells, source.text()), start=1)
+    filled = ((number, cells) for number, cells in lines if cells)
+    rows = list(itertools.dropwhile(lambda row: not row[1][0].isdigit(), filled))
     number, marks = 1, {}
     try:
         states, width = map(int, rows[0][1][:2])

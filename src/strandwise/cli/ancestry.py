@@ -14,12 +14,11 @@ from .ancestry_paint import paint
 from .ancestry_simulate import simulate
 from .common import (
     command_line,
-    conclude,
     folder_options,
     progress,
     scheduler_option,
-    write_page,
 )
+from .folder_run import folder_run
 
 if TYPE_CHECKING:
     from strandwise.ancestry import Inference, Settings
@@ -29,7 +28,12 @@ if TYPE_CHECKING:
 
 @click.group()
 def ancestry() -> None:
-    """Infer where people's DNA came from, and simulate it."""
+    """Infer where people's DNA came from, and simulate it.
+
+    \b
+    Example:
+      strandwise ancestry infer genotypes.vcf.gz -K 3 -o inferred
+    """
 
 
 for command in (simulate, paint, evaluate):
@@ -65,7 +69,7 @@ def _read(path: str, options: dict[str, Any]) -> "Genotypes":
 
 def _file_names(counts: list[int], settings: "Settings") -> list[str]:
     suffixes = ("Q", "P", "tsv") if len(counts) > 1 else ("Q", "P")
-    names = ["ancestry.tsv", "frequencies.tsv", "runs.tsv", "report.html"]
+    names = ["ancestry.tsv", "frequencies.tsv", "runs.tsv"]
     names += [f"ancestry.{count}.{suffix}" for count in counts for suffix in suffixes]
     names += ["posterior_means.tsv"] * (not settings.point_estimates)
     return (
@@ -77,7 +81,6 @@ def _file_names(counts: list[int], settings: "Settings") -> list[str]:
 
 def _write(inference: "Inference", files: "ResultsFolder", threads: int | None) -> None:
     from strandwise.ancestry import results
-    from strandwise.ancestry.report import inference_report
 
     samples, firsts = inference.genotypes.samples, inference.genotypes.markers.offsets[:-1]
     files.write("ancestry.tsv", results.write_ancestry, samples, inference.best)
@@ -92,9 +95,6 @@ def _write(inference: "Inference", files: "ResultsFolder", threads: int | None) 
         files.write(f"ancestry.{count}.P", results.write_matrix, frequencies[firsts])
         if count == inference.clusters:
             files.write("frequencies.tsv", results.write_frequencies, inference, frequencies)
-    write_page(files["report.html"], inference_report(inference, command=command_line()))
-    settings = dataclasses.asdict(inference.settings)
-    files.record(command_line(), seed=inference.seed, settings=settings, **results.facts(inference))
 
 
 @ancestry.command()
@@ -160,9 +160,9 @@ def infer(
     """
     from strandwise import ancestry as library
     from strandwise.ancestry import results
+    from strandwise.ancestry.report import inference_report
     from strandwise.cluster import cluster_workers
     from strandwise.formats.genotype_file import genotype_files
-    from strandwise.formats.results_folder import results_folder
     from strandwise.formats.sample_table import read_populations
 
     settings = library.Settings(
@@ -185,7 +185,7 @@ def infer(
     # A K past the limit is refused below, once the number of samples can be named too.
     names = _file_names(counts[: library.MAX_CLUSTERS], settings)
     with (
-        results_folder(output, "ancestry infer", names, inputs=inputs) as files,
+        folder_run(output, names, inputs) as run,
         progress() as show,
         cluster_workers(options["scheduler"]) as workers,
     ):
@@ -204,11 +204,14 @@ def infer(
             workers=workers,
         )
         show("Writing")
-        _write(inference, files, threads)
-    resumed = [f"{inference.resumed:,} fits were read from checkpoints."] * bool(inference.resumed)
-    conclude(
-        output,
-        results.summary(inference),
-        warnings=results.warnings(inference),
-        notes=[*inference.notes, *resumed, *files.notes],
-    )
+        _write(inference, run.files, threads)
+        resumed = f"{inference.resumed:,} fits were read from checkpoints."
+        run.finish(
+            inference_report(inference, command=command_line()),
+            results.summary(inference),
+            settings=dataclasses.asdict(inference.settings),
+            seed=inference.seed,
+            warnings=results.warnings(inference),
+            notes=[*inference.notes, *[resumed] * bool(inference.resumed)],
+            **results.facts(inference),
+        )

@@ -5,20 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .common import command_line, say, shared_options, single_result, warn
+from .common import command_line, conclude, say, shared_options, single_result
 
 if TYPE_CHECKING:
     from strandwise.ancestry.evaluation import Evaluation
     from strandwise.ancestry.painting.scoring import TractScore
     from strandwise.formats.table import Table
-
-
-def _table(path: str) -> "Table":
-    from strandwise.formats.reading import open_source
-    from strandwise.formats.table_reader import read_table
-
-    with open_source(path) as source:
-        return read_table(source)
 
 
 def _scored(found: "Table", true: "Table", realised: bool) -> "Evaluation | TractScore":
@@ -56,21 +48,20 @@ def evaluate(
     Example:
       strandwise ancestry evaluate inferred --truth simulated/truth.tsv
     """
+    from strandwise.formats.table_reader import read_table_file
     from strandwise.formats.tracts import holds_tracts
 
-    true, found = _table(truth), folder
+    true, found = read_table_file(truth), folder
     if Path(folder).is_dir():
         found = str(Path(folder, "tracts.tsv" if holds_tracts(true) else "ancestry.tsv"))
         report = report or str(Path(folder, "evaluation.html"))
     with single_result(output, report, [found, truth]) as (stream, write_report):
-        score = _scored(_table(found), true, realised)
+        score = _scored(read_table_file(found), true, realised)
         score.write(stream)
         if write_report:
             from strandwise.ancestry.evaluation_report import evaluation_report
 
             write_report(evaluation_report(score, command=command_line()))
-    say(score.summary())
-    for note in score.notes:
-        warn(note)
+    conclude(score.summary(), warnings=score.notes)
     if report:
         say(f"The report is {report}")

@@ -7,14 +7,13 @@ import click
 
 from .common import (
     command_line,
-    conclude,
     folder_options,
     progress,
     scheduler_option,
-    write_page,
 )
+from .folder_run import folder_run
 
-_FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv", "report.html")
+_FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv")
 
 
 @click.command()
@@ -60,7 +59,6 @@ def paint(
     from strandwise.ancestry.painting import peer_files, results
     from strandwise.ancestry.painting.report import painting_report
     from strandwise.cluster import cluster_workers
-    from strandwise.formats.results_folder import results_folder
     from strandwise.formats.sample_table import read_populations
 
     with contextlib.ExitStack() as stack:
@@ -76,9 +74,7 @@ def paint(
         )
         del haplotypes
         names = [*_FILES, *["fb.tsv"] * (not no_fb), *["dosages.tsv"] * (not study.phased)]
-        with results_folder(
-            output, "ancestry paint", names, inputs=[query, reference, panel, genetic_map]
-        ) as files:
+        with folder_run(output, names, [query, reference, panel, genetic_map]) as run:
             painting = library.paint(
                 study,
                 Path(output, "checkpoints"),
@@ -89,26 +85,20 @@ def paint(
                 workers=workers,
             )
             show("Writing")
-            totals = results.totals_of(painting)
+            files, totals = run.files, results.totals_of(painting)
             files.write("tracts.tsv", results.write_tracts, painting)
             files.write("ancestry.tsv", results.write_shares, painting, totals)
             files.write("anc.vcf.gz", peer_files.write_flare, painting)
             files.write("msp.tsv", peer_files.write_segments, painting)
             files.write("fb.tsv", peer_files.write_posteriors, painting)
             files.write("dosages.tsv", peer_files.write_dosages, painting)
-            write_page(
-                files["report.html"], painting_report(painting, totals, command=command_line())
-            )
-            files.record(
-                command_line(),
+            resumed = f"{painting.resumed:,} pieces were read from checkpoints."
+            run.finish(
+                painting_report(painting, totals, command=command_line()),
+                results.summary(painting, totals),
                 settings={"generations": generations, "miscopying": miscopying},
-                **results.facts(painting, totals),
+                warnings=results.warnings(painting, totals),
+                notes=[*study.notes, *[resumed] * bool(painting.resumed)],
+                **results.facts(painting),
             )
         painting.discard()
-    resumed = [f"{painting.resumed:,} pieces were read from checkpoints."] * bool(painting.resumed)
-    conclude(
-        output,
-        results.summary(painting, totals),
-        warnings=results.warnings(painting, totals),
-        notes=[*study.notes, *resumed, *files.notes],
-    )

@@ -10,7 +10,8 @@ import click
 
 from strandwise.errors import InputError
 
-from .common import command_line, conclude, folder_options, progress, write_page
+from .common import command_line, folder_options, progress
+from .folder_run import folder_run
 
 if TYPE_CHECKING:
     from strandwise.ancestry.simulation import Scenario, Simulation
@@ -69,7 +70,6 @@ def _scenario(options: dict[str, Any], founded_regions: int | None) -> "Scenario
 
 def _write(simulation: "Simulation", files: "ResultsFolder", structure_file: Path) -> None:
     from strandwise.ancestry.simulation import results
-    from strandwise.ancestry.simulation.report import simulation_report
     from strandwise.formats.genetic_map import write_plink_map
     from strandwise.formats.plink import write_plink
     from strandwise.formats.structure import write_structure
@@ -87,8 +87,6 @@ def _write(simulation: "Simulation", files: "ResultsFolder", structure_file: Pat
     files.write("truth_tracts.tsv", results.write_tracts, simulation)
     files.write("founders.vcf.gz", write_vcf, simulation.founders)
     files.write("founders.panel", results.write_panel, simulation)
-    write_page(files["report.html"], simulation_report(simulation, command=command_line()))
-    files.record(command_line(), **results.facts(simulation))
 
 
 @click.command()
@@ -131,10 +129,10 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
     """
     from strandwise.ancestry import simulation as library
     from strandwise.ancestry import with_populations
-    from strandwise.ancestry.simulation.results import summary
+    from strandwise.ancestry.simulation.report import simulation_report
+    from strandwise.ancestry.simulation.results import facts, summary
     from strandwise.formats.genetic_map import read_genetic_map
     from strandwise.formats.genotype_file import genotype_files, read_genotypes
-    from strandwise.formats.results_folder import results_folder
     from strandwise.formats.sample_table import read_populations
 
     if bool(options["founders"]) != bool(options["populations"]):
@@ -144,17 +142,13 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
         "mainparams",
         "genetic.map",
         "truth.tsv",
-        "report.html",
     ]
     names += ["truth_tracts.tsv", "founders.vcf.gz", "founders.panel"] * (
         options["preset"] != "classic"
     )
     inputs = [options["populations"], options["map"]]
     inputs += genotype_files(options["founders"]) if options["founders"] else []
-    with (
-        results_folder(output, "ancestry simulate", names, inputs=inputs) as files,
-        progress() as show,
-    ):
+    with folder_run(output, names, inputs) as run, progress() as show:
         founders = regions = None
         if options["founders"]:
             founders = read_genotypes(options["founders"])
@@ -170,5 +164,6 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
             watch=show,
         )
         show("Writing")
-        _write(simulation, files, Path(output, "genotypes.str"))
-    conclude(output, summary(simulation), notes=[*simulation.notes, *files.notes])
+        _write(simulation, run.files, Path(output, "genotypes.str"))
+        page = simulation_report(simulation, command=command_line())
+        run.finish(page, summary(simulation), notes=simulation.notes, **facts(simulation))

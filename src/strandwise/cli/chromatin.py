@@ -46,7 +46,12 @@ _segmenting_options = options_of(
 
 @click.group()
 def chromatin() -> None:
-    """Learn chromatin states from histone marks, and segment genomes."""
+    """Learn chromatin states from histone marks, and segment genomes.
+
+    \b
+    Example:
+      strandwise chromatin learn examples/chromatin --states 4 -o states
+    """
 
 
 @chromatin.command()
@@ -86,7 +91,7 @@ def binarize(**options: Any) -> None:
     "--states", required=True, callback=_state_counts, metavar="N|A-B", help="A range is compared."
 )
 @click.option(
-    "--starts",
+    "--restarts",
     type=click.IntRange(1, 1000),
     default=12,
     metavar="N",

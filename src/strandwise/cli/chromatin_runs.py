@@ -19,12 +19,13 @@ from strandwise.formats import binarized
 from strandwise.formats.bed import read_anchors, read_bed
 from strandwise.formats.binarized import Binarized, file_stem, list_binarized, read_bins
 from strandwise.formats.mark_table import read_mark_table, read_sizes
-from strandwise.formats.results_folder import ResultsFolder, earlier_record, results_folder
+from strandwise.formats.results_folder import ResultsFolder, earlier_record
 from strandwise.formats.table_writing import write_columns
 from strandwise.formats.writing import open_output
 from strandwise.parallel import ordered_map
 
-from .common import command_line, conclude, progress, write_page
+from .common import command_line, progress
+from .folder_run import folder_run
 
 _USUAL_BIN_SIZE = 200
 
@@ -47,28 +48,22 @@ def binarize(table: str, sizes: str, folder: str | None, output: str, **options:
                 present += np.where(values[:, 0] == binarized.MISSING, np.nan, values.sum(axis=1))
                 bins += values.shape[1]
             shares[cell] = present / bins
-        names = [path.name for path in written]
-        with results_folder(
-            output, "chromatin binarize", [*names, "report.html"], inputs=inputs
-        ) as files:
+        with folder_run(output, [path.name for path in written], inputs) as run:
             for path in written:
-                shutil.move(path, files[path.name])
+                shutil.move(path, run.files[path.name])
             answer = (
                 f"Binarized {len(marks):,} mark(s) in {len(shares):,} cell type(s), in bins of "
                 f"{binarizer.bin_size:,} bases."
             )
-            notes = binarizer.notes() + files.notes
-            write_page(
-                files["report.html"],
-                report.binarized_report(shares, marks, answer, notes, command=command_line()),
-            )
+            notes = binarizer.notes()
+            page = report.binarized_report(shares, marks, answer, notes, command=command_line())
             settings = {name: value for name, value in options.items() if name != "threads"}
-            files.record(command_line(), **settings, notes=notes)
-    conclude(output, answer, warnings=files.notes, notes=binarizer.notes())
+            run.finish(page, answer, settings=settings, notes=notes)
 
 
 def _bin_size(given: int | None, input_dir: str, model: int | None) -> tuple[int, list[str]]:
-    recorded = earlier_record(Path(input_dir)).get("bin_size")
+    settings = earlier_record(Path(input_dir)).get("settings")
+    recorded = settings.get("bin_size") if isinstance(settings, dict) else None
     sources = {"--bin-size": given, f"{input_dir}'s run.json": recorded, "the model": model}
     known = {source: size for source, size in sources.items() if type(size) is int}
     if len(set(known.values())) > 1:
@@ -170,18 +165,15 @@ def learn(
     inputs, targets, seed = list_binarized(input_dir), _Targets(annotations, tss), seed or 0
     (bin_size, notes), marks = _bin_size(bin_size, input_dir, None), inputs[0].marks
     targets.enrichment([]).check_names(own.chromosome for own in inputs)
-    names = ["report.html", "comparison.tsv"][: 1 + (len(states) > 1)]
+    names = ["comparison.tsv"] * (len(states) > 1)
     for count in states:
         names += [
             f"model_{count}.json",
             *(f"{kind}_{count}.txt" for kind in ("model", "emissions", "transitions")),
         ]
         names += _segment_names(inputs, count) + targets.names(f"_{count}")
-    sources = [tss, *targets.paths]
-    with (
-        progress() as show,
-        results_folder(output, "chromatin learn", names, inputs=sources) as files,
-    ):
+    with folder_run(output, names, [tss, *targets.paths]) as run, progress() as show:
+        files = run.files
         show("Reading")
         data = chromatin.TrainingData(
             ordered_map(lambda own: read_bins(own, marks), inputs, threads), training_bins, seed
@@ -220,27 +212,23 @@ def learn(
             f"The models were learned from a sample of the {data.all_bins:,} bins; all "
             "were segmented."
         ] * (data.bins < data.all_bins)
-        notes += enrichments[0].notes() + files.notes
+        notes += enrichments[0].notes()
         warnings = [
             f"With {own.hmm.n_states} states the fit did not converge; raise --max-iterations."
             for own in models
             if not own.trained_on["converged"]
         ]
-        write_page(
-            files["report.html"],
+        run.finish(
             report.states_report(
                 models, enrichments, answer, warnings + notes, command=command_line()
             ),
-        )
-        files.record(
-            command_line(),
+            answer,
+            settings={"bin_size": bin_size, "training_bins": training_bins, **options},
             seed=seed,
-            bin_size=bin_size,
-            **options,
+            warnings=warnings,
+            notes=notes,
             fits=table,
-            notes=warnings + notes,
         )
-    conclude(output, answer, warnings=warnings, notes=notes)
 
 
 def segment(
@@ -260,21 +248,16 @@ def segment(
     bin_size, notes = _bin_size(bin_size, input_dir, saved.bin_size)
     saved, count = dataclasses.replace(saved, bin_size=bin_size), saved.hmm.n_states
     targets.enrichment([]).check_names(own.chromosome for own in inputs)
-    names = ["report.html", *_segment_names(inputs, count), *targets.names(f"_{count}")]
-    folder = results_folder(output, "chromatin segment", names, inputs=[model, tss, *targets.paths])
-    with progress() as show, folder as files:
-        enrichment = _segmented(saved, inputs, targets, files, threads, show)
+    names = [*_segment_names(inputs, count), *targets.names(f"_{count}")]
+    with folder_run(output, names, [model, tss, *targets.paths]) as run, progress() as show:
+        enrichment = _segmented(saved, inputs, targets, run.files, threads, show)
         answer = (
             f"Segmented {len({own.cell for own in inputs}):,} cell type(s) into {count} states, "
             f"in bins of {bin_size:,} bases."
         )
-        notes += enrichment.notes() + files.notes
-        write_page(
-            files["report.html"],
-            report.states_report([saved], [enrichment], answer, notes, command=command_line()),
-        )
-        files.record(command_line(), bin_size=bin_size, notes=notes)
-    conclude(output, answer, notes=notes)
+        notes += enrichment.notes()
+        page = report.states_report([saved], [enrichment], answer, notes, command=command_line())
+        run.finish(page, answer, settings={"bin_size": bin_size}, notes=notes)
 
 
 def enrich(
@@ -283,17 +266,12 @@ def enrich(
     if not (annotations or tss):
         raise InputError("give some annotation BED files, or --tss")
     targets = _Targets(annotations, tss)
-    names, sources = ["report.html", *targets.names("")], [segments, tss, *targets.paths]
-    with results_folder(output, "chromatin enrich", names, inputs=sources) as files:
+    with folder_run(output, targets.names(""), [segments, tss, *targets.paths]) as run:
         states, parts = named_segments(read_bed(segments))
         found = targets.enrichment(states)
         for part in parts:
             found.add(part)
-        notes = found.notes() + files.notes
-        targets.write(files, "", found)
-        write_page(
-            files["report.html"],
-            report.states_report([], [found], found.summary(), notes, command=command_line()),
-        )
-        files.record(command_line(), notes=notes)
-    conclude(output, found.summary(), notes=notes)
+        targets.write(run.files, "", found)
+        answer, notes = found.summary(), found.notes()
+        page = report.states_report([], [found], answer, notes, command=command_line())
+        run.finish(page, answer, settings={}, notes=notes)

@@ -1,7 +1,8 @@
 """`strandwise coal`."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -11,7 +12,6 @@ from strandwise.errors import InputError
 from .common import (
     Numbers,
     command_line,
-    conclude,
     folder_options,
     options_of,
     progress,
@@ -20,8 +20,8 @@ from .common import (
     shared_options,
     single_result,
     species_option,
-    write_page,
 )
+from .folder_run import folder_run
 
 if TYPE_CHECKING:
     from strandwise.coalescent import Scale
@@ -73,62 +73,50 @@ _alignment_options = options_of(
 
 class _Run(NamedTuple):
     files: "ResultsFolder"
+    finish: Callable[..., None]  # as `FolderRun`'s, with the seed and settings filled in
     scale: "Scale"
     arguments: dict[str, Any]  # that every fit takes
 
 
 @contextlib.contextmanager
-def _run(
-    name: str, files: Sequence[str], inputs: Sequence[str], options: dict[str, Any]
-) -> Iterator[_Run]:
+def _run(names: Sequence[str], inputs: Sequence[str], options: dict[str, Any]) -> Iterator[_Run]:
     from strandwise.cluster import cluster_workers
     from strandwise.coalescent import Bootstrap, Scale
-    from strandwise.formats.results_folder import results_folder
 
     scale = Scale(options["mutation_rate"], options["generation_time"])
-    options["seed"] = 1 if options["seed"] is None else options["seed"]
+    settings = dict(options)
+    output, threads, scheduler, seed = map(settings.pop, ("output", "threads", "scheduler", "seed"))
+    seed = 1 if seed is None else seed
     with (
+        folder_run(output, names, inputs) as run,
         progress() as show,
-        cluster_workers(options["scheduler"]) as workers,
-        results_folder(
-            options["output"], f"coal {name}", [*files, "report.html"], inputs=inputs
-        ) as folder,
+        cluster_workers(scheduler) as workers,
     ):
         show("Reading")
-        bootstrap = Bootstrap(options["bootstrap"], options["seed"], workers)
+        bootstrap = Bootstrap(options["bootstrap"], seed, workers)
+        finish = functools.partial(run.finish, seed=seed, settings=settings)
         yield _Run(
-            folder, scale, {"bootstrap": bootstrap, "threads": options["threads"], "watch": show}
+            run.files, finish, scale, {"bootstrap": bootstrap, "threads": threads, "watch": show}
         )
 
 
-def _record(run: _Run, options: dict[str, Any], **facts: Any) -> None:
-    settings = {
-        name: value
-        for name, value in options.items()
-        if name not in ("output", "threads", "scheduler", "seed")
-    }
-    run.files.record(command_line(), seed=options["seed"], settings=settings, **facts)
-
-
-def _write_fit(run: _Run, result: "AlignmentFit", options: dict[str, Any], **facts: Any) -> None:
+def _finish_fit(run: _Run, result: "AlignmentFit", page: str, summary: str, **facts: Any) -> None:
     from strandwise.coalescent import results
 
     run.files.write("estimates.tsv", results.write_estimates, result.estimates)
     run.files.write("sensitivity.tsv", results.write_sensitivity, result)
-    _record(
-        run,
-        options,
-        sites=result.sites,
-        **facts,
-        **results.fit_facts(result.fitted),
-        warnings=result.warnings,
-        notes=result.columns.notes,
-    )
+    facts |= {"sites": result.sites, **results.fit_facts(result.fitted)}
+    run.finish(page, summary, warnings=result.warnings, notes=result.columns.notes, **facts)
 
 
 @click.group()
 def coal() -> None:
-    """Date species splits and population sizes with coalescent models."""
+    """Date species splits, and find past population sizes.
+
+    \b
+    Example:
+      strandwise coal history examples/person.psmcfa.gz --mutation-rate 1.25e-8 -o sizes
+    """
 
 
 @coal.command()
@@ -149,7 +137,7 @@ def split(alignments: tuple[str, ...], **options: Any) -> None:
     from strandwise.coalescent.alignment_reports import split_report
 
     names = ["estimates.tsv", "sensitivity.tsv", "models.tsv", "times.bedgraph"]
-    with _run("split", names, alignments, options) as run:
+    with _run(names, alignments, options) as run:
         result = estimate_split(
             read_alignment(alignments, options["species"]),
             run.scale,
@@ -160,16 +148,14 @@ def split(alignments: tuple[str, ...], **options: Any) -> None:
         times = list(result.times(options["window"], threads=options["threads"]))
         results.write_times(times, run.files["times.bedgraph"])
         run.files.write("models.tsv", results.write_models, result)
-        write_page(run.files["report.html"], split_report(result, times, command=command_line()))
-        _write_fit(
-            run, result, options, species=result.columns.species, differences=result.differences
+        _finish_fit(
+            run,
+            result,
+            split_report(result, times, command=command_line()),
+            words.split_summary(result),
+            species=result.columns.species,
+            differences=result.differences,
         )
-    conclude(
-        options["output"],
-        words.split_summary(result),
-        warnings=result.warnings,
-        notes=[*result.columns.notes, *run.files.notes],
-    )
 
 
 @coal.command()
@@ -187,25 +173,19 @@ def ils(alignments: tuple[str, ...], **options: Any) -> None:
     from strandwise.coalescent import estimate_sorting, read_alignment, results, words
     from strandwise.coalescent.alignment_reports import sorting_report
 
-    with _run(
-        "ils", ["estimates.tsv", "sensitivity.tsv", "genealogies.bed"], alignments, options
-    ) as run:
+    with _run(["estimates.tsv", "sensitivity.tsv", "genealogies.bed"], alignments, options) as run:
         alignment = read_alignment(alignments, options["species"])
         result = estimate_sorting(alignment, run.scale, mask=options["gap_mask"], **run.arguments)
         genealogies = list(result.genealogies(options["window"], threads=options["threads"]))
         run.files.write("genealogies.bed", results.write_genealogies, genealogies)
-        write_page(
-            run.files["report.html"],
+        _finish_fit(
+            run,
+            result,
             sorting_report(result, genealogies, command=command_line()),
+            words.sorting_summary(result),
+            species=dict(zip(("A", "B", "C", "outgroup"), result.species, strict=True)),
+            reference=result.columns.species[0],
         )
-        roles = dict(zip(("A", "B", "C", "outgroup"), result.species, strict=True))
-        _write_fit(run, result, options, species=roles, reference=result.columns.species[0])
-    conclude(
-        options["output"],
-        words.sorting_summary(result),
-        warnings=result.warnings,
-        notes=[*result.columns.notes, *run.files.notes],
-    )
 
 
 @coal.command()
@@ -256,9 +236,7 @@ def history(inputs: tuple[str, ...], **options: Any) -> None:
     from strandwise.coalescent import estimate_history, read_diploid, results, words
     from strandwise.coalescent.history_report import history_report
 
-    with _run(
-        "history", ["history.tsv", "history.psmc"], [*inputs, *options["mask"]], options
-    ) as run:
+    with _run(["history.tsv", "history.psmc"], [*inputs, *options["mask"]], options) as run:
         reading = {name: options[name] for name in ("sample", "haplotypes", "bin_size", "threads")}
         genome = read_diploid(inputs, masks=options["mask"], **reading)
         result = estimate_history(
@@ -270,22 +248,14 @@ def history(inputs: tuple[str, ...], **options: Any) -> None:
         )
         run.files.write("history.tsv", results.write_history, result)
         run.files.write("history.psmc", results.write_psmc, result)
-        write_page(run.files["report.html"], history_report(result, command=command_line()))
-        bases = genome.runs.called * genome.bin_size
-        _record(
-            run,
-            options,
-            called_bases=bases,
-            **results.fit_facts(result.fitted),
+        run.finish(
+            history_report(result, command=command_line()),
+            words.history_summary(result),
             warnings=result.warnings,
             notes=genome.notes,
+            called_bases=genome.runs.called * genome.bin_size,
+            **results.fit_facts(result.fitted),
         )
-    conclude(
-        options["output"],
-        words.history_summary(result),
-        warnings=result.warnings,
-        notes=[*genome.notes, *run.files.notes],
-    )
 
 
 @coal.command()

@@ -5,6 +5,9 @@ import functools
 import logging
 import shlex
 import sys
+import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -14,6 +17,7 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 Item = TypeVar("Item")
 
+_LOG_SECONDS = 30.0
 _log = logging.getLogger("strandwise")
 say = _log.warning
 
@@ -131,15 +135,27 @@ def folder_options(default_seed: str | None) -> Callable[[Command], Command]:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A function that shows what is going on, on one line of a terminal."""
-    if click.get_current_context().meta["quiet"] or not sys.stderr.isatty():
+    """What shows the work at hand: on one line of a terminal, or now and then in a log."""
+    if click.get_current_context().meta["quiet"]:
         yield lambda text: None
-        return
-    from rich.console import Console
-    from rich.text import Text
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
 
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda text: status.update(Text(text))
+        with Console(stderr=True).status("Starting") as status:
+            yield lambda text: status.update(Text(text))
+    else:
+        latest, began, ended = deque(["Starting"], 1), time.monotonic(), threading.Event()
+
+        def log() -> None:
+            while not ended.wait(_LOG_SECONDS):
+                say(f"[{time.monotonic() - began:,.0f} s] {latest[0]}")
+
+        threading.Thread(target=log, daemon=True).start()
+        try:
+            yield latest.append
+        finally:
+            ended.set()
 
 
 def announced(records: Iterable[Item], show: Callable[[str], None]) -> Iterator[Item]:
@@ -174,13 +190,10 @@ def single_result(
         yield stream, page and functools.partial(write_page, page)
 
 
-def conclude(
-    folder: str, summary: str, *, warnings: Iterable[str] = (), notes: Iterable[str]
-) -> None:
-    """The last words of a command with a folder of results."""
+def conclude(summary: str, *, warnings: Iterable[str] = (), notes: Iterable[str] = ()) -> None:
+    """A command's last words."""
     say(summary)
     for warning in warnings:
         warn(warning)
     for note in notes:
         say(note)
-    say(f"The report is {Path(folder, 'report.html')}")

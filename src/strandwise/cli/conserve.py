@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .common import Numbers, command_line, conclude, folder_options, progress, write_page
+from .common import Numbers, command_line, folder_options, progress
+from .folder_run import folder_run
 
 if TYPE_CHECKING:
     from strandwise.conservation import Store
@@ -68,7 +69,9 @@ def _fitted(
 )
 @folder_options(None)
 def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **options: Any) -> None:
-    """Score conservation along an ALIGNMENT (MAF or FASTA), and call conserved elements.
+    """Score conservation, and call conserved elements.
+
+    An ALIGNMENT is MAF or FASTA.
 
     \b
     Example:
@@ -82,7 +85,6 @@ def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **op
     from strandwise.evolution import read_alignment, read_tree
     from strandwise.evolution.results import fit_warnings
     from strandwise.formats.newick import is_tree_text, write_tree_model
-    from strandwise.formats.results_folder import results_folder
     from strandwise.formats.tracks import Track
     from strandwise.formats.writing import open_output
 
@@ -105,7 +107,7 @@ def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **op
         raise InputError(f"{model} is a tree and not a .mod file; give it as --tree")
     shape = neutral.tree if isinstance(neutral, TreeModel) else neutral
     tracks = ["scores.bw"] + ["coding.bw"] * bool(coding)
-    names = [*tracks, "elements.bed", "report.html"] + ["neutral.mod"] * bool(tree)
+    names = [*tracks, "elements.bed"] + ["neutral.mod"] * bool(tree)
     inputs = [
         *alignments,
         model,
@@ -114,15 +116,13 @@ def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **op
         None if not tree or is_tree_text(tree) else tree,
     ]
     with contextlib.ExitStack() as stack:
-        files, show = (
-            stack.enter_context(results_folder(output, "conserve", names, inputs=inputs)),
-            stack.enter_context(progress()),
-        )
+        run = stack.enter_context(folder_run(output, names, inputs))
+        files, show = run.files, stack.enter_context(progress())
         show("Reading")
         placers = list(dict.fromkeys([reference, *shape.species])) if reference else ()
         alignment = read_alignment(alignments, placers, first_copies=True)
         store = stack.enter_context(conservation.stored(alignment, shape.species, reference))
-        notes, warnings = store.notes + files.notes, []
+        notes, warnings = store.notes, []
         if tree:
             show("Fitting the neutral model")
             fit, note = _fitted(store, shape, options, threads)
@@ -153,16 +153,13 @@ def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **op
         show("Writing")
         for name, track in zip(tracks, values, strict=True):
             track.write_bigwig(files[name])
-        write_page(
-            files["report.html"],
+        run.finish(
             conservation_report(totals, free, warnings + notes, command=command_line()),
+            totals.summary(),
+            settings=vars(settings),
+            warnings=warnings,
+            notes=notes,
+            estimated=free,
+            log_likelihood=totals.log_likelihood,
+            blocks_left_out=alignment.left_out,
         )
-        facts = {
-            "settings": vars(settings),
-            "estimated": free,
-            "log_likelihood": totals.log_likelihood,
-        }
-        files.record(
-            command_line(), **facts, blocks_left_out=alignment.left_out, notes=warnings + notes
-        )
-    conclude(output, totals.summary(), warnings=warnings, notes=notes)

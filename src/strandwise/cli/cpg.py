@@ -6,14 +6,27 @@ from pathlib import Path
 
 import click
 
-from .common import announced, command_line, progress, say, shared_options, warn, write_page
+from .common import (
+    announced,
+    command_line,
+    conclude,
+    progress,
+    say,
+    shared_options,
+    write_page,
+)
 
 _TRACK_DECIMALS = 3
 
 
 @click.group()
 def cpg() -> None:
-    """Find CpG islands."""
+    """Find CpG islands.
+
+    \b
+    Example:
+      strandwise cpg call examples/human_chr20.fa.gz -o islands.bed
+    """
 
 
 @cpg.command()
@@ -59,7 +72,7 @@ def call(
 
     \b
     Example:
-      strandwise cpg call hg19.fa.gz -o islands.bed --report islands.html
+      strandwise cpg call examples/human_chr20.fa.gz -o islands.bed --report islands.html
     """
     from strandwise.cpg import call_islands, load_model, results
     from strandwise.formats.genome import read_genome, read_region
@@ -100,11 +113,7 @@ def call(
             from strandwise.cpg.report import island_report
 
             write_page(report_path, island_report(calls, command=command_line()))
-    say(results.summary(calls))
-    for warning in results.warnings(calls):
-        warn(warning)
-    for note in results.notes(calls):
-        say(note)
+    conclude(results.summary(calls), warnings=results.warnings(calls), notes=results.notes(calls))
 
 
 @cpg.command()

@@ -10,12 +10,12 @@ from strandwise.errors import InputError
 from .common import (
     Numbers,
     command_line,
+    conclude,
     progress,
     say,
     shared_options,
     single_result,
     species_option,
-    warn,
 )
 
 _alignments = click.argument("alignments", nargs=-1, required=True, metavar="ALIGNMENT...")
@@ -29,7 +29,12 @@ def _files_among(tree: str) -> list[str]:
 
 @click.group()
 def evolve() -> None:
-    """Markov chains of substitution: distances, models on trees, and simulation."""
+    """Compare, fit and simulate sequences on trees.
+
+    \b
+    Example:
+      strandwise evolve distance examples/apes.maf.gz --model k80
+    """
 
 
 @evolve.command()
@@ -98,7 +103,8 @@ def distance(
     """
     from strandwise.evolution import distances_of, read_alignment, results
 
-    with single_result(output, report, alignments) as (stream, write_report):
+    with single_result(output, report, alignments) as (stream, write_report), progress() as show:
+        show("Comparing")
         alignment = read_alignment(alignments, options["species"])
         found = distances_of(
             alignment, model, gamma=options["gamma"], complete=options["complete_deletion"]
@@ -110,10 +116,11 @@ def distance(
             from strandwise.evolution.report import distance_report
 
             write_report(distance_report(found, command=command_line()))
-    for note in (results.distance_summary(found), *found.notes):
-        say(note)
-    for warning in results.distance_warnings(found):
-        warn(warning)
+    conclude(
+        results.distance_summary(found),
+        warnings=results.distance_warnings(found),
+        notes=found.notes,
+    )
 
 
 @evolve.command()
@@ -167,10 +174,7 @@ def fit(
                     found.model, summary, [*warnings, *found.notes], command=command_line()
                 )
             )
-    for note in (summary, *found.notes):
-        say(note)
-    for warning in warnings:
-        warn(warning)
+    conclude(summary, warnings=warnings, notes=found.notes)
 
 
 @evolve.command()
@@ -205,7 +209,11 @@ def simulate(
         "exchanges": options["rates"],
         "frequencies": options["frequencies"],
     }
-    with single_result(output, report, _files_among(tree)) as (stream, write_report):
+    with (
+        single_result(output, report, _files_among(tree)) as (stream, write_report),
+        progress() as show,
+    ):
+        show("Simulating")
         model = evolution.read_tree(tree)
         if not isinstance(model, TreeModel):
             model = evolution.tree_model(model, **settings)

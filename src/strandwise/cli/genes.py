@@ -11,12 +11,11 @@ import click
 from .common import (
     announced,
     command_line,
+    conclude,
     options_of,
     progress,
-    say,
     shared_options,
     single_result,
-    warn,
     write_page,
 )
 from .genes_splice import splice
@@ -34,7 +33,12 @@ _finder_outputs = options_of(
 
 @click.group(commands=[splice])
 def genes() -> None:
-    """Find protein-coding genes."""
+    """Find protein-coding genes.
+
+    \b
+    Example:
+      strandwise genes prokaryote examples/bacterium.fa.gz -o genes.gff3
+    """
 
 
 @contextlib.contextmanager
@@ -69,9 +73,7 @@ def _found_genes(
     with staged([report, save_model, output, gtf, proteins, cds], inputs=inputs) as drafts:
         report_path, model_path, *paths = drafts
         yield write
-    say(written[0].summary())
-    for note in written[0].all_notes():
-        warn(note)
+    conclude(written[0].summary(), warnings=written[0].all_notes())
 
 
 @genes.command()
@@ -97,7 +99,7 @@ def prokaryote(
 
     \b
     Example:
-      strandwise genes prokaryote genome.fa -o genes.gff3 --proteins proteins.fa
+      strandwise genes prokaryote examples/bacterium.fa.gz -o genes.gff3 --proteins proteins.fa
     """
     from strandwise.formats.genome import read_genome
     from strandwise.genes import find_prokaryote_genes, load_prokaryote_model
@@ -152,7 +154,7 @@ def train(
     threads: int | None,
     seed: int | None,
 ) -> None:
-    """Make a model for `genes eukaryote` from annotated genes (GFF3, GTF or GenBank).
+    """Make a model for `genes eukaryote` from annotated genes (GFF3, GTF, GenBank or genePred).
 
     A GenBank GENOME can be its own ANNOTATION.
 
@@ -185,11 +187,7 @@ def train(
             from strandwise.genes.report import training_report
 
             write_page(report_path, training_report(training, command=command_line()))
-    say(training.summary())
-    for warning in training.warnings():
-        warn(warning)
-    for note in training.notes():
-        say(note)
+    conclude(training.summary(), warnings=training.warnings(), notes=training.notes())
 
 
 @genes.command()
@@ -218,6 +216,4 @@ def evaluate(
             from strandwise.genes.report import evaluation_report
 
             write_report(evaluation_report(result, command=command_line()))
-    say(result.summary())
-    for note in result.notes:
-        say(note)
+    conclude(result.summary(), notes=result.notes)

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from .common import command_line, conclude, folder_options, progress, write_page
+from .common import command_line, folder_options, progress
+from .folder_run import folder_run
 
 _TRAINING_OPTIONS = ("annotation", "test", "test_genome", "order", "pseudocount")
 
@@ -36,7 +37,11 @@ def _trained(genome: str, options: dict[str, Any], seed: int) -> Any:
 @click.argument("annotation", required=False)
 @click.option("--order", type=click.IntRange(0, 2), help="0 is a weight matrix. Default: 2.")
 @click.option(
-    "--pseudocount", type=float, metavar="X", help="Added to each count, on average. Default: 10."
+    "--pseudocounts",
+    "pseudocount",
+    type=float,
+    metavar="X",
+    help="Added to each count, on average. Default: 10.",
 )
 @click.option(
     "--test", metavar="FILE", help="Genes to measure accuracy on. Default: cross-validate."
@@ -59,7 +64,6 @@ def splice(genome: str, output: str, threads: int | None, seed: int | None, **op
       strandwise genes splice genome.fa annotation.gff3 --score contigs.fa -o splice
     """
     from strandwise.formats.genome import read_genome
-    from strandwise.formats.results_folder import results_folder
     from strandwise.formats.table_writing import write_columns
     from strandwise.genes import load_splice_model, score_splice_sites
     from strandwise.genes.report import splice_report
@@ -73,9 +77,9 @@ def splice(genome: str, output: str, threads: int | None, seed: int | None, **op
     scored = genome if saved else scored
     names = ["splice.json", "accuracy.tsv"] * (not saved) + ["sites.bed"] * bool(scored)
     inputs = [genome, saved, scored, *(options[name] for name in _TRAINING_OPTIONS[:3])]
-    folder = results_folder(output, "genes splice", [*names, "report.html"], inputs=inputs)
-    with progress() as show, folder as files:
+    with folder_run(output, names, inputs) as run, progress() as show:
         show("Working")
+        files = run.files
         training = None if saved else _trained(genome, options, seed or 0)
         model = training.model if training else load_splice_model(saved)
         answers, notes = ([training.summary()], training.notes) if training else ([], [])
@@ -90,8 +94,11 @@ def splice(genome: str, output: str, threads: int | None, seed: int | None, **op
                 f"{files.write('sites.bed', write_sites, sites):,} sites reach the threshold."
             )
         answer = " ".join(answers)
-        write_page(
-            files["report.html"], splice_report(model, training, answer, command=command_line())
+        run.finish(
+            splice_report(model, training, answer, command=command_line()),
+            answer,
+            settings={name: options[name] for name in ("order", "pseudocount", "threshold")},
+            seed=seed or 0,
+            notes=notes,
+            model=model.trained_on,
         )
-        files.record(command_line(), seed=seed or 0, model=model.trained_on, notes=notes)
-    conclude(output, answer, notes=notes + files.notes)

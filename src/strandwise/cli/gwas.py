@@ -7,7 +7,8 @@ import click
 
 from strandwise.errors import InputError
 
-from .common import command_line, conclude, folder_options, options_of, progress, write_page
+from .common import command_line, folder_options, options_of, progress
+from .folder_run import folder_run
 
 if TYPE_CHECKING:
     from strandwise.gwas.association import Tests
@@ -129,9 +130,9 @@ def _run_tests(
 @click.option("--covariate-columns", metavar="A,B", help="Which covariates. Default: all.")
 @folder_options(None)
 def gwas(source: str, output: str, **options: Any) -> None:
-    """Find which hits of a GWAS are real, from its summary statistics or from genotypes.
+    """Find which hits of a GWAS are real.
 
-    The columns of most programs' files are recognised.
+    SUMSTATS is summary statistics, in the columns of most programs, or PLINK genotypes.
 
     \b
     Examples:
@@ -140,20 +141,19 @@ def gwas(source: str, output: str, **options: Any) -> None:
     """
     from strandwise import gwas as library
     from strandwise.formats.plink import plink_files
-    from strandwise.formats.results_folder import results_folder
     from strandwise.gwas import results, words
     from strandwise.gwas.report import gwas_report
 
     _refuse_unused(source, options)
     genotyped, threads = bool(options["phenotype"]), options["threads"]
-    names = ["snps.tsv.gz", "loci.tsv", "report.html", *["tests.tsv.gz"] * genotyped]
+    names = ["snps.tsv.gz", "loci.tsv", *["tests.tsv.gz"] * genotyped]
     inputs: list[Any] = [source, *plink_files(source), options["phenotype"], options["covariates"]]
-    with progress() as show, results_folder(output, "gwas", names, inputs=inputs) as files:
+    with folder_run(output, names, inputs) as run, progress() as show:
         show("Reading")
         notes: list[str] = []
         if genotyped:
             tests, notes = _run_tests(source, options, show)
-            files.write("tests.tsv.gz", results.write_tests, tests.table, threads=threads)
+            run.files.write("tests.tsv.gz", results.write_tests, tests.table, threads=threads)
             snps = tests.snps
         else:
             columns = {role: name for role in _COLUMNS if (name := options[f"{role}_column"])}
@@ -171,17 +171,13 @@ def gwas(source: str, output: str, **options: Any) -> None:
         result = library.discover(snps, **settings, threads=threads)
         loci = library.loci_of(result)
         show("Writing")
-        files.write("snps.tsv.gz", results.write_snps, result, threads=threads)
-        files.write("loci.tsv", results.write_loci, result, loci)
-        write_page(
-            files["report.html"], gwas_report(result, loci, notes=notes, command=command_line())
-        )
-        warnings, notes = list(words.warnings(result)), [*notes, *words.notes(result, loci)]
-        files.record(
-            command_line(),
+        run.files.write("snps.tsv.gz", results.write_snps, result, threads=threads)
+        run.files.write("loci.tsv", results.write_loci, result, loci)
+        run.finish(
+            gwas_report(result, loci, notes=notes, command=command_line()),
+            words.summary(result, loci),
             settings=settings,
+            warnings=words.warnings(result),
+            notes=[*notes, *words.notes(result, loci)],
             **results.facts(result),
-            warnings=warnings,
-            notes=notes,
         )
-    conclude(output, words.summary(result, loci), warnings=warnings, notes=[*notes, *files.notes])

@@ -15,6 +15,10 @@ def hmm() -> None:
 
     A table has a row for each site. Optional columns place it: `sequence`, and `position` (from
     1) or `start` and `end` (as in BED).
+
+    \b
+    Example:
+      strandwise hmm decode examples/weather.json examples/weather.tsv
     """
 
 

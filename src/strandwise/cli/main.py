@@ -33,7 +33,7 @@ def strandwise() -> None:
 
     \b
     Example:
-      strandwise cpg call genome.fa.gz -o islands.bed --report islands.html
+      strandwise cpg call examples/human_chr20.fa.gz -o islands.bed --report islands.html
     """
 
 

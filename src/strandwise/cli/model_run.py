@@ -15,7 +15,7 @@ from strandwise.formats.reading import display_name
 from strandwise.formats.writing import open_output, staged
 from strandwise.hmm import StayOrRedraw
 
-from .common import announced, command_line, progress, say, warn, write_page
+from .common import announced, command_line, conclude, progress, write_page
 
 
 class ModelRun:
@@ -105,6 +105,4 @@ def model_run(**options: Any) -> Iterator[ModelRun]:
     with contextlib.ExitStack() as stack:
         run = ModelRun(stack, **options)
         yield run
-    say(run.answer)
-    for note in run.notes:
-        warn(note)
+    conclude(run.answer, warnings=run.notes)

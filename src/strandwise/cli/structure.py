@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .common import command_line, progress, quiet_option, say, threads_option, warn
+from .common import command_line, conclude, progress, quiet_option, threads_option
 
 _FLAGS = {"MAXPOPS": "-K", "NUMLOCI": "-L", "NUMINDS": "-N", "INFILE": "-i", "OUTFILE": "-o"}
 
@@ -64,8 +64,5 @@ def structure(
     if options.on("PRINTLIKES"):
         for sweep, likelihood in enumerate(run.sampled.traces[0, :, 0].tolist(), 1):
             print(f"{sweep}\t{likelihood:.1f}")
-    for warning in run.warnings:
-        warn(warning)
-    for note in run.notes:
-        say(note)
-    say(f"The results are in {', '.join(filter(None, targets))}")
+    summary = f"The results are in {', '.join(filter(None, targets))}"
+    conclude(summary, warnings=run.warnings, notes=run.notes)

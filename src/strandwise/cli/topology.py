@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from .common import command_line, progress, say, shared_options, single_result, warn, write_page
+from .common import (
+    command_line,
+    conclude,
+    progress,
+    shared_options,
+    single_result,
+    write_page,
+)
 
 _WRITTEN_AT_ONCE = 200_000  # residues
 _model_option = click.option(
@@ -15,7 +22,12 @@ _model_option = click.option(
 
 @click.group()
 def topology() -> None:
-    """Find membrane helices, their orientation, and signal peptides."""
+    """Find membrane helices, their orientation, and signal peptides.
+
+    \b
+    Example:
+      strandwise topology predict examples/proteins.fa
+    """
 
 
 @topology.command()
@@ -31,7 +43,7 @@ def topology() -> None:
     help="Default: table.",
 )
 @click.option(
-    "--posteriors", "--posterior", metavar="FILE", help="Also write each residue's, as a table."
+    "--posterior", "posteriors", metavar="FILE", help="Also write each residue's, as a table."
 )
 @click.option(
     "--plots",
@@ -89,9 +101,7 @@ def predict(
             write_page(
                 report_path, prediction_report(proteome, skipped.notes(), command=command_line())
             )
-    say(proteome.summary())
-    for note in skipped.notes():
-        warn(note)
+    conclude(proteome.summary(), warnings=skipped.notes())
 
 
 @topology.command()
@@ -119,9 +129,7 @@ def train(
             from strandwise.topology.report import training_report
 
             write_page(page, training_report(training, command=command_line()))
-    say(training.summary())
-    for note in training.notes:
-        warn(note)
+    conclude(training.summary(), warnings=training.notes)
 
 
 @topology.command()
@@ -149,7 +157,11 @@ def evaluate(
 
     if model and predictions:
         raise click.UsageError("give --model or --predictions, not both")
-    with single_result(output, report, [labelled, model, predictions]) as (stream, write_report):
+    with (
+        single_result(output, report, [labelled, model, predictions]) as (stream, write_report),
+        progress() as show,
+    ):
+        show("Predicting")
         truth = read_labelled_proteins(labelled)
         if predictions:
             called = {own.name: own.labels or "" for own in read_labelled_proteins(predictions)}
@@ -167,6 +179,4 @@ def evaluate(
             from strandwise.topology.report import evaluation_report
 
             write_report(evaluation_report(result, command=command_line()))
-    say(result.summary())
-    for note in result.notes:
-        say(note)
+    conclude(result.summary(), notes=result.notes)

@@ -94,7 +94,7 @@ def _five_prime_ends(path: PathLike) -> tuple[Table, Integers, Integers, Boolean
             raise source.error(f"it has no gene, transcript or TSS features, only {kinds}")
         (table, starts, ends), column = _spans(table.rows(transcribed), 3, 1), 6
     elif len(table.columns) == 3 and table.columns[2][-1] in ("+", "-"):  # ChromHMM's anchors
-        table = table.without_header() if _is_header(table.row(0), 1) else table
+        table = table if table.row(0)[2] in STRANDS else table.without_header()
         starts, column = table.coordinates(1), 2
         ends = starts
     else:

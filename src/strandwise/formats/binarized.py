@@ -11,12 +11,12 @@ from strandwise.arrays import Integers
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 
-from .reading import PathLike, Source, open_source
+from .reading import PathLike, Source, loose_cells, open_source
 from .writing import open_output
 
 MISSING = 2
 MAX_MARKS = 1000
-_SEPARATORS = b" \t,;"
+_SEPARATORS = b' \t,;"'
 _LONGEST_HEADER = 2**20
 
 
@@ -27,24 +27,24 @@ class Binarized(NamedTuple):
     marks: list[str]
 
 
-def _cells(line: str) -> list[str]:
-    separator = next((own for own in "\t;," if own in line.strip()), None)
-    return [cell.strip().strip('"') for cell in line.strip().split(separator) if cell.strip()]
-
-
-def _header(source: Source, text: TextIO) -> tuple[list[str], list[str], int]:
-    """The two lines before the first row of digits, and the number of the second."""
+def _header(source: Source, text: TextIO) -> tuple[list[str], list[str], int, str]:
+    """The two lines before the first row of digits, and that row's number and text."""
     lines: list[tuple[list[str], int]] = []
     for number in range(1, 100):
-        position = text.readline(_LONGEST_HEADER)
-        if cells := _cells(position):
-            lines.append((cells, number))
-        if len(lines) >= 2 and len(lines[-2][0]) == 2:
-            (names, _), (marks, number) = lines[-2:]
-            if len(marks) > MAX_MARKS or len({mark.upper() for mark in marks}) < len(marks):
-                raise source.error(f"expected up to {MAX_MARKS:,} marks, each named once", number)
-            return names, marks, number
-    raise source.error("expected a line with the cell type and the chromosome, then one of marks")
+        line = text.readline(_LONGEST_HEADER)
+        cells = loose_cells(line)
+        if not line or (len(lines) >= 2 and any(map(str.isdigit, cells[:1]))):
+            break
+        lines += [(cells, number)] * bool(cells)
+    naming = [own for own in lines[:-1] if len(own[0]) == 2 and " " not in own[0][1]]
+    if not naming or naming != lines[-2:-1] or any(map(str.isdigit, lines[-1][0][1:])):
+        raise source.error(
+            "expected a line with the cell type and the chromosome, then one of marks"
+        )
+    (names, _), (marks, last) = lines[-2:]
+    if len(marks) > MAX_MARKS or len({mark.upper() for mark in marks}) < len(marks):
+        raise source.error(f"expected up to {MAX_MARKS:,} marks, each named once", last)
+    return names, marks, number, line
 
 
 def list_binarized(folder: PathLike) -> list[Binarized]:
@@ -55,7 +55,7 @@ def list_binarized(folder: PathLike) -> list[Binarized]:
     found: dict[tuple[str, str], Binarized] = {}
     for path in paths:
         with open_source(path) as source:
-            (cell, chromosome), marks, _ = _header(source, source.text())
+            (cell, chromosome), marks, *_ = _header(source, source.text())
         if (
             earlier := found.setdefault(
                 (cell, chromosome), Binarized(path, cell, chromosome, marks)
@@ -88,7 +88,8 @@ def read_bins(file: Binarized, marks: Sequence[str]) -> Integers:
     """(marks, bins), with the marks in the order given."""
     with open_source(file.path) as source:
         text = source.text()
-        line, body = _header(source, text)[2], text.read().encode()
+        line, first = _header(source, text)[2:]
+        body = (first + text.read()).encode()
     digits, width = body.translate(None, _SEPARATORS).strip(b"\n"), len(file.marks)
     if b"\n\n" in digits:
         digits = re.sub(b"\n+", b"\n", digits)
@@ -98,7 +99,7 @@ def read_bins(file: Binarized, marks: Sequence[str]) -> Integers:
         values = columns[mark_order(file.marks, marks, str(file.path), "the model")] - ord("0")
         if (columns[-1] == ord("\n")).all() and values.max(initial=0) <= MISSING:
             return np.asarray(values)
-    raise _first_wrong_row(source, body, width, line + 1)
+    raise _first_wrong_row(source, body, width, line)
 
 
 def write_bins(file: Binarized, values: Integers) -> None:

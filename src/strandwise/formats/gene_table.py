@@ -24,8 +24,13 @@ def read_gene_table(source: Source) -> Iterator[Gene]:
     begun = False
     for number, line in enumerate(map(str.strip, source.text()), start=1):
         if not (row := _ROW.match(line)):
-            if begun and line and not line.startswith("#"):
-                raise source.error("expected a row of genePred, as above it", number)
+            # Before the first row may stand a title or a header, which have no strand.
+            if (
+                (begun or re.search(r"\s[-+](\s+\S+){7}", line))
+                and line
+                and not line.startswith("#")
+            ):
+                raise source.error("expected a row of genePred", number)
             continue
         begun, low, high = True, int(row[4]), int(row[5])
         starts, ends = (

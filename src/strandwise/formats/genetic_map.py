@@ -9,9 +9,9 @@ from strandwise.data.genetic_map import ChromosomeMap, GeneticMap, looks_like_mo
 from strandwise.data.genotypes import Markers
 from strandwise.data.sequences import name_key
 
-from .reading import PathLike, open_source
+from .reading import PathLike
 from .table import Table, is_number
-from .table_reader import read_table
+from .table_reader import read_table_file
 
 
 class _Columns(NamedTuple):
@@ -67,8 +67,7 @@ def _chromosome(table: Table, name: str, columns: _Columns) -> ChromosomeMap:
 
 
 def read_genetic_map(path: PathLike) -> GeneticMap:
-    with open_source(path) as source:
-        table = read_table(source)
+    table = read_table_file(path)
     if not any(map(is_number, table.row(0))):
         columns, table = _named_columns(table, table.row(0)), table.without_header()
     elif len(table.comment) == len(table.columns) and "pos" in " ".join(table.comment).lower():
@@ -82,10 +81,10 @@ def read_genetic_map(path: PathLike) -> GeneticMap:
     )
     maps = [_chromosome(table.rows(rows), name, columns) for name, rows in groups if len(rows)]
     if not any(chromosome.centimorgans[-1] > chromosome.centimorgans[0] for chromosome in maps):
-        raise source.error("its genetic positions never rise, so it is no genetic map")
+        raise table.source.error("its genetic positions never rise, so it is no genetic map")
     bases, length = np.sum([(np.ptp(own.positions), np.ptp(own.centimorgans)) for own in maps], 0)
     if looks_like_morgans(bases, length):
-        raise source.error(
+        raise table.source.error(
             f"it has {length:.2g} cM in {bases / 1e6:,.0f} Mb; if it is in Morgans, multiply by 100"
         )
     return GeneticMap({name_key(chromosome.name): chromosome for chromosome in maps})

@@ -1,5 +1,7 @@
 """What all model files share: JSON that names its format and version."""
 
+import functools
+import itertools
 import json
 from collections import Counter
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from .writing import open_output, staged
 Model = TypeVar("Model")
 
 MAX_CHARACTERS = 2**31
+_PART = 2**20
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -44,7 +47,9 @@ def read_json_model(
     with open_source(path) as source:
         if source.head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] != b"{" and source.head[:1] < b"\xfe":
             raise source.error("it is not a model file, which is JSON and starts with '{'")
-        text = source.text().read(MAX_CHARACTERS + 1)
+        # In parts, since one read would first reserve the whole limit.
+        parts = iter(functools.partial(source.text().read, _PART), "")
+        text = "".join(itertools.islice(parts, MAX_CHARACTERS // _PART + 1))
     try:
         if len(text) > MAX_CHARACTERS:
             raise InputError("it is larger than the limit of 2 GiB")

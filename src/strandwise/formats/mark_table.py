@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from .reading import PathLike, open_source
-from .table import is_number
+from .reading import PathLike, loose_cells, open_source
 from .table_reader import read_table
 
 
@@ -21,8 +20,7 @@ def read_mark_table(path: PathLike, folder: PathLike) -> list[Experiment]:
         lines = [(number, line.strip()) for number, line in enumerate(source.text(), start=1)]
     experiments: list[Experiment] = []
     for number, line in lines:
-        separator = next((own for own in "\t;," if own in line), None)
-        cells = [cell.strip().strip('"') for cell in line.split(separator) if cell.strip()]
+        cells = loose_cells(line)
         if not cells or line.startswith("#"):
             continue
         files = [Path(folder, name) for name in cells[2:]]
@@ -44,7 +42,7 @@ def read_sizes(path: PathLike) -> dict[str, int]:
         table = read_table(source, leading=2)
     if len(table.columns) < 2:
         raise table.error("expected a chromosome's name and its size", 0)
-    if not is_number(table.row(0)[1].replace(",", "")):
+    if not table.row(0)[1][:1].isdigit():
         table = table.without_header()
     table.refuse(table.columns[0].is_duplicated(), 0, "each name once")
     return dict(zip(table.columns[0], table.coordinates(1).tolist(), strict=True))

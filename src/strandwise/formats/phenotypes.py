@@ -11,10 +11,9 @@ from strandwise.arrays import Floats, Integers
 from strandwise.data.alphabet import MISSING_WORDS
 from strandwise.data.sequences import listed
 
-from .reading import PathLike, open_source
-from .sample_table import SAMPLE_HEADER, column_named, distinct_rows
+from .reading import PathLike
+from .sample_table import SAMPLE_HEADER, column_named, distinct_rows, read_sample_table
 from .table import Table, is_number
-from .table_reader import read_table
 
 MAX_COVARIATES = 200  # counting each category but one
 _MISSING = -9
@@ -75,8 +74,8 @@ def _headed(table: Table, samples: Sequence[str]) -> tuple[Table, list[str], lis
 
 
 def _people(path: PathLike, samples: Sequence[str]) -> _People:
-    with open_source(path) as source:
-        table, header, naming = _headed(read_table(source), samples)
+    table, header, naming = _headed(read_sample_table(path, samples), samples)
+    source = table.source
     places = {name: place for place, name in enumerate(samples)}
     # The genotypes' names have the family in front only if they repeat without it.
     names = table.columns[naming[-1]]

@@ -20,7 +20,7 @@ from strandwise.errors import InputError
 
 from .reading import PathLike, open_source
 from .table import Table
-from .table_reader import read_table
+from .table_reader import read_table_file
 
 MAGIC = b"\x6c\x1b"
 _SUFFIXES = (".bed", ".bim", ".fam")
@@ -47,8 +47,7 @@ def is_plink(path: PathLike) -> bool:
 
 
 def _six_columns(path: Path, numeric: int) -> Table:
-    with open_source(path) as source:
-        table = read_table(source)
+    table = read_table_file(path)
     if len(table.columns) != 6:
         raise table.error(f"it has {len(table.columns)} columns, and PLINK's file has 6", 0)
     headed = re.fullmatch(r"(?i)(?!NA$)[a-z_ ().]{2,}", table.row(0)[numeric])

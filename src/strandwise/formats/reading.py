@@ -43,6 +43,12 @@ class Source(NamedTuple):
             raise self.error(str(error)) from None
 
 
+def loose_cells(line: str) -> list[str]:
+    """The filled cells of a line, in a file whose lines differ too much in width to be a table."""
+    separator = next((own for own in "\t;," if own in line.strip()), None)
+    return [cell.strip().strip('"') for cell in line.split(separator) if cell.strip()]
+
+
 def display_name(path: PathLike) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 

@@ -1,17 +1,19 @@
 """Tables with a row for each sample: their populations, or their shares of ancestry."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
 from strandwise.arrays import Floats
 from strandwise.data.sequences import listed
 
-from .reading import PathLike, open_source
+from .reading import PathLike
 from .table import Table
-from .table_reader import read_table
+from .table_reader import read_table_file
 from .writing import from_text_cell
 
 SAMPLE_HEADER = r"#?(sample|i?id|ind|indiv|individual|label|name)([ _.]?(id|name))?s?"
@@ -37,6 +39,14 @@ def distinct_rows(table: Table, names: list[str]) -> list[str]:
     return names
 
 
+def read_sample_table(path: PathLike, samples: Iterable[str]) -> Table:
+    """An accent is one character or two, by where it was typed. Names take the samples' form."""
+    table = read_table_file(path)
+    forms = {normalize("NFC", name): name for name in samples if not name.isascii()}
+    columns = [own.str.normalize("NFC").replace(forms) for own in table.columns]
+    return replace(table, columns=columns)
+
+
 def _distinct_samples(table: Table, column: int) -> list[str]:
     return distinct_rows(table, list(map(from_text_cell, table.columns[column])))
 
@@ -46,8 +56,7 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
 
     The genotypes' `samples` show which column holds the names.
     """
-    with open_source(path) as source:
-        table = read_table(source)
+    table = read_sample_table(path, samples)
     if len(table.columns) < 2:
         raise table.error("it needs two columns: the sample and its population", 0)
     wanted, header = set(samples), table.row(0)
@@ -59,7 +68,7 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
     table = table.without_header() if named else table
     matches = [len(wanted.intersection(map(from_text_cell, cells))) for cells in table.columns[:2]]
     if not any(matches):
-        raise source.error(
+        raise table.source.error(
             f"none of its samples ({listed(table.columns[0])}) is among the genotypes' "
             f"({listed(samples)})"
         )
@@ -78,11 +87,6 @@ def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]
             )
     pairs = zip(_distinct_samples(table, sample), table.columns[population], strict=True)
     return {name: group for name, group in pairs if group.upper() not in _NO_POPULATION}
-
-
-def read_shares(path: PathLike, prefixes: Sequence[str]) -> Shares:
-    with open_source(path) as source:
-        return shares_in(read_table(source), prefixes)
 
 
 def shares_in(table: Table, prefixes: Sequence[str]) -> Shares:

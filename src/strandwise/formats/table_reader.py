@@ -12,7 +12,7 @@ import polars as pl
 from strandwise.errors import InputError
 from strandwise.parallel import ordered_map
 
-from .reading import Source
+from .reading import PathLike, Source, open_source
 from .table import Table, is_number
 
 Part = TypeVar("Part")
@@ -204,6 +204,11 @@ class TableReader:
         blank = [line for part in parts for line in part.blank_lines if line < last]
         hollow = [line for part in parts for line in part.hollow_lines if line < last]
         return Table(self.source, columns, lines, self.comment, blank, hollow)
+
+
+def read_table_file(path: PathLike) -> Table:
+    with open_source(path) as source:
+        return read_table(source)
 
 
 def read_table(source: Source, *, leading: int | None = None, stop_at: str | None = None) -> Table:

@@ -15,6 +15,7 @@ import numpy as np
 from strandwise.arrays import Floats, log_of
 from strandwise.errors import InputError
 
+from .adam import Adam
 from .batch import batches
 from .emissions.categorical import Categorical
 from .estimation import Rules
@@ -147,7 +148,7 @@ class ConditionalTrainer:
             raise InputError("there is nothing to train on: every sequence is empty or missing")
         steps = np.array_split(order, -(-len(order) // self.batch_size))
         origin = log_of(parameters.of(model))
-        moved, mean, square, kept = np.zeros((4, len(origin)))
+        (moved, kept), adam = np.zeros((2, len(origin))), Adam(origin, 1e-3)
         for number, chosen in enumerate(steps, start=1):
             own = [[given[index] for index in chosen] for given in (sequences, labels)]
             labelled = list(batches(model, own[0], None, self.threads, own[1]))
@@ -158,10 +159,7 @@ class ConditionalTrainer:
             assert with_labels is not None and without is not None
             slopes = parameters.slopes(with_labels, without, parameters.of(model))
             slopes -= self.stiffness * self.epochs / len(steps) * moved
-            mean += 0.1 * (slopes - mean)
-            square += 0.01 * (slopes**2 - square)
-            scale = np.sqrt(square / (1 - 0.99**number)) + 1e-3
-            moved = np.clip(moved + self.rate * mean / (1 - 0.9**number) / scale, -30, 30)
+            moved = np.clip(moved + adam.step(slopes, self.rate), -30, 30)
             model = parameters.model(origin + moved)
             if 2 * number > len(steps):
                 kept += moved

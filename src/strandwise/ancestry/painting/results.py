@@ -165,7 +165,7 @@ def warnings(painting: Painting, totals: Totals) -> list[str]:
     return [*painting.study.warnings, *(text for text, applies in found.items() if applies)]
 
 
-def facts(painting: Painting, totals: Totals) -> dict[str, Any]:
+def facts(painting: Painting) -> dict[str, Any]:
     """For run.json."""
     study, admixture = painting.study, painting.admixture
     return {
@@ -181,5 +181,4 @@ def facts(painting: Painting, totals: Totals) -> dict[str, Any]:
         "copying_switches_a_cm": painting.copying.rates,
         "copying_errors": painting.copying.errors,
         "pieces_resumed": painting.resumed,
-        "notes": [*warnings(painting, totals), *study.notes],
     }

@@ -64,7 +64,6 @@ def facts(simulation: Simulation) -> dict[str, Any]:
         "samples": len(simulation.squares),
         "markers": len(simulation.genotypes.markers),
         "r": simulation.rate,
-        "notes": simulation.notes,
     }
 
 

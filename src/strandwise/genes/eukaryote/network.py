@@ -12,6 +12,7 @@ import numpy as np
 
 from strandwise.arrays import Booleans, Floats, Singles
 from strandwise.hmm import CandidateLattice
+from strandwise.hmm.adam import Adam
 from strandwise.parallel import map_stoppable
 
 _MEMBERS, _HIDDEN = 4, 16  # networks that are averaged, and the units of each
@@ -54,8 +55,7 @@ class _Student:
         inputs = rng.normal(0, 0.7 / len(centre) ** 0.5, (len(centre), 1 + _HIDDEN))
         inputs[:, 0] = 0
         self.weights = [inputs, np.zeros(1 + _HIDDEN), rng.normal(0, 0.1, _HIDDEN)]
-        self._moments = [np.zeros((2, *own.shape)) for own in self.weights]
-        self._steps = 0
+        self._optimisers = [Adam(own, 1e-8) for own in self.weights]
 
     def network(self) -> Network:
         inputs, biases, outputs = self.weights
@@ -75,12 +75,8 @@ class _Student:
         slopes = [scaled.T @ blame, blame.sum(axis=0), errors @ hidden + decay * outputs]
         slopes[0][:, 1:] += decay * inputs[:, 1:]
         slopes[0][:, 0] += 0.1 * decay * inputs[:, 0]
-        self._steps += 1
-        for own, slope, (mean, square) in zip(self.weights, slopes, self._moments, strict=True):
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope**2 - square)
-            scale = np.sqrt(square / (1 - 0.99**self._steps)) + 1e-8
-            own -= rate * mean / (1 - 0.9**self._steps) / scale
+        for own, slope, adam in zip(self.weights, slopes, self._optimisers, strict=True):
+            own -= adam.step(slope, rate)
 
 
 def _averaged(networks: Sequence[Network]) -> Network:
