@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: demo test lint bench validate
+.PHONY: demo test lint guarded bench validate
 
 demo: $(READY)
 	@mkdir -p demo
@@ -22,29 +22,23 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The tests again, crashing if a kernel strays outside an array. It needs a C compiler.
+guarded: $(READY)
+	for side in after before; do \
+		GUARD=$$side PYTHONPATH=validation $(BIN)/pytest -q -n auto -p guard_pages || exit 1; done
+
 # Both take DATA=folder: the pages in docs/ say what it must hold.
-# PYTMHMM=path names a Python that has pyTMHMM, which needs an older NumPy.
+# A script that misses a target does not stop the others; make fails at the end.
+each = failed=0; for script in $(1); do echo; echo "\#\# $$script"; \
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python $$script --data "$(DATA)" || failed=1; done; exit $$failed
+
+BENCHMARKS ?= engine commands growth ancestry painting gwas coalescent genes topology chromatin conservation
+
 bench: $(READY)
-	$(BIN)/python benchmarks/engine.py
-	$(BIN)/python benchmarks/commands.py --data "$(DATA)"
-	$(BIN)/python benchmarks/ancestry.py --data "$(DATA)"
-	$(BIN)/python benchmarks/painting.py --data "$(DATA)"
-	$(BIN)/python benchmarks/gwas.py
-	$(BIN)/python benchmarks/coalescent.py --data "$(DATA)"
-	$(BIN)/python benchmarks/genes.py --data "$(DATA)"
-	$(BIN)/python benchmarks/topology.py --data "$(DATA)" --peer-python "$(PYTMHMM)"
-	$(BIN)/python benchmarks/chromatin.py
-	$(BIN)/python benchmarks/conservation.py
+	@$(call each,$(BENCHMARKS:%=benchmarks/%.py))
 
 validate: $(READY)
-	$(BIN)/python validation/cpg_accuracy.py --data "$(DATA)"
-	$(BIN)/python validation/ancestry_accuracy.py --data "$(DATA)"
-	$(BIN)/python validation/painting_accuracy.py --data "$(DATA)"
-	$(BIN)/python validation/gwas_accuracy.py --data "$(DATA)"
-	$(BIN)/python validation/coalescent_accuracy.py --data "$(DATA)"
-	$(BIN)/python validation/genes_accuracy.py --data "$(DATA)"
-	$(BIN)/python validation/topology_accuracy.py --data "$(DATA)"
-	$(BIN)/python validation/conservation_accuracy.py --data "$(DATA)"
+	@$(call each,$(wildcard validation/*_accuracy.py))
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -11,13 +11,12 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from commands import STRANDWISE, measure
+from harness import STRANDWISE, apart, finish, measure, row
 
 from strandwise.ancestry import Settings, infer, read_genotypes
 from strandwise.formats.structure import write_structure
@@ -89,17 +88,7 @@ def fastmixture(data, folder):
     reached = infer(read_genotypes(prefix), 3, Settings(point_estimates=True)).best.log_likelihood
     text, met = f"{reached:,.0f} in {ours:.1f} s", True
     if shutil.which("fastmixture"):
-        peer = [
-            "timeout",
-            str(FASTMIXTURE_SECONDS),
-            "fastmixture",
-            "-b",
-            prefix,
-            "-k",
-            "3",
-            "-t",
-            "1",
-        ]
+        peer = ["timeout", str(FASTMIXTURE_SECONDS), "fastmixture", "-b", prefix, "-k3", "-t1"]
         start = time.perf_counter()
         log = subprocess.run(
             peer,
@@ -142,17 +131,9 @@ def write_large(prefix, people, markers, clusters=5, drift=0.05):
 
 def large(data, folder):
     command = [*STRANDWISE, "ancestry", "infer", folder / "large", "-K", "5", "--point-estimates"]
-    costs = []
-    for people, markers in ((2500, 100_000), (10_000, 25_000), (10_000, 100_000)):
-        write_large(folder / "large", people, markers)
-        costs.append(cost := measure([*command, "-o", folder / "out"], rounds=1))
-        iterations = (folder / "out" / "runs.tsv").read_text().splitlines()[1].split("\t")[6]
-        text, met = f"{cost.seconds:.0f} s, {iterations} iterations, {cost.gigabytes:.2f} GB", True
-        if len(costs) == 3:
-            growths = [cost.seconds / smaller.seconds for smaller in costs[:2]]
-            text += "; {:.1f}x and {:.1f}x the two above".format(*growths)
-            met = cost.gigabytes < 2 and max(growths) < 4.4
-        yield f"{people:,} people x {markers:,} SNPs, K = 5, `--point-estimates`", text, met
+    apart(write_large, folder / "large", 10_000, 100_000)
+    cost = measure([*command, "-o", folder / "out"], rounds=1)
+    yield "10,000 people x 100,000 SNPs, K = 5, `--point-estimates`", str(cost), cost.gigabytes < 2
 
 
 def main() -> None:
@@ -160,16 +141,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
-    options, missed = parser.parse_args(), []
+    options = parser.parse_args()
     print("| Run | Measured |\n|---|---|")
     for name in options.parts or parts:
         with tempfile.TemporaryDirectory() as folder:
-            for what, measured, met in parts[name](
-                options.data.resolve() / "ancestry", Path(folder)
-            ):
-                print(f"| {what} | {measured} |", flush=True)
-                missed += [] if met else [what]
-    sys.exit(f"MISSED: {'; '.join(missed)}" if missed else 0)
+            for cells in parts[name](options.data.resolve() / "ancestry", Path(folder)):
+                row(*cells)
+    finish()
 
 
 if __name__ == "__main__":

@@ -1,36 +1,36 @@
 """Chromatin states beside ChromHMM, which must be on PATH. Its answers are compared too.
 
-    python benchmarks/chromatin.py [--examples FOLDER]
+    python benchmarks/chromatin.py
 
-The folder is that of Debian's chromhmm-example. Prints the chromatin table of docs/performance.md,
-and fails if a target is missed. Linux only.
+CHROMHMM_EXAMPLES names the folder of its SAMPLEDATA_HG18, if that is not Debian's. Prints the
+chromatin table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import argparse
 import json
-import subprocess
+import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from commands import STRANDWISE, finish, measure, row
+from harness import STRANDWISE, apart, finish, measure, row
 
 CHROMATIN, CELLS = [*STRANDWISE, "chromatin"], ("GM12878", "K562")
+DEBIAN_EXAMPLES = "/usr/share/doc/chromhmm/examples"
 LEAST_RATIO, MOST_MEMORY_GROWTH = 10, 1.25
-# In another process, since a child's peak memory starts from its parent's.
-SIMULATE = """
-import sys
-from pathlib import Path
-from strandwise import chromatin
-from strandwise.formats.binarized import Binarized, write_bins
-model, folder = chromatin.load_model(sys.argv[1]), Path(sys.argv[2])
-for cell in range(*map(int, sys.argv[3:])):
-    values = model.hmm.sample(1_500_000, seed=cell).observations.T.astype("uint8")
-    for part in range(12):
-        path = folder / f"c{cell}_chr{part}_binary.txt.gz"
-        file = Binarized(path, f"c{cell}", f"chr{part}", model.marks)
-        write_bins(file, values[:, part * 125_000 :][:, :125_000])
-"""
+
+
+def write_cells(model_file: Path, folder: Path, cells: range) -> None:
+    from strandwise import chromatin
+    from strandwise.formats.binarized import Binarized, write_bins
+
+    model = chromatin.load_model(model_file)
+    for cell in cells:
+        values = model.hmm.sample(1_500_000, seed=cell).observations.T.astype("uint8")
+        for part in range(12):
+            path = folder / f"c{cell}_chr{part}_binary.txt.gz"
+            file = Binarized(path, f"c{cell}", f"chr{part}", model.marks)
+            write_bins(file, values[:, part * 125_000 :][:, :125_000])
 
 
 def beside_chromhmm(examples: Path, folder: Path) -> None:
@@ -74,8 +74,7 @@ def many_cell_types(folder: Path) -> None:
     (cells := folder / "cells").mkdir()
     peaks = []
     for done, count in ((0, 16), (16, 127)):
-        arguments = [folder / "ours" / "model_10.json", cells, str(done), str(count)]
-        subprocess.run([sys.executable, "-c", SIMULATE, *arguments], check=True)
+        apart(write_cells, folder / "ours" / "model_10.json", cells, range(done, count))
         cost = measure(
             [*CHROMATIN, "learn", cells, "--states", "10", "-o", folder / f"out{count}"], rounds=1
         )
@@ -89,12 +88,11 @@ def many_cell_types(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--examples", type=Path, default=Path("/usr/share/doc/chromhmm/examples"))
-    examples = parser.parse_args().examples
+    if not shutil.which("ChromHMM"):
+        sys.exit("ChromHMM is not on PATH, and its sample is the input")
     print("| Run | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
-        beside_chromhmm(examples, Path(name))
+        beside_chromhmm(Path(os.environ.get("CHROMHMM_EXAMPLES", DEBIAN_EXAMPLES)), Path(name))
         many_cell_types(Path(name))
     finish()
 

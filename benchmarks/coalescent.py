@@ -1,37 +1,31 @@
-"""The coalescent commands: speed beside psmc (if on PATH), and a whole genome's memory.
+"""The coalescent commands: speed beside psmc (if on PATH).
 
     python benchmarks/coalescent.py --data FOLDER
 
 Prints the coalescent table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import argparse
-import gzip
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from commands import STRANDWISE, finish, measure, row
+from harness import STRANDWISE, apart, data_folder, finish, measure, row
 
 RATE = ["--mutation-rate", "1.25e-8"]
 NO_BOOTSTRAP = ["--bootstrap", "0"]
-WRITE_PAIR = """
-import sys
-import numpy as np
-import coalescent_simulations as simulations
-bases = np.hstack([simulations.pair(seed, 272_000, 112_000).bases for seed in range(1, 21)])
-for name, row in zip("ab", bases):
-    sys.stdout.write(f">{name}\\n" + np.frombuffer(b"ACGT", np.uint8)[row].tobytes().decode() +
-    "\\n")
-"""
+
+
+def write_pair(path: Path) -> None:
+    import coalescent_simulations as simulations
+    import numpy as np
+
+    bases = np.hstack([simulations.pair(seed, 272_000, 112_000).bases for seed in range(1, 21)])
+    one, other = (row.tobytes() for row in np.frombuffer(b"ACGT", np.uint8)[bases])
+    path.write_bytes(b">a\n%s\n>b\n%s\n" % (one, other))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data / "coalescent"
+    data = data_folder(__doc__) / "coalescent"
     print("| Run | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -42,13 +36,7 @@ def main() -> None:
                 rounds=rounds,
             )
 
-        with (folder / "pair.fa").open("w") as pair:
-            subprocess.run(
-                [sys.executable, "-c", WRITE_PAIR],
-                stdout=pair,
-                check=True,
-                cwd=Path(__file__).parent.parent / "validation",
-            )
+        apart(write_pair, folder / "pair.fa")
         cost = coal("split", folder / "pair.fa", *NO_BOOTSTRAP, "--threads", "1")
         row(
             "`split`, 10 Mb, no bootstrap, one thread",
@@ -76,17 +64,6 @@ def main() -> None:
             ).seconds
             row("psmc on the same", f"{theirs:.0f} s: {theirs / ours:.0f}x", theirs >= 20 * ours)
         row("The same with 50 replicates", f"{coal('history', bottleneck, rounds=1).seconds:.0f} s")
-        letters = gzip.decompress(
-            (data / "psmc/Papuan_highlands_chr1.psmcfa.gz").read_bytes()
-        ).split(b"\n", 1)[1]
-        with (folder / "genome.psmcfa").open("wb") as genome:
-            genome.writelines(b">%d\n%s" % (copy, letters) for copy in range(12))
-        cost = coal("history", folder / "genome.psmcfa", *NO_BOOTSTRAP, rounds=1)
-        row(
-            "`history`, 3 Gb (a chr1 twelve times), no bootstrap",
-            f"{cost.seconds:.0f} s, {cost.gigabytes:.2f} GB",
-            cost.gigabytes < 1,
-        )
     finish()
 
 

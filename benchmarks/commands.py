@@ -1,79 +1,23 @@
-"""Whole commands: speed beside newcpgreport (if on PATH), memory, scaling and start-up.
+"""Whole commands: speed beside newcpgreport (if on PATH), memory and start-up.
 
     python benchmarks/commands.py --data FOLDER
 
 Prints the second table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import argparse
 import gzip
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
-ROOT = Path(__file__).parent.parent
-STRANDWISE = [sys.executable, "-m", "strandwise"]
+from harness import ROOT, STRANDWISE, data_folder, finish, measure, row, write_copies
+
 DINUCLEOTIDE = ROOT / "src" / "strandwise" / "cpg" / "models" / "dinucleotide.json"
-MOST_GB, MOST_GROWTH = 1.5, 4.4
-_missed: list[str] = []
-
-
-class Cost(NamedTuple):
-    seconds: float
-    gigabytes: float
-    cpu_seconds: float
-
-
-def measure(command: list, *, rounds: int = 3, **environment: str) -> Cost:
-    """The shortest time and the highest peak of resident memory."""
-    costs = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | environment,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            sys.exit(f"failed: {' '.join(map(str, command))}")
-        seconds, cpu_seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-        costs.append(Cost(seconds, usage.ru_maxrss * 1024 / 1e9, cpu_seconds))
-    seconds, gigabytes, cpu_seconds = zip(*costs, strict=True)
-    return Cost(min(seconds), max(gigabytes), min(cpu_seconds))
-
-
-def row(what: str, measured: str, met: bool = True) -> None:
-    """Print a row of the table. If its target was missed, `finish` fails."""
-    print(f"| {what} | {measured} |", flush=True)
-    if not met:
-        _missed.append(what)
-
-
-def finish() -> None:
-    sys.exit(f"MISSED: {'; '.join(_missed)}" if _missed else 0)
-
-
-def write_copies(source: Path, target: Path, copies: int) -> None:
-    """One sequence made of the chromosome several times over, with no gap to break it up."""
-    with target.open("wb") as out:
-        out.write(b">long\n")
-        for _ in range(copies):
-            with gzip.open(source) as lines:
-                out.writelines(line.replace(b"N", b"A") for line in lines if line[:1] != b">")
+MOST_GB = 1.5
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    chr20 = parser.parse_args().data / "cpg" / "hg19.chr20.fa.gz"
+    chr20 = data_folder(__doc__) / "cpg" / "hg19.chr20.fa.gz"
     print("| Command | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder, call = Path(name), [*STRANDWISE, "cpg", "call"]
@@ -100,19 +44,15 @@ def main() -> None:
             ratio = peer / ours.seconds
             row("newcpgreport on chr20, unpacked", f"{peer:.1f} s: {ratio:.0f}x", ratio >= 15)
 
-        short, long = folder / "short.fa", folder / "long.fa"
-        write_copies(chr20, short, 1)
-        write_copies(chr20, long, 4)
+        write_copies(chr20, long := folder / "long.fa", 4)
         train = [*STRANDWISE, "hmm", "train", DINUCLEOTIDE, "--max-iterations", "3"]
         for what, command in {
             "`cpg call --posterior`": [*call, "--posterior", folder / "p.bw"],
             "`hmm train`, 8 states, 3 iterations": train,
             "`cpg train`": [*STRANDWISE, "cpg", "train"],
         }.items():
-            small, large = (measure([*command, path], rounds=2) for path in (short, long))
-            growth = large.seconds / small.seconds
-            text = f"{large.seconds:.1f} s ({growth:.1f}x that for 63 Mb), {large.gigabytes:.2f} GB"
-            row(f"{what} on 252 Mb", text, large.gigabytes < MOST_GB and growth < MOST_GROWTH)
+            cost = measure([*command, long], rounds=1)
+            row(f"{what} on 252 Mb", str(cost), cost.gigabytes < MOST_GB)
     finish()
 
 

@@ -1,18 +1,16 @@
-"""`conserve` beside phyloFit and phastCons, which must be on PATH, on 13 simulated primates.
+"""`conserve` beside phyloFit and phastCons (if on PATH), on 13 simulated primates.
 
-    python benchmarks/conservation.py [--megabases N]
+    python benchmarks/conservation.py
 
 Prints the conservation table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import argparse
 import re
-import subprocess
-import sys
+import shutil
 import tempfile
 from pathlib import Path
 
-from commands import STRANDWISE, finish, measure, row
+from harness import STRANDWISE, apart, finish, measure, row
 
 TREE = (
     "((((((((a:.007,b:.007):.002,c:.009):.009,d:.018):.003,e:.022):.011,"
@@ -20,65 +18,59 @@ TREE = (
 )
 SETTINGS = ["--target-coverage", "0.3", "--expected-length", "45", "--rho", "0.3"]
 LEAST_RATIO = 3
-# In another process, since a child's peak memory starts from its parent's.
-SIMULATE = """
-import sys
-import numpy as np
-from strandwise.conservation import Settings
-from strandwise.evolution import read_tree, simulate, tree_model
-from strandwise.hmm import Categorical
-model = tree_model(read_tree(sys.argv[1]), kappa=4, frequencies=[0.29, 0.21, 0.21, 0.29])
-length = int(float(sys.argv[2]) * 1e6)
-chain = Settings().chain().replace(emissions=Categorical(np.eye(2)))
-conserved = chain.sample(length, seed=0).states == 1
-codes = simulate(model, length, seed=1)
-slower = model._replace(tree=model.tree._replace(lengths=0.3 * model.tree.lengths))
-codes[:, conserved] = simulate(slower, int(conserved.sum()), seed=2)
-letters = np.frombuffer(b"ACGT", np.uint8)[codes]
-print("##maf version=1")
-for start in range(0, length, 1000):
-    print("\\na score=0")
-    for name, own in zip(model.tree.species, letters[:, start : start + 1000]):
-        print(f"s {name}.chr1 {start} {len(own)} + {length} {own.tobytes().decode()}")
-"""
+
+
+def write_alignment(path: Path, length: int) -> None:
+    import numpy as np
+
+    from strandwise.conservation import Settings
+    from strandwise.evolution import read_tree, simulate, tree_model
+    from strandwise.hmm import Categorical
+
+    model = tree_model(read_tree(TREE), kappa=4, frequencies=[0.29, 0.21, 0.21, 0.29])
+    chain = Settings().chain().replace(emissions=Categorical(np.eye(2)))
+    conserved = chain.sample(length, seed=0).states == 1
+    codes = simulate(model, length, seed=1)
+    slower = model._replace(tree=model.tree._replace(lengths=0.3 * model.tree.lengths))
+    codes[:, conserved] = simulate(slower, int(conserved.sum()), seed=2)
+    letters = np.frombuffer(b"ACGT", np.uint8)[codes]
+    with path.open("w") as stream:
+        stream.write("##maf version=1\n")
+        for start in range(0, length, 1000):
+            stream.write("\na score=0\n")
+            for name, own in zip(model.tree.species, letters[:, start : start + 1000], strict=True):
+                stream.write(
+                    f"s {name}.chr1 {start} {len(own)} + {length} {own.tobytes().decode()}\n"
+                )
 
 
 def fitted_likelihood(path: Path) -> float:
     return float(re.search(r"TRAINING_LNL: (\S+)", path.read_text())[1])
 
 
+def beside_phast(maf: Path, shape: str, ours: float) -> None:
+    theirs = maf.with_name("theirs.mod")
+    fitting = ["phyloFit", "--tree", shape, "--subst-mod", "REV", "-i", "MAF"]
+    fit = measure([*fitting, "-o", theirs.with_suffix(""), maf], rounds=1)
+    calling = ["phastCons", "-i", "MAF", *SETTINGS, "--most-conserved", theirs.with_suffix(".bed")]
+    scoring = measure([*calling, maf, theirs], rounds=1)
+    ratio = (fit.cpu_seconds + scoring.cpu_seconds) / ours
+    costs = f"{fit.cpu_seconds:.0f} + {scoring.cpu_seconds:.0f} CPU s, {scoring.gigabytes:.2f} GB"
+    row("phyloFit, then phastCons", f"{costs}: {ratio:.1f}x", ratio >= LEAST_RATIO)
+    gain = fitted_likelihood(maf.with_name("ours") / "neutral.mod") - fitted_likelihood(theirs)
+    row("Our neutral model's log-likelihood, less phyloFit's", f"{gain:+.2f}", gain >= -0.01)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabases", default="10")
-    size = parser.parse_args().megabases
     print("| Run | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder, shape = Path(name), re.sub(r":[\d.]+", "", TREE)
-        with (maf := folder / "all.maf").open("w") as stream:
-            subprocess.run([sys.executable, "-c", SIMULATE, TREE, size], stdout=stream, check=True)
+        apart(write_alignment, maf := folder / "all.maf", 10**7)
         conserve = [*STRANDWISE, "conserve", maf, "--tree", shape, "--threads", "1", "-o"]
         ours = measure([*conserve, folder / "ours", *SETTINGS], rounds=1)
-        estimating = measure([*conserve, folder / "estimated"], rounds=1)
-        fitting = ["phyloFit", "--tree", shape, "--subst-mod", "REV", "-i", "MAF"]
-        fit = measure([*fitting, "-o", folder / "theirs", maf], rounds=1)
-        calling = ["phastCons", "-i", "MAF", *SETTINGS, "--most-conserved", folder / "theirs.bed"]
-        scoring = measure([*calling, maf, folder / "theirs.mod"], rounds=1)
-        gain = fitted_likelihood(folder / "ours" / "neutral.mod") - fitted_likelihood(
-            folder / "theirs.mod"
-        )
-    ratio = (fit.cpu_seconds + scoring.cpu_seconds) / ours.cpu_seconds
-    row(
-        "phyloFit, then phastCons",
-        f"{fit.cpu_seconds:.0f} + {scoring.cpu_seconds:.0f} CPU s, "
-        f"{max(fit.gigabytes, scoring.gigabytes):.2f} GB",
-    )
-    row(
-        f"`conserve --tree` on the same {size} Mb",
-        f"{ours.cpu_seconds:.1f} CPU s ({ratio:.1f}x), {ours.gigabytes:.2f} GB",
-        ratio >= LEAST_RATIO,
-    )
-    row("Its neutral model's log-likelihood, less phyloFit's", f"{gain:+.2f}", gain >= -0.01)
-    row("The same, also estimating coverage, length and rho", f"{estimating.cpu_seconds:.1f} CPU s")
+        row("`conserve --tree` on 10 Mb", f"{ours.cpu_seconds:.1f} CPU s, {ours.gigabytes:.2f} GB")
+        if shutil.which("phyloFit"):
+            beside_phast(maf, shape, ours.cpu_seconds)
     finish()
 
 

@@ -1,21 +1,24 @@
 """The engine's public methods against hmmlearn's quicker (`scaling`) mode, in one process.
 
-    python benchmarks/engine.py
+    OPENBLAS_NUM_THREADS=1 python benchmarks/engine.py
 
 Prints the first table of docs/performance.md, and fails if a target or an agreement is missed.
 """
 
 import argparse
-import sys
 import time
 
 import numpy as np
+from harness import finish, row
 from hmmlearn.hmm import CategoricalHMM
 
 from strandwise import HMM, Categorical
 
-LOWEST_RATIOS = {1: 6, 2: 10}  # by threads
+LOWEST_RATIOS = {1: 6, 2: 20}  # by threads
 RELATIVE, ABSOLUTE = 1e-9, 1e-6
+# For a position: operations for each pair of states, and bytes of new memory for each state.
+# Viterbi's three are a comparison and two selections; its additions have units of their own.
+WORK = {"likelihood": (1, 0), "Viterbi": (3, 0), "posterior": (3, 8), "Baum-Welch step": (6, 0)}
 
 
 def random_model(n_states: int, stay: float) -> HMM:
@@ -71,14 +74,24 @@ def seconds(work, *arguments) -> float:
     return time.perf_counter() - start
 
 
+def machine_limits() -> tuple[float, float]:
+    """Nanoseconds on one thread for a multiply-add, in BLAS, and for a byte of a new array."""
+    matrix, size = np.ones((1024, 1024)), 2**28
+    products = min(seconds(np.matmul, matrix, matrix) for _ in range(10))
+    fillings = min(seconds(np.ones, size // 8) for _ in range(5))
+    return products / len(matrix) ** 3 * 1e9, fillings / size * 1e9
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--length", type=int, default=4_000_000)
     parser.add_argument("--stay", type=float, default=0.99)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--states", type=int, nargs="+", default=[2, 8, 32])
-    options, missed = parser.parse_args(), []
-    print("| States | Task | hmmlearn, ns | 1 thread, ns | 2 threads, ns | Ratios | Difference |")
+    options = parser.parse_known_args()[0]
+    step_ns, byte_ns = machine_limits()
+    print(f"A multiply-add takes {step_ns:.4f} ns, and a byte of new memory {byte_ns:.3f} ns.\n")
+    print("| States, task | hmmlearn | 1 thread | 2 threads | Ratios | Limit | Difference |")
     print("|---" * 7 + "|")
     for n_states in options.states:
         model = random_model(n_states, options.stay)
@@ -93,15 +106,13 @@ def main() -> None:
                 (seconds(theirs), seconds(ours, 1), seconds(ours, 2)) for _ in range(options.rounds)
             ]
             peer, one, two = np.min(rounds, axis=0) / options.length * 1e9
-            print(
-                f"| {n_states} | {task} | {peer:,.0f} | {one:.1f} | {two:.1f} "
-                f"| {peer / one:.1f}x, {peer / two:.1f}x | {difference:.0e} |",
-                flush=True,
-            )
-            slow = peer / one < LOWEST_RATIOS[1] or peer / two < LOWEST_RATIOS[2]
-            if slow or not difference <= tolerance:
-                missed.append(f"{task} at {n_states} states")
-    sys.exit(f"MISSED: {', '.join(missed)}" if missed else 0)
+            passes, written = WORK[task]
+            limit = passes * n_states**2 * step_ns + written * n_states * byte_ns
+            cells = f"{peer:,.0f} | {one:.1f} | {two:.1f} | {peer / one:.1f}x, {peer / two:.1f}x"
+            cells += f" | {limit:.1f} ({one / limit:.1f}x) | {difference:.0e}"
+            quick = peer / one >= LOWEST_RATIOS[1] and peer / two >= LOWEST_RATIOS[2]
+            row(f"{n_states}, {task}", cells, quick and difference <= tolerance)
+    finish()
 
 
 if __name__ == "__main__":

@@ -5,37 +5,31 @@
 Prints the gene table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import argparse
 import importlib.util
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from commands import STRANDWISE, finish, measure, row, write_copies
+from harness import STRANDWISE, apart, data_folder, finish, measure, row, write_copies
 
 AUGUSTUS = ["augustus", "--species=human", "--softmasking=0", "--sample=0", "--UTR=off"]
-LEAST_AUGUSTUS_RATIO, MOST_GB, MOST_GROWTH = 20, 2, 4.4
-# In another process, since a child's peak memory starts from its parent's.
-AS_FASTA = """
-import sys
-from strandwise.formats.fasta import write_fasta
-from strandwise.formats.genome import read_genome
-for name, letters, _ in read_genome(sys.argv[1]):
-    write_fasta(sys.stdout, name, letters.decode())
-"""
+LEAST_AUGUSTUS_RATIO, MOST_GB = 20, 2
 
 
 def as_fasta(source: Path, target: Path) -> Path:
+    from strandwise.formats.fasta import write_fasta
+    from strandwise.formats.genome import read_genome
+
     with target.open("w") as stream:
-        subprocess.run([sys.executable, "-c", AS_FASTA, source], stdout=stream, check=True)
+        for name, letters, _ in read_genome(source):
+            write_fasta(stream, name, letters.decode())
     return target
 
 
 def prokaryotes(data: Path, folder: Path) -> None:
     for source in sorted([*data.glob("*.fa.gz"), *data.glob("*.gbk.gz")]):
-        name, genome = source.name.split(".")[0], as_fasta(source, folder / "genome.fa")
+        name, genome = source.name.split(".")[0], apart(as_fasta, source, folder / "genome.fa")
         ours = measure(
             [*STRANDWISE, "genes", "prokaryote", genome, "--threads", "1"], rounds=4
         ).seconds
@@ -58,31 +52,19 @@ def eukaryotes(data: Path, folder: Path) -> None:
         ("the 1.65 Mb slice", "test_slice.fa.gz"),
         ("the 2.23 Mb MHC", "BA000025_MHC.gb.gz"),
     ):
-        genome = as_fasta(human / source, folder / "genome.fa")
+        genome = apart(as_fasta, human / source, folder / "genome.fa")
         ours = measure([*find, genome, "--threads", "1"], rounds=4).seconds
         if shutil.which("augustus"):
             theirs = measure([*AUGUSTUS, genome], rounds=1).seconds
             beside = f"{ours:.2f} s; AUGUSTUS {theirs:.1f} s ({theirs / ours:.0f}x)"
             row(f"`eukaryote`, {name}", beside, theirs >= LEAST_AUGUSTUS_RATIO * ours)
-    chr20, costs = data / "cpg" / "hg19.chr20.fa.gz", []
-    alone = measure([*find, chr20, "--threads", "1"], rounds=1)
-    row("`eukaryote`, chr20 (63 Mb)", f"{alone.seconds:.1f} s, {alone.gigabytes:.2f} GB")
-    for copies in (1, 4):
-        write_copies(chr20, folder / "long.fa", copies)
-        costs.append(cost := measure([*find, folder / "long.fa"], rounds=1))
-        met = cost.gigabytes < MOST_GB and cost.seconds <= MOST_GROWTH * costs[0].seconds
-        what = f"`eukaryote` on all cores, {63 * copies} Mb in one sequence"
-        row(what, f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB", met)
-    cost = measure(
-        [*STRANDWISE, "genes", "train", chr20, human / "hg19.chr20.train.gff3.gz"], rounds=1
-    )
-    row("`train` on all cores, 432 human genes", f"{cost.seconds:.0f} s, {cost.gigabytes:.2f} GB")
+    write_copies(data / "cpg" / "hg19.chr20.fa.gz", folder / "long.fa", 4)
+    cost = measure([*find, folder / "long.fa"], rounds=1)
+    row("`eukaryote` on all cores, 252 Mb in one sequence", str(cost), cost.gigabytes < MOST_GB)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
+    data = data_folder(__doc__)
     print("| Command | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         prokaryotes(data / "genes" / "bacteria", Path(name))

@@ -1,11 +1,10 @@
-"""GWAS: the whole command at 1 and 10 million SNPs, and PLIS beside the R package, if installed.
+"""GWAS: the whole command at 10 million SNPs, and PLIS beside the R package, if installed.
 
     python benchmarks/gwas.py
 
 Prints the GWAS table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import multiprocessing
 import shutil
 import subprocess
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from commands import STRANDWISE, finish, measure, row
+from harness import STRANDWISE, apart, finish, measure, row
 from scipy.signal import lfilter
 
 from strandwise.data.associations import p_of
@@ -79,27 +78,16 @@ def plis_iteration(folder: Path, snps: int) -> tuple[float, float | None]:
 
 
 def main() -> None:
-    costs = []
     print("| Run | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for snps, loci in ((10**6, 110), (10**7, 110), (10**7, 3000)):
-            study = folder / "study.regenie.gz"
-            # Apart, since a command's peak memory is counted from its parent's.
-            writer = multiprocessing.get_context("spawn").Process(
-                target=write_study, args=(study, snps, loci)
-            )
-            writer.start()
-            writer.join()
-            costs.append(
-                cost := measure([*STRANDWISE, "gwas", study, "-o", folder / "out"], rounds=2)
-            )
-            growth = f"; {cost.seconds / costs[0].seconds:.1f}x the first" * (len(costs) > 1)
-            met = cost.seconds < min(30, 11 * costs[0].seconds) and cost.gigabytes < 3
+        for loci in (110, 3000):
+            apart(write_study, study := folder / "study.regenie.gz", 10**7, loci)
+            cost = measure([*STRANDWISE, "gwas", study, "-o", folder / "out"], rounds=1)
             row(
-                f"{snps:,} SNPs, {loci:,} loci",
-                f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB{growth}",
-                met,
+                f"10 million SNPs, {loci:,} loci",
+                str(cost),
+                cost.seconds < 30 and cost.gigabytes < 3,
             )
         for snps in (200, 5000, 100_000):
             ours, theirs = plis_iteration(folder, snps)

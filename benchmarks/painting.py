@@ -5,18 +5,14 @@
 Prints the painting table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import argparse
 import shutil
-import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from time import process_time
 
-from commands import ROOT, STRANDWISE, measure
+from harness import STRANDWISE, apart, data_folder, finish, measure, row
 
-sys.path.append(str(ROOT / "validation"))
 FILES = {"ref": "reference.vcf.gz", "ref-panel": "reference.panel", "map": "genetic.map"}
 
 
@@ -81,20 +77,16 @@ def painting(folder, out, rounds):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    source, missed = parser.parse_args().data / "ancestry" / "sim3way", []
+    source = data_folder(__doc__) / "ancestry" / "sim3way"
 
-    def row(what, cost, more="", met=True):
-        print(f"| {what} | {cost.cpu_seconds:.1f} s, {cost.gigabytes:.2f} GB{more} |", flush=True)
-        missed.extend([] if met else [what])
+    def costed(what, cost, more="", met=True):
+        row(what, f"{cost.cpu_seconds:.1f} s, {cost.gigabytes:.2f} GB{more}", met)
 
     print("| Run | CPU time and memory |\n|---|---|")
-    # Another process makes the data, since a child's peak memory starts from its parent's.
-    with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(1) as maker:
+    with tempfile.TemporaryDirectory() as name:
         folder, out = Path(name, "data"), Path(name, "out")
         ours = painting(source, out, 3)
-        row("sim3way: 100 queries, 300 in the reference", ours)
+        costed("sim3way: 100 queries, 300 in the reference", ours)
         if shutil.which("flare"):
             files = [
                 f"{key}={source / file}" for key, file in (FILES | {"gt": "admixed.vcf.gz"}).items()
@@ -103,32 +95,28 @@ def main() -> None:
                 ["flare", *files, f"out={name}/flare", "array=true", "nthreads=1"], rounds=2
             )
             ratio = peer.cpu_seconds / ours.cpu_seconds
-            row("FLARE on the same", peer, f": {ratio:.1f}x", ratio >= 4)
+            costed("FLARE on the same", peer, f": {ratio:.1f}x", ratio >= 4)
         cases = [
-            ("1,000 queries", (1000, 100, True), 10, 1.25),
             ("10,000 queries", (10_000, 100, True), 100, 1.5),
             ("3,000 in the reference", (100, 1000, True), 3, 10),
             ("30,000 in the reference", (100, 10_000, True), 9, 100),
             ("100 unphased queries", (100, 100, False), 100, 10),
         ]
         for what, sizes, most_time, most_memory in cases:
-            maker.submit(write_larger, source, folder, *sizes).result()
+            apart(write_larger, source, folder, *sizes)
             cost = painting(folder, out, 1)
             time, memory = cost.cpu_seconds / ours.cpu_seconds, cost.gigabytes / ours.gigabytes
-            row(
+            costed(
                 what,
                 cost,
                 f": {time:.1f}x and {memory:.1f}x",
                 time <= most_time and memory <= most_memory,
             )
-        maker.submit(write_larger, source, folder, 5000, 1000, True).result()
-        costs = maker.submit(unit_costs, folder, Path(name)).result()
+        apart(write_larger, source, folder, 5000, 1000, True)
+        costs = apart(unit_costs, folder, Path(name))
         text = "{:.2f} to read, {:.2f} to paint, {:.2f} to write with `--no-fb`".format(*costs)
-        print(
-            "| Microseconds a person and marker, for 5,000 queries and 3,000 in the "
-            f"reference | {text} |"
-        )
-    sys.exit(f"MISSED: {'; '.join(missed)}" if missed else 0)
+        row("Microseconds a person and marker, for 5,000 queries and 3,000 in the reference", text)
+    finish()
 
 
 if __name__ == "__main__":

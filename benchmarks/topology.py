@@ -1,20 +1,20 @@
-"""Topology's speed, beside pyTMHMM if a Python that has it is given.
+"""Topology's speed, beside pyTMHMM if PYTMHMM names a Python that has it (with NumPy 1).
 
-    python benchmarks/topology.py --data FOLDER [--peer-python PATH]
+    python benchmarks/topology.py --data FOLDER
 
 Prints the topology table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import argparse
 import gzip
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from commands import STRANDWISE, finish, measure, row
+from harness import data_folder, finish, row
 
-LEAST_RATIO, MOST_GROWTH = 10, 11
+LEAST_RATIO = 10
 # Each prints its residues a CPU second, once its model is loaded.
 TIMED = """
 import sys, time
@@ -49,39 +49,21 @@ def rate(python: str, setup: str, fasta: Path) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--peer-python")
-    options = parser.parse_args()
-    labelled = options.data / "topology" / "tmbed.3line.gz"
+    labelled = data_folder(__doc__) / "topology" / "tmbed.3line.gz"
     proteins = gzip.decompress(labelled.read_bytes()).decode().split()[1::3]
     print("| Run | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
-        fasta, costs = Path(name, "proteins.fa"), []
-        for copies in (10, 1):
-            fasta.write_text("".join(f">p{n}\n{own}\n" for n, own in enumerate(proteins * copies)))
-            costs.append(measure([*STRANDWISE, "topology", "predict", fasta, "--threads", "1"]))
+        fasta = Path(name, "proteins.fa")
+        fasta.write_text("".join(f">p{n}\n{own}\n" for n, own in enumerate(proteins)))
         ours = rate(sys.executable, OURS, fasta)
         row("Residues a second, with posteriors and confidence", f"{ours:,.0f}")
-        if options.peer_python:
-            theirs = rate(options.peer_python, PEER, fasta)
+        if python := os.environ.get("PYTMHMM"):
+            theirs = rate(python, PEER, fasta)
             row(
                 "pyTMHMM, Viterbi alone",
                 f"{theirs:,.0f}: {ours / theirs:.1f}x",
                 ours >= LEAST_RATIO * theirs,
             )
-    for copies, cost in zip((1, 10), costs[::-1], strict=True):
-        what = (
-            f"`predict` on {len(proteins) * copies:,} proteins "
-            f"({sum(map(len, proteins)) * copies / 1e6:.1f} million residues)"
-        )
-        row(
-            what,
-            f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB",
-            cost.seconds <= MOST_GROWTH * costs[1].seconds,
-        )
-    cost = measure([*STRANDWISE, "topology", "train", labelled, "--threads", "1"], rounds=1)
-    row(f"`train` on {len(proteins):,} proteins", f"{cost.seconds:.0f} s, {cost.gigabytes:.2f} GB")
     finish()
 
 

@@ -1,4 +1,4 @@
-"""Small inputs whose names look like markup, mathematics and formulas, and a run of every command."""
+"""A run of every command, on small inputs whose names look like markup and formulas."""
 
 import gzip
 import shlex
@@ -25,7 +25,7 @@ COMMANDS = {
     "hmm train": "model.json rolls.fa --max-iterations 3",
     "cpg call": "human.fa",
     "cpg train": "human.fa",
-    "ancestry simulate": "--grid 2x1 --generations 2 --founders people.vcf --populations people.tsv",
+    "ancestry simulate": "--grid 2x1 --founders people.vcf --populations people.tsv",
     "ancestry infer": "people.vcf -K 2 --populations people.tsv --max-sweeps 400",
     "ancestry evaluate": "'ancestry infer' --truth 'ancestry infer/ancestry.tsv'",
     "ancestry paint": "people.vcf --reference people.vcf --panel people.tsv --map people.map",

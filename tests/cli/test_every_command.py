@@ -165,3 +165,16 @@ def test_past_a_limit_it_refuses_within_little_memory(cli):
     said = limited(["-c", script, *refusals], resource.RLIMIT_DATA, 2**30).stderr.split("\f")
     for cause, message in zip(refusals.values(), said[:-1], strict=True):
         assert cause in message and message.endswith("\n2"), message
+
+
+def test_an_interrupt_in_a_callback_is_not_lost():
+    script = """
+import ctypes, signal, time
+from strandwise.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+callback = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))
+main.strandwise.command("wait")(lambda: (callback(), [time.sleep(0.01) for _ in range(2000)]))
+main.main()
+"""
+    ended = subprocess.run([sys.executable, "-c", script, "wait"], capture_output=True)
+    assert (ended.returncode, len(ended.stderr.splitlines())) == (130, 1)

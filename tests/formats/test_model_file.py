@@ -100,7 +100,8 @@ def test_any_value_in_any_place_gives_a_model_or_a_message(tmp_path):
             path.write_text(json.dumps(content))
             refused += 1
             with contextlib.suppress(sw.InputError):
-                sw.read_model(path)
+                model = sw.read_model(path)
                 refused -= 1
+                model.viterbi(model.sample(seed=0).observations)
         holder[key] = original
     assert refused > 800

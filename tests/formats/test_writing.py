@@ -78,3 +78,20 @@ def test_more_names_than_one_index_node_holds(tmp_path, monkeypatch):
     assert written.chroms() == {f"scaffold_{number}": number + 1 for number in range(11)}
     for number in range(11):
         assert list(written.records(f"scaffold_{number}")) == [(number, number + 1, 0.5)]
+
+
+def test_an_interrupt_among_the_renames_mixes_no_runs(tmp_path, monkeypatch):
+    targets, copied = [tmp_path / name for name in "abc"], []
+    for target in targets:
+        target.write_text("old")
+
+    def copymode(*paths):
+        copied.append(paths)
+        if len(copied) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("shutil.copymode", copymode)
+    with pytest.raises(KeyboardInterrupt), staged(targets) as drafts:
+        for draft in drafts:
+            draft.write_text("new")
+    assert [target.read_text() for target in targets] == ["new"] * 3

@@ -1,11 +1,13 @@
 """Files of format version 1 must open in every later release: never edit these shapes."""
 
+import contextlib
 import json
+import os
 
 import numpy as np
 import pytest
 
-from strandwise import genes
+from strandwise import InputError, genes
 
 from gene_builders import bacterium
 
@@ -78,3 +80,27 @@ def test_a_borrowed_model_is_saved_with_the_code_that_was_used():
         [record], model=genes.load_prokaryote_model("mycoplasma"), code=11
     )
     assert genes.find_prokaryote_genes([record], model=found.model).genes == found.genes
+
+
+@pytest.mark.parametrize(("kind", "name"), [("prokaryote", "escherichia"), ("eukaryote", "fly")])
+def test_any_table_out_of_shape_or_range_gives_genes_or_a_message(kind, name, tmp_path):
+    load, path = getattr(genes, f"load_{kind}_model"), tmp_path / "model.json"
+    load(name).save(path)
+    content, rng, ran = json.loads(path.read_text()), np.random.default_rng(0), 0
+    record, _ = bacterium(n_genes=3)
+    records = [record, *(record._replace(name=f"{n}", letters=record.letters[:n]) for n in (1, 9))]
+    for key, table in content["tables"].items():
+        values = np.array(table, float)
+        wrong = [
+            values * 0 + 100,
+            values * 0 - 100,
+            values * 0 + 1e-30,
+            np.atleast_1d(values)[..., 1:],
+        ]
+        for index in rng.permutation(4)[: 4 if "FUZZ_ROUNDS" in os.environ else 1]:
+            tables = content["tables"] | {key: wrong[index].tolist()}
+            path.write_text(json.dumps(content | {"tables": tables}))
+            with contextlib.suppress(InputError), np.errstate(all="ignore"):
+                getattr(genes, f"find_{kind}_genes")(records, model=load(path))
+                ran += 1
+    assert ran > 2

@@ -63,7 +63,7 @@ _alignment_options = options_of(
     ),
     click.option(
         "--window",
-        type=click.IntRange(1),
+        type=click.IntRange(1, 10**9),
         default=100,
         metavar="N",
         help="Bases in each row of the track. Default: 100.",

@@ -139,7 +139,7 @@ def posterior(**options: Any) -> None:
 )
 @click.option(
     "--tolerance",
-    type=click.FloatRange(0),
+    type=click.FloatRange(0, 1e100),
     default=1e-4,
     metavar="X",
     help="Stop when the log-likelihood moves less. Default: 0.0001.",
@@ -158,7 +158,9 @@ def train(**options: Any) -> None:
 @hmm.command()
 @click.argument("model")
 @click.option("--length", type=click.IntRange(1), metavar="N", help="Unless the model has an end.")
-@click.option("--count", type=click.IntRange(1), default=1, metavar="N", help="Sequences to draw.")
+@click.option(
+    "--count", type=click.IntRange(1, 10**7), default=1, metavar="N", help="Sequences to draw."
+)
 @click.option("--states", "truth", metavar="FILE", help="Also write the true states, as BED.")
 @click.option(
     "--coverage", type=click.IntRange(0, 10**15), metavar="N", help="For binomial emissions."

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from typing import NoReturn
 
 import click
@@ -74,7 +75,7 @@ def run(arguments: list[str]) -> int:
     except InputError as error:
         return _failed(str(error), USER_ERROR)
     except KeyboardInterrupt:
-        return _failed("interrupted; no result was written", INTERRUPTED)
+        return _failed("interrupted; no file was left half written", INTERRUPTED)
     except BrokenPipeError:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -86,7 +87,16 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Ctrl-C is otherwise lost if it falls in one of the compiler's callbacks."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> NoReturn:
+    sys.unraisablehook = _interrupt_again
     # BLAS's own threads would spin at start-up, ignore --threads and change the last digits.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A scheduler's request to stop cleans up as Ctrl-C does.

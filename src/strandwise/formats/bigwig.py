@@ -1,7 +1,9 @@
 """Writing bigWig (Kent et al. 2010), through pybigtools."""
 
 import os
+import shutil
 import struct
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
@@ -40,12 +42,19 @@ def _append_name_index(stream: BinaryIO, sizes: Mapping[str, int]) -> None:
 
 def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Interval]) -> None:
     """Intervals come sorted by name and position, with at least one on every sequence."""
-    import pybigtools
-
     if not sizes:
         raise InputError("there is no site to write, and a bigWig file cannot be empty")
     if max(sizes.values()) > _LONGEST_SEQUENCE:
         raise InputError("bigWig holds positions below 2^32 only; write bedGraph instead")
+    # The library goes by the suffix, and panics where a copy just reports a full disk.
+    with tempfile.TemporaryDirectory() as scratch:
+        _write(draft := Path(scratch, "draft.bw"), sizes, intervals)
+        shutil.move(draft, path)
+
+
+def _write(draft: Path, sizes: Mapping[str, int], intervals: Iterable[Interval]) -> None:
+    import pybigtools
+
     failures: list[BaseException] = []
 
     def watched() -> Iterator[Interval]:
@@ -54,8 +63,7 @@ def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Inter
         except BaseException as failure:
             failures.append(failure)
 
-    # The library goes by the suffix, and prints its errors instead of raising them.
-    draft = path.with_name(path.name + ".bw")
+    # The library prints its errors instead of raising them.
     try:
         pybigtools.open(str(draft), "w").write(dict(sizes), watched())
     except BaseException as error:
@@ -71,4 +79,3 @@ def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Inter
             raise OSError(_INCOMPLETE)
         if len(sizes) > _NODE_SIZE:
             _append_name_index(stream, sizes)
-    draft.replace(path)

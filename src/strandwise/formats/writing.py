@@ -62,18 +62,27 @@ def staged(
                 raise InputError(f"cannot write {target}: {error.strerror}") from None
             drafts.append(Path(stack.enter_context(folder), Path(target).name))
         yield drafts
-        pairs = [(draft, target) for draft, target in zip(drafts, targets, strict=True) if draft]
-        for draft, target in sorted(pairs, key=lambda pair: _is_stream(pair[1] or "")):
-            _publish(draft, target or "")
+        pairs = [(draft, own) for draft, own in zip(drafts, targets, strict=True) if draft and own]
+        files = [pair for pair in pairs if not _is_stream(pair[1])]
+        try:
+            for pair in files:
+                _rename(*pair)
+        except KeyboardInterrupt:  # stopping now would mix the results of two runs
+            for pair in (pair for pair in files if pair[0].exists()):
+                _rename(*pair)
+            raise
+        for pair in (pair for pair in pairs if pair not in files):
+            _stream(*pair)
 
 
-def _publish(draft: Path, target: PathLike) -> None:
-    if not _is_stream(target):
-        final = Path(target).resolve()
-        if final.exists():
-            shutil.copymode(final, draft)
-        draft.replace(final)
-        return
+def _rename(draft: Path, target: PathLike) -> None:
+    final = Path(target).resolve()
+    if final.exists():
+        shutil.copymode(final, draft)
+    draft.replace(final)
+
+
+def _stream(draft: Path, target: PathLike) -> None:
     with draft.open("rb") as finished, contextlib.ExitStack() as stack:
         stream = sys.stdout.buffer
         if os.fspath(target) != STANDARD_OUTPUT:

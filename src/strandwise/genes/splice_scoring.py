@@ -8,6 +8,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.sequences import SequenceRecord, in_groups
+from strandwise.errors import InputError
 from strandwise.parallel import ordered_map
 
 from .chains import joined, rows_of
@@ -31,6 +32,8 @@ def score_splice_sites(
     threads: int | None = None,
 ) -> Iterator[ScoredSites]:
     """The GT and AG that reach the threshold, by default the model's, in order and in parts."""
+    if threshold is not None and not np.isfinite(threshold):
+        raise InputError(f"the threshold must be a finite score, not {threshold}")
     for group in in_groups(records, lambda record: len(record.letters)):
         layout, names = Layout(group), np.array([record.name for record in group], object)
         score = functools.partial(_scored_piece, layout, model, threshold)

@@ -74,13 +74,16 @@ def _logs(values: Any, what: str) -> Floats:
 
 def _checked_link(link: Link) -> Link:
     table = _logs(link.log_weights, "a link's weights")
+    whole = checks.whole_numbers([*link[:2], link.shortest], "a link's classes and shortest length")
+    source, target, shortest = whole.tolist()
+    link = Link(source, target, table, shortest, float(link.log_tail))
     if not 0 <= min(link[:2]) <= max(link[:2]) < checks.MAX_STATES:
         raise InputError(f"a link's classes must be from 0 to below {checks.MAX_STATES:,}")
     if not -_FURTHEST < link.shortest <= _FURTHEST or link.shortest + len(table) < 1:
         raise InputError("a link's weights must reach a length of 0 or more")
     if len(table) == 0 or not link.log_tail < np.inf:
         raise InputError("a link needs at least one weight, and a tail that is finite or -inf")
-    return link._replace(log_weights=table)
+    return link
 
 
 def _checked_candidates(candidates: Candidates, lengths: Integers, n_classes: int) -> Candidates:
@@ -89,7 +92,7 @@ def _checked_candidates(candidates: Candidates, lengths: Integers, n_classes: in
         raise InputError("the candidates' columns must be lists of whole numbers, of equal length")
     if len(given.starts) + 2 * lengths.size >= 2**31:
         raise InputError("a lattice takes fewer than 2 billion candidates")
-    if lengths.ndim != 1 or ((lengths < 0) | (lengths > _FURTHEST)).any():
+    if ((lengths < 0) | (lengths > _FURTHEST)).any():
         raise InputError(f"the sequences' lengths must be a list of numbers up to {_FURTHEST:,}")
     if ((given.sequences < 0) | (given.sequences >= len(lengths))).any():
         raise InputError(f"a candidate is not on one of the {len(lengths)} sequences")
@@ -186,7 +189,7 @@ class CandidateLattice:
             raise InputError("a lattice needs at least one link")
         self._links = [_checked_link(link) for link in links]
         self._n_classes = 1 + max(max(link[:2]) for link in self._links)
-        self._lengths = np.asarray(lengths, np.int64)
+        self._lengths = checks.whole_numbers(lengths, "the sequences' lengths")
         self.candidates = _checked_candidates(candidates, self._lengths, self._n_classes)
         self._forward = _Direction(self.candidates, self._lengths, self._links, self._n_classes)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Booleans, Floats
+from strandwise.arrays import Booleans, Floats, Integers
 from strandwise.errors import InputError, ObservationError
 
 MAX_STATES = 20_000
@@ -44,6 +44,14 @@ def numbers(values: Any, what: str, *shape: int | None) -> Floats:
         wanted = ", ".join("any" if extent is None else str(extent) for extent in shape)
         raise InputError(f"{what} must have shape ({wanted}), not {array.shape}")
     return array
+
+
+def whole_numbers(values: Any, what: str) -> Integers:
+    """A list of them, which may be empty."""
+    array = numbers(values, what, None) if np.size(values) else np.empty(0)
+    if not (np.abs(array) < 2**53).all() or (array % 1).any():
+        raise InputError(f"{what} must be whole numbers")
+    return array.astype(np.int64)
 
 
 def require(allowed: Booleans, values: Floats, what: str, condition: str) -> Floats:

@@ -74,9 +74,13 @@ class Transitions:
 
     def _keep(self, n_states: int, sources: Any, targets: Any, probabilities: Any) -> None:
         values = np.asarray(probabilities, np.float64)
-        ends = np.array([sources, targets], np.int64)
-        if ends.shape != (2, len(values)) or ((ends < 0) | (ends >= n_states)).any():
+        given = [checks.whole_numbers(own, "states") for own in (sources, targets)]
+        inside = (
+            own.shape == values.shape and ((own >= 0) & (own < n_states)).all() for own in given
+        )
+        if not all(inside):
             raise InputError(f"each transition needs a source and a target below {n_states}")
+        ends = np.array(given)
         wrong = np.flatnonzero(~((values >= 0) & np.isfinite(values)))
         if len(wrong):
             fault = f"must be from 0 to 1, not {values[wrong[0]]:g}"
