@@ -69,20 +69,27 @@ def places_by_name(names: Iterable[str]) -> dict[str, Integers]:
     return {name: np.array(found) for name, found in places.items()}
 
 
+def _ranks(keys: Integers, bound: int) -> Integers:
+    if bound > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)[1]
+    seen = np.zeros(bound, bool)
+    seen[keys] = True
+    return np.asarray((np.cumsum(seen) - 1).take(keys))
+
+
 def distinct_columns(rows: Iterable[Integers], base: int) -> tuple[Integers, Integers]:
     """One column of each kind, and the kind of every column. The values are below `base`."""
     keys: Any = None
     bound = 1
     for row in rows:
-        if bound * base >= 2**63:  # numbering the kinds so far makes room for more rows
-            keys, bound = np.unique(keys, return_inverse=True)[1], len(keys)
+        # Numbering the kinds so far keeps the keys small enough to count, or else to fit.
+        if keys is not None and (bound * base >= 2**63 or bound <= 2 * len(keys) < bound * base):
+            keys = _ranks(keys, bound)
+            bound = int(keys.max(initial=0)) + 1
         keys = np.zeros(len(row), np.int64) if keys is None else np.multiply(keys, base, out=keys)
         keys += row
         bound *= base
-    if bound <= 4 * len(keys):  # no need to sort
-        kinds = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
-    else:
-        kinds = np.unique(keys, return_inverse=True)[1]
+    kinds = _ranks(keys, bound)
     examples = np.empty(kinds.max(initial=-1) + 1, np.int64)
     examples[kinds] = np.arange(len(kinds))
     return examples, kinds

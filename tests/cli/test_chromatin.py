@@ -145,7 +145,7 @@ def test_binarize(cli):
     write_bigwig(
         Path("signal.bw"),
         {"chr1": 20_050},
-        (("chr1", 200 * n, 200 * n + 200, float(v)) for n, v in enumerate(counts)),
+        [[("chr1", 200 * n, 200 * n + 200, float(v)) for n, v in enumerate(counts)]],
     )
     Path("sizes").write_text("chr1\t20050\nchr2\t900\n")
     table = [

@@ -60,25 +60,31 @@ class TrainingData:
             own[at : at + _RUN] for own in self.whole.sequences for at in range(0, len(own), _RUN)
         ]
         order = np.array_split(rng.permutation(len(runs)), -(-len(runs) // _RUNS_A_STEP))
-        self.parts = [self._part([runs[index] for index in own]) for own in order[:_MOST_PARTS]]
+        chosen = [[runs[index] for index in own] for own in order[:_MOST_PARTS]]
+        self.parts = list(map(self._part, chosen))
+        self.all_parts = self._part(list(itertools.chain(*chosen)))
 
     def _part(self, runs: list[Integers]) -> Part:
         used, kinds = np.unique(np.concatenate(runs), return_inverse=True)
         return Part(self.whole.rows[used], np.split(kinds, np.cumsum(list(map(len, runs)))[:-1]))
 
 
-def _first_model(data: TrainingData, count: int, rng: np.random.Generator) -> HMM:
-    """Each state is the mean of the bins about a marked one, chosen far from the earlier ones."""
+def _local_means(data: TrainingData) -> Floats:
     sequences = [(part.rows, own) for part in data.parts[:4] for own in part.sequences]
     marks = np.nan_to_num(np.concatenate([rows[own] for rows, own in sequences]))
     sums = np.cumsum(np.pad(marks, ((4, 3), (0, 0))), axis=0)
-    local = (sums[7:] - sums[:-7]) / 7
-    centres, distances = [np.zeros(marks.shape[1])], np.full(len(local), np.inf)
+    return np.asarray((sums[7:] - sums[:-7]) / 7)
+
+
+def _first_model(local: Floats, count: int, rng: np.random.Generator) -> HMM:
+    """Each state is the mean of the bins about a marked one, chosen far from the earlier ones."""
+    centres, distances = [np.zeros(local.shape[1])], np.full(len(local), np.inf)
     for _ in range(count - 1):
-        distances = np.minimum(distances, np.linalg.norm(local - centres[-1], axis=1))
+        apart = local - centres[-1]
+        distances = np.minimum(distances, np.sqrt(np.einsum("bm,bm->b", apart, apart)))
         weights = distances + 1e-9
         centres.append(local[rng.choice(len(local), p=weights / weights.sum())])
-    emissions = 0.8 * np.array(centres) + rng.uniform(0.002, 0.02, (count, marks.shape[1]))
+    emissions = 0.8 * np.array(centres) + rng.uniform(0.002, 0.02, (count, local.shape[1]))
     transitions = 0.9 * np.eye(count) + 0.1 / count
     return HMM(np.full(count, 1 / count), transitions, Bernoulli(emissions))
 
@@ -100,7 +106,8 @@ def _in_emission_order(model: HMM) -> HMM:
 
 def _best_start(data: TrainingData, count: int, starts: int, seed: int, threads: int | None) -> HMM:
     rngs = [np.random.default_rng([seed, count, start]) for start in range(starts)]
-    alive = [(_first_model(data, count, rng), rng) for rng in rngs]
+    local = _local_means(data)
+    alive = [(_first_model(local, count, rng), rng) for rng in rngs]
     for steps in _STEPS:
 
         def advance(
@@ -111,11 +118,8 @@ def _best_start(data: TrainingData, count: int, starts: int, seed: int, threads:
             parts = [data.parts[index] for index in order]
             check()
             model = stepwise_em(model, parts, pseudocount=10 * _PSEUDOCOUNT, threads=1)
-            judged = (
-                part.reader(model).log_likelihood_each(part.sequences, threads=1)
-                for part in data.parts
-            )
-            return -sum(own.sum() for own in judged), (model, rng)
+            judge, runs = data.all_parts.reader(model), data.all_parts.sequences
+            return -judge.log_likelihood_each(runs, threads=1).sum(), (model, rng)
 
         ranked = sorted(map_stoppable(advance, alive, threads), key=lambda own: own[0])
         alive = [job for _, job in ranked[: -(-len(ranked) // 2)]]

@@ -1,5 +1,6 @@
 """Writing bigWig (Kent et al. 2010), through pybigtools."""
 
+import itertools
 import os
 import shutil
 import struct
@@ -10,7 +11,7 @@ from typing import BinaryIO
 
 from strandwise.errors import InputError
 
-Interval = tuple[str, int, int, float]
+Intervals = Iterable[tuple[str, int, int, float]]
 
 _INCOMPLETE = "the bigWig file is incomplete; is the disk full?"
 _LONGEST_SEQUENCE = 2**32 - 1
@@ -40,8 +41,8 @@ def _append_name_index(stream: BinaryIO, sizes: Mapping[str, int]) -> None:
     stream.write(struct.pack("<Q", start))
 
 
-def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Interval]) -> None:
-    """Intervals come sorted by name and position, with at least one on every sequence."""
+def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Intervals]) -> None:
+    """Intervals come in parts, sorted by name and position, with at least one on every sequence."""
     if not sizes:
         raise InputError("there is no site to write, and a bigWig file cannot be empty")
     if max(sizes.values()) > _LONGEST_SEQUENCE:
@@ -52,12 +53,12 @@ def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Inter
         shutil.move(draft, path)
 
 
-def _write(draft: Path, sizes: Mapping[str, int], intervals: Iterable[Interval]) -> None:
+def _write(draft: Path, sizes: Mapping[str, int], intervals: Iterable[Intervals]) -> None:
     import pybigtools
 
     failures: list[BaseException] = []
 
-    def watched() -> Iterator[Interval]:
+    def watched() -> Iterator[Intervals]:
         try:
             yield from intervals
         except BaseException as failure:
@@ -65,7 +66,9 @@ def _write(draft: Path, sizes: Mapping[str, int], intervals: Iterable[Interval])
 
     # The library prints its errors instead of raising them.
     try:
-        pybigtools.open(str(draft), "w").write(dict(sizes), watched())
+        pybigtools.open(str(draft), "w").write(
+            dict(sizes), itertools.chain.from_iterable(watched())
+        )
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # as when the disk fills; not importable
             raise

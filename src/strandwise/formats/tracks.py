@@ -10,7 +10,7 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
 
-from .bigwig import Interval, write_bigwig
+from .bigwig import Intervals, write_bigwig
 from .writing import open_output
 
 _RUN = np.dtype([("start", np.int64), ("end", np.int64), ("value", np.float64)])
@@ -77,7 +77,7 @@ class Track:
         extent[1] = self._count = self._count + len(runs)
         self._sizes[name], self._last = size, runs[-1:]
 
-    def _intervals(self, names: list[str]) -> Iterator[Interval]:
+    def _intervals(self, names: list[str]) -> Iterator[Intervals]:
         for name in names:
             first, stop = self._extents[name]
             self._spool.seek(first * _RUN.itemsize)
@@ -92,13 +92,14 @@ class Track:
                     )
                 reached = runs["end"][-1]
                 columns = (runs[field].tolist() for field in ("start", "end", "value"))
-                yield from zip([name] * len(runs), *columns, strict=True)
+                yield zip([name] * len(runs), *columns, strict=True)
 
     def write_bedgraph(self, path: Path) -> None:
         with open_output(path) as stream:
             stream.writelines(
                 f"{name}\t{start}\t{end}\t{value:g}\n"
-                for name, start, end, value in self._intervals(list(self._extents))
+                for part in self._intervals(list(self._extents))
+                for name, start, end, value in part
             )
 
     def write_bigwig(self, path: Path) -> None:

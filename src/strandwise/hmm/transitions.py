@@ -140,6 +140,8 @@ class Transitions:
         n_states, logs = self.n_states, log_of(self.matrix)
         shapes = _DENSE_SHAPES[REGISTER, arithmetic.sums]
         lanes, width = next((own for own in shapes if own[1] >= n_states), shapes[-1])
+        if REGISTER == 4 and 8 < n_states <= 12:  # less padding
+            lanes, width = shapes[1]
         length = -(-n_states // width) * width
         matrices = []
         for weights in (arithmetic.weights(logs), arithmetic.weights(logs).T):

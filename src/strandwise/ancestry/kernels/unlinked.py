@@ -3,7 +3,6 @@
 Products are in single precision; whatever is summed over many markers is in double.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from strandwise.hmm.kernels.jit import called, compiled_methods, inlined, kernel
 from strandwise.hmm.kernels.lanes import (
     LANES,
     Values,
+    add_logs,
     all_equal_to,
     count,
     doubled,
@@ -55,14 +55,6 @@ def _mixed(shares: Pointer, frequencies: Pointer, clusters: int) -> Values:
     return chance
 
 
-@inlined
-def _add_logs(product: Values, power: Values, work: Pointer, out: Pointer) -> None:
-    keep(work, 0, product)
-    keep(work, 1, power)
-    for lane in range(LANES):
-        out[lane] += math.log(np.float64(work[lane])) + math.log(2.0) * work[LANES + lane]
-
-
 @called
 def _tile_likelihood(
     seen: Pointer, table: Singles, shares: Pointer, work: Pointer, out: Pointer
@@ -76,7 +68,7 @@ def _tile_likelihood(
             factor = where(seen[2 * allele + 1], factor * chance, factor)
             product, gained = split_binary(product * factor)
             power += gained
-        _add_logs(product, power, work, out)
+        add_logs(product, power, work, out)
 
 
 @called
@@ -190,7 +182,7 @@ def score_two_parents(
                 either = (mother_one * father_two + father_one * mother_two) * 0.5
                 product, gained = split_binary(product * either)
                 power += gained
-            _add_logs(product, power, work, logs)
+            add_logs(product, power, work, logs)
 
 
 @kernel

@@ -38,6 +38,14 @@ def _log_add(first: float, second: float) -> float:
     return high + math.log(1.0 + math.exp(low - high)) if low - high > _NEGLIGIBLE else high
 
 
+@inlined
+def _gathered(top: float, share: float, weight: float) -> tuple[float, float]:
+    """A sum as `share` times the exponential of its `top` term, which needs no logarithm yet."""
+    if weight > top:
+        return weight, share * math.exp(top - weight) + 1.0 if top - weight > _NEGLIGIBLE else 1.0
+    return top, share + math.exp(weight - top) if weight - top > _NEGLIGIBLE else share
+
+
 @kernel
 def sweep(
     order: Order,
@@ -63,7 +71,7 @@ def sweep(
             tails[link], leaders[link] = -math.inf, -1
         arriving[first], previous[first] = 0.0, -1
         for here in range(first + 1, stop):
-            total, leader, start = -math.inf, -1, starts[here]
+            total, share, leader, start = -math.inf, 1.0, -1, starts[here]
             entry = order.entries[here]
             for link in range(links.offsets[entry], links.offsets[entry + 1]):
                 table, last = links.table_offsets[link], links.table_offsets[link + 1] - 1
@@ -83,7 +91,7 @@ def sweep(
                     if gap <= longest:
                         weight += links.tables[table + gap - shortest]
                         if not best:
-                            total = _log_add(total, weight)
+                            total, share = _gathered(total, share, weight)
                         elif weight > total:
                             total, leader = weight, before
                         continue
@@ -97,10 +105,10 @@ def sweep(
                 if tails[link] > -math.inf:
                     weight = tails[link] + log_tail * (start - longest) + links.tables[last]
                     if not best:
-                        total = _log_add(total, weight)
+                        total, share = _gathered(total, share, weight)
                     elif weight > total:
                         total, leader = weight, leaders[link]
-            arriving[here], previous[here] = total, leader
+            arriving[here], previous[here] = total + math.log(share), leader
 
 
 @kernel

@@ -5,7 +5,6 @@ With a `Strands` of width 1, one chain emits one of the two. With the full width
 chains emit both in an unknown order, and the state is their pair. Work is linear in the states.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from .lanes import (
     NOBODY,
     Bits,
     Values,
+    add_logs,
     all_equal_to,
     count,
     doubled,
@@ -153,11 +153,7 @@ def _filter(
         old = new
         if remember:
             new = pointer(new, size * LANES)
-    keep(_part(track, strands, 0), 0, product)
-    keep(_part(track, strands, 1), 0, power)
-    for lane in range(LANES):
-        log_likelihoods[lane] += math.log(_part(track, strands, 0)[lane])
-        log_likelihoods[lane] += math.log(2.0) * _part(track, strands, 1)[lane]
+    add_logs(product, power, _part(track, strands, 0), log_likelihoods)
 
 
 @called

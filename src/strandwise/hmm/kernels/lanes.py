@@ -4,6 +4,7 @@ A scalar operand stands for 32 copies of itself. A set of lanes is the bits of a
 which is what a comparison returns and `where` takes.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .jit import inlined
+from .vectors import REGISTER, Pointer
 
 Values = Any  # a vector
 Bits = Any
@@ -119,6 +123,19 @@ def all_equal_to(typing: Any, value: Any, like: Any) -> Any:
     return lanes(value, like), lambda c, b, _, values: _spread(c, b, values[0], value, lanes)
 
 
+def _mask_of(builder: Any, bits: Any, width: int) -> Any:
+    if REGISTER == 8:
+        return builder.bitcast(bits, _MASK)
+    # With no mask registers, a selection goes by sign bits, and one shift puts each bit there.
+    integers = ir.VectorType(ir.IntType(width), LANES)
+    first = builder.insert_element(
+        integers(ir.Undefined), builder.zext(bits, integers.element), _INT32(0)
+    )
+    shifts = integers([width - 1 - lane for lane in range(LANES)])
+    shifted = builder.shl(_shuffled(builder, first, [0] * LANES), shifts)
+    return builder.icmp_signed("<", shifted, integers(0))
+
+
 @_intrinsic
 def where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
     lanes = _vector_among(chosen, otherwise)
@@ -126,7 +143,7 @@ def where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.select(
-            builder.bitcast(values[0], _MASK),
+            _mask_of(builder, values[0], lanes.element.bitwidth),
             _spread(context, builder, values[1], chosen, lanes),
             _spread(context, builder, values[2], otherwise, lanes),
         )
@@ -197,3 +214,12 @@ def uniform(typing: Any, state: Any) -> Any:
         return builder.fmul(odd, _SINGLES(2.0**-24))
 
     return LanesType(types.float32)(types.CPointer(types.uint32)), generate
+
+
+@inlined
+def add_logs(product: Values, power: Values, work: Pointer, out: Pointer) -> None:
+    """Add the logarithms of a product that `split_binary` kept. `work` holds two vectors."""
+    keep(work, 0, product)
+    keep(work, 1, power)
+    for lane in range(LANES):
+        out[lane] += math.log(np.float64(work[lane])) + math.log(2.0) * work[LANES + lane]
