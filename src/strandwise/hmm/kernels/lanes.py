@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .jit import inlined
-from .vectors import REGISTER, Pointer
+from .vectors import Pointer
 
 Values = Any  # a vector
 Bits = Any
@@ -123,19 +123,6 @@ def all_equal_to(typing: Any, value: Any, like: Any) -> Any:
     return lanes(value, like), lambda c, b, _, values: _spread(c, b, values[0], value, lanes)
 
 
-def _mask_of(builder: Any, bits: Any, width: int) -> Any:
-    if REGISTER == 8:
-        return builder.bitcast(bits, _MASK)
-    # With no mask registers, a selection goes by sign bits, and one shift puts each bit there.
-    integers = ir.VectorType(ir.IntType(width), LANES)
-    first = builder.insert_element(
-        integers(ir.Undefined), builder.zext(bits, integers.element), _INT32(0)
-    )
-    shifts = integers([width - 1 - lane for lane in range(LANES)])
-    shifted = builder.shl(_shuffled(builder, first, [0] * LANES), shifts)
-    return builder.icmp_signed("<", shifted, integers(0))
-
-
 @_intrinsic
 def where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
     lanes = _vector_among(chosen, otherwise)
@@ -143,7 +130,7 @@ def where(typing: Any, bits: Any, chosen: Any, otherwise: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.select(
-            _mask_of(builder, values[0], lanes.element.bitwidth),
+            builder.bitcast(values[0], _MASK),
             _spread(context, builder, values[1], chosen, lanes),
             _spread(context, builder, values[2], otherwise, lanes),
         )
