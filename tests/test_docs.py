@@ -1,6 +1,7 @@
 """The examples in the docs and in `--help` run."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from strandwise.cli.hmm import hmm
 
 from builders import EXAMPLES
 
-PAGES = [EXAMPLES.parent / "README.md", *sorted((EXAMPLES.parent / "docs").glob("*.md"))]
+ROOT = EXAMPLES.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCKS = {
     page.name: blocks
     for page in PAGES
@@ -36,6 +38,23 @@ def test_pages(page, cli):
             assert sw.read_model("model.json").n_states > 0
         else:
             assert all(result.status == 0 for result in run_commands(cli, text))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [
+                re.sub(r"[^\w -]", "", own).replace(" ", "-").lower() for own in headings
+            ]
+
+
+def test_the_api_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts" / "write_api_reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["reference"](), "run the script"
 
 
 @pytest.mark.parametrize("command", hmm.commands)

@@ -44,6 +44,7 @@ def with_map(genotypes: Genotypes, genetic_map: GeneticMap) -> Genotypes:
 
 
 def with_rate(genotypes: Genotypes, cm_per_mb: float) -> Genotypes:
+    """The same genotypes, with genetic positions at an even rate."""
     markers = genotypes.markers
     if markers.positions is None:
         raise InputError(_NO_POSITIONS)
@@ -53,6 +54,7 @@ def with_rate(genotypes: Genotypes, cm_per_mb: float) -> Genotypes:
 
 
 def with_populations(genotypes: Genotypes, populations: Mapping[str, str]) -> Genotypes:
+    """The same genotypes, with each sample's population by its name."""
     placed = replace(
         genotypes, populations=[populations.get(name, "") for name in genotypes.samples]
     )

@@ -32,6 +32,8 @@ _FREQUENCY_STEPS = 30
 
 @dataclass(frozen=True, eq=False)
 class Inference:
+    """The fits at each K. `best` is the reported run at the chosen one."""
+
     genotypes: Genotypes
     settings: Settings
     seed: int

@@ -64,6 +64,8 @@ class Hyperpriors:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The model and prior, as `ancestry infer` names them."""
+
     model: str = "admixture"
     prior: str = "shared"
     correlated: bool = True  # the clusters' allele frequencies drifted from one ancestor's

@@ -39,6 +39,8 @@ def _window_sums(counts: Integers) -> Integers:
 
 @dataclass
 class Binarizer:
+    """Turns experiments into bins, and counts what it leaves out."""
+
     sizes: Mapping[str, int]
     bin_size: int = 200
     shift: int = 100  # from a read's 5' end to its fragment's middle

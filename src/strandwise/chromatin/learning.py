@@ -138,6 +138,7 @@ def learn(
     threads: int | None = None,
     on_pass: Callable[[float], None] = lambda log_likelihood: None,
 ) -> ChromatinModel:
+    """The best of several random starts, fitted to all of `data`."""
     if not 2 <= states <= MAX_STATES or restarts < 1:
         raise InputError(f"the states must be from 2 to {MAX_STATES}, and the restarts 1 or more")
     if data.unmeasured.any():
@@ -177,6 +178,7 @@ def likeness(model: ChromatinModel, richest: ChromatinModel) -> Floats:
 
 
 def comparison(models: Sequence[ChromatinModel]) -> dict[str, list[Any]]:
+    """The columns of comparison.tsv."""
     richest = max(models, key=lambda model: model.hmm.n_states)
     facts = {
         name: [own.trained_on[name] for own in models]

@@ -30,6 +30,8 @@ def state_names(count: int) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class ChromatinModel:
+    """States over named marks."""
+
     hmm: HMM
     marks: list[str]
     bin_size: int | None  # ChromHMM's files do not say

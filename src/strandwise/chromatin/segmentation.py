@@ -30,6 +30,7 @@ def bin_states(model: ChromatinModel, values: Integers, *, threads: int | None =
 
 
 def segments_of(chromosome: str, states: Integers, bin_size: int) -> Segments:
+    """The runs of one state."""
     bounds = run_bounds(states)
     return Segments(
         chromosome,

@@ -22,6 +22,8 @@ _REPLICATE_TOLERANCE = 0.002  # for each parameter, whose sampling error is wort
 
 @dataclass(frozen=True)
 class Scale:
+    """What turns substitutions into generations and years."""
+
     mutation_rate: float  # for a base and a generation
     generation_time: float | None = None  # in years
 
@@ -50,6 +52,8 @@ class Scale:
 
 
 class Estimate(NamedTuple):
+    """A value and its 95% interval."""
+
     value: float
     low: float  # of a 95% interval; NaN without a bootstrap
     high: float
@@ -57,6 +61,8 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Bootstrap:
+    """How intervals are found. With no replicates there are none."""
+
     replicates: int = 50
     seed: int = 1
     workers: Workers | None = None  # of a cluster; by default, threads

@@ -35,6 +35,8 @@ GENEALOGY_NAMES = ("shallow_AB", "deep_AB", "deep_AC", "deep_BC")
 
 @dataclass(frozen=True, eq=False)
 class Sorting(AlignmentFit):
+    """The fit of `estimate_sorting`. Its `estimates` are named as in estimates.tsv."""
+
     species: Sequence[str]  # A, B, C and the outgroup
 
     def genealogies(self, width: int = WINDOW, *, threads: int | None = None) -> Iterator[Windows]:

@@ -15,6 +15,8 @@ _POINTS = 101
 
 
 class Segments(NamedTuple):
+    """The mean lengths of stretches that coalesce before and since the older split."""
+
     deep: float  # mean bases
     shallow: float
     deep_share: float

@@ -32,6 +32,8 @@ MAIN = ("split_generations", "ancestral_ne")
 
 @dataclass(frozen=True, eq=False)
 class Split(AlignmentFit):
+    """The fit of `estimate_split`. Its `estimates` are named as in estimates.tsv."""
+
     differences: int
     migration: Fitted | None
 

@@ -23,6 +23,8 @@ _SLIP = 0.002  # the chance of staying at a codon position, or skipping one, as 
 
 @dataclass(frozen=True)
 class Settings:
+    """phastCons's three, and the rates of a codon's positions if coding is wanted."""
+
     target_coverage: float = 0.3
     expected_length: float = 45.0
     rho: float = 0.3

@@ -29,6 +29,7 @@ Chooser = Callable[[Piece], Booleans]
 
 
 def in_regions(regions: Annotation, store: Store) -> Chooser:
+    """Chooses, for `fit_neutral`, the columns in these regions of the reference."""
     regions.count_elsewhere(store.sizes, "neutral regions")
 
     def choose(piece: Piece) -> Booleans:

@@ -13,6 +13,8 @@ from .store import Piece, Store
 
 
 class Elements(NamedTuple):
+    """Conserved stretches of the reference, 0-based and half-open."""
+
     starts: Integers
     ends: Integers
     labels: Integers  # into `chain.LABELS`

@@ -82,6 +82,8 @@ def _parts_of(run: list[_Entry], before: int | None, last: bool, size: int) -> I
 
 
 class Store:
+    """An alignment on disk, from `stored`."""
+
     def __init__(
         self, alignment: Alignment, species: Sequence[str], reference: str | None, spool: IO[bytes]
     ) -> None:

@@ -26,6 +26,8 @@ OnPosterior = Callable[[str, int, Floats, int], None]  # name, its length, value
 
 
 class Island(NamedTuple):
+    """One island, 0-based and half-open, with its measures."""
+
     sequence: str
     start: int
     end: int
@@ -42,6 +44,8 @@ class Island(NamedTuple):
 
 @dataclass
 class IslandCalls:
+    """The islands of a genome, and what was not searched."""
+
     model: IslandModel
     islands: list[Island] = field(default_factory=list)  # in the order of the input
     searched: list[Region] = field(default_factory=list)

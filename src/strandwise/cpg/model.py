@@ -40,6 +40,8 @@ class Calling:
 
 @dataclass(frozen=True)
 class IslandModel:
+    """A model with an island state, and the rule that calls islands from it."""
+
     hmm: HMM
     calling: Calling = Calling()
     description: str = ""

@@ -81,6 +81,8 @@ def refuse_duplicates(samples: Sequence[str], place: str = "") -> None:
 
 @dataclass(frozen=True, eq=False)
 class Genotypes:
+    """Samples by markers. `from_calls` makes them from an array."""
+
     samples: Sequence[str]
     markers: Markers
     carriers: Words  # (alleles, copies, words): bit s is set if that copy of sample s is the allele

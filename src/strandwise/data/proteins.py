@@ -7,6 +7,8 @@ INSIDE, OUTSIDE, HELIX, SIGNAL, STRAND, UNKNOWN = "IOMSBU"
 
 
 class Protein(NamedTuple):
+    """Its residues, and their labels if they are known."""
+
     name: str
     residues: str  # in capitals
     labels: str | None = None

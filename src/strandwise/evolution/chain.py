@@ -23,6 +23,8 @@ class ClosedClass(NamedTuple):
 
 
 class ChainBehaviour(NamedTuple):
+    """What a Markov chain does in the long run."""
+
     names: Sequence[str]
     matrix: Floats
     classes: list[ClosedClass]

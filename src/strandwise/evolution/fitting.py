@@ -23,6 +23,8 @@ _MOST_ITERATIONS = 2000
 
 
 class TreeFit(NamedTuple):
+    """A fitted tree and substitution model."""
+
     model: TreeModel
     log_likelihood: float
     columns: int

@@ -67,6 +67,7 @@ def _chromosome(table: Table, name: str, columns: _Columns) -> ChromosomeMap:
 
 
 def read_genetic_map(path: PathLike) -> GeneticMap:
+    """The layout is worked out from the header, or else from the columns."""
     table = read_table_file(path)
     if not any(map(is_number, table.row(0))):
         columns, table = _named_columns(table, table.row(0)), table.without_header()

@@ -104,6 +104,7 @@ def _whole_genes(predicted: list[Gene], loci: list[list[Gene]], key: Any) -> Acc
 
 
 def evaluate(predictions: Sequence[Gene], reference: Sequence[Gene]) -> Evaluation:
+    """Sensitivity and precision by base, exon, gene and stop codon."""
     notes, spellings = [], Spellings(gene.sequence for gene in reference)
     spelled = {
         name: spellings.find(name) for name in dict.fromkeys(g.sequence for g in predictions)

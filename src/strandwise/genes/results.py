@@ -13,6 +13,8 @@ from .genetic_codes import protein
 
 @dataclass
 class Predictions:
+    """The genes found, and their writers."""
+
     code: int  # NCBI's translation table
     sequences: list[Extent] = field(default_factory=list)
     genes: list[Gene] = field(default_factory=list)  # by sequence and position

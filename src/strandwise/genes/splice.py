@@ -49,6 +49,8 @@ class SiteModel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SpliceModel:
+    """Log-odds of donors and acceptors."""
+
     sites: dict[str, SiteModel]
     trained_on: dict[str, Any] = field(default_factory=dict)
 
@@ -58,6 +60,8 @@ class SpliceModel:
 
 
 def load_splice_model(path: PathLike) -> SpliceModel:
+    """From the splice.json of `genes splice`."""
+
     def built(tables: dict[str, Floats], trained_on: dict[str, Any]) -> SpliceModel:
         parts = {name: [tables[f"{name}_{part}"] for part in SiteModel._fields] for name in SITES}
         sites = {

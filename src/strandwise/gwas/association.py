@@ -24,6 +24,8 @@ _BLOCK_CELLS, _FEWEST_SNPS = 2**17, 32
 
 @dataclass(frozen=True, eq=False)
 class Tests:
+    """Each SNP's regression, and the same as input to `discover`."""
+
     # A row for each marker, in the genotypes' order: chrom, pos (from 0), id, allele (the rarer,
     # which is counted), other_allele, n, beta, se, p, z and firth. NaN where there is no estimate.
     table: pl.DataFrame

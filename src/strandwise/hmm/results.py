@@ -23,6 +23,8 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Path:
+    """A state for each position."""
+
     states: Integers  # indices into the model's states, in the narrowest signed type
     log_probability: float  # of the path and the sequence together
     model: "HMM" = field(repr=False)
@@ -46,18 +48,24 @@ class Path:
 
 
 class PosteriorBlock(NamedTuple):
+    """The posteriors of consecutive positions of one sequence."""
+
     sequence: int
     start: int
     probabilities: Floats  # (positions, states or the labels asked for)
 
 
 class Sample(NamedTuple):
+    """A drawn sequence, and the states that emitted it."""
+
     observations: NDArray[Any]
     states: Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A trained model, and how its training went."""
+
     model: "HMM"
     # Of the first model and after each iteration, so the last is that of `model`. With labels it
     # is that of data and labels together; in Viterbi training, that of the best path.

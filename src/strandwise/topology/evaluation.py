@@ -72,6 +72,8 @@ def wilson_interval(count: int, total: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """For each measure, whether each protein was called right."""
+
     outcomes: dict[str, dict[str, bool]]  # by measure, then by the proteins that it applies to
     notes: list[str]
 

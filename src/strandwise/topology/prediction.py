@@ -34,6 +34,8 @@ def kind_of(labels: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Topology:
+    """One protein's prediction."""
+
     name: str
     residues: str
     labels: str  # I, O, M or S for each residue

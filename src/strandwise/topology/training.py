@@ -26,6 +26,8 @@ _SOLUBLE = {"globular": 0.8, "SP": 1.5}
 
 
 class Training(NamedTuple):
+    """A trained model, and what it was trained on."""
+
     model: HMM
     counts: dict[str, int]  # of the proteins used, by kind
     notes: list[str]
@@ -69,6 +71,7 @@ def train(
     threads: int | None = None,
     on_step: Callable[[str], None] = lambda stage: None,
 ) -> Training:
+    """Baum-Welch on labelled proteins, and then conditional training."""
     notes: list[str] = []
     plan, given = blueprint(), sorted(helical(proteins, notes), key=lambda own: len(own.residues))
     model = plan.model()

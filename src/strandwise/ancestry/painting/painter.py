@@ -29,6 +29,8 @@ _LEARNING_CELLS = 60_000  # bins times pairs of ancestries, in one tile
 
 @dataclass(frozen=True, eq=False)
 class Painting:
+    """The learned parameters, and where the painted pieces lie on disk."""
+
     study: Study
     copying: Copying
     admixture: Admixture

@@ -37,6 +37,8 @@ class Chromosome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """A query matched to its reference, from `open_study`."""
+
     samples: Sequence[str]
     ancestries: Sequence[str]
     chromosomes: Sequence[Chromosome]

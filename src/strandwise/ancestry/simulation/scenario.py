@@ -14,6 +14,8 @@ MAX_MARKERS = 10**7
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
+    """What to simulate: the landscape, the generations and the genome."""
+
     landscape: Landscape = field(default_factory=Landscape)
     founders: int = 10  # in each square
     generations: int = 10

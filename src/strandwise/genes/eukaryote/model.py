@@ -39,6 +39,8 @@ _TABLES = {
 
 @dataclass(frozen=True, eq=False)
 class EukaryoteModel:
+    """One species' signals, coding statistics and scoring network."""
+
     sensors: Sensors
     network: Network
     trained_on: dict[str, Any] = field(default_factory=dict)

@@ -30,6 +30,8 @@ _BATCHES = 40
 
 
 class Training(NamedTuple):
+    """A trained model, and what became of each annotated gene."""
+
     model: EukaryoteModel
     audit: Audit
     genes: list[Gene]  # those learned from, in their regions' coordinates

@@ -48,6 +48,8 @@ class Scoring:
 
 @dataclass(frozen=True, eq=False)
 class ProkaryoteModel:
+    """One genome's codons, starts and spacing."""
+
     code: int
     coding: Floats  # (typical and AT-rich genes, codon positions, words): log-probabilities
     background: Floats  # log-probabilities between genes
