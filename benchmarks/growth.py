@@ -29,13 +29,17 @@ RUNS = [
     ("cpg call", "genome.fa", "63 Mb"),
     ("cpg train", "genome.fa", "63 Mb"),
     ("ancestry simulate", "--markers {n}000 --seed 1 -o people", "1,000 people x 1,000 SNPs"),
-    ("ancestry infer", "people/genotypes.bed -K 2 -o out", "Those"),
+    ("ancestry infer", "people/genotypes.bed -K 2 -o out", "The same"),
     (
         "ancestry infer",
         "cohort.bed -K 5 --point-estimates -o out",
         "1,000 people x 25,000 SNPs, point estimates",
     ),
-    ("structure", "-m people/mainparams -e short.params -o out", "The first, 500 sweeps"),
+    (
+        "structure",
+        "-m people/mainparams -e short.params -o out",
+        "1,000 people x 1,000 SNPs, 500 sweeps",
+    ),
     (
         "ancestry paint",
         f"queries/admixed.vcf.gz {PANEL} --map queries/genetic.map -o painted",
@@ -63,8 +67,8 @@ RUNS = [
         "marks.tsv --sizes sizes.tsv -o bins",
         "4 marks, 2 million reads on 250 Mb",
     ),
-    ("chromatin learn", "bins --states 6 -o states", "Those bins"),
-    ("chromatin segment", "states/model_6.json bins -o out", "Those bins"),
+    ("chromatin learn", "bins --states 6 -o states", "Its bins"),
+    ("chromatin segment", "states/model_6.json bins -o out", "Its bins"),
     ("chromatin enrich", "states/cell_6_segments.bed peaks.bed -o out", "Their segments"),
 ]
 
