@@ -114,7 +114,10 @@ def test_estimates_recover_the_truth():
         found, warnings = conservation.estimate(
             store, MODEL, conservation.Settings(), ["target_coverage", "expected_length", "rho"]
         )
+        coding = conservation.Settings(coding_rates=conservation.CODING_RATES)
+        with_coding = conservation.estimate(store, MODEL, coding, list(vars(found))[:3])[0]
     assert warnings == []
+    assert vars(with_coding) == vars(found) | {"coding_rates": conservation.CODING_RATES}
     assert list(vars(found).values())[:3] == pytest.approx([0.15, 80, 0.2], rel=0.2)
 
 

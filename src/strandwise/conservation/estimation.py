@@ -24,7 +24,10 @@ def estimate(
     *,
     threads: int | None = None,
 ) -> tuple[Settings, list[str]]:
-    """The settings named in `free`, starting from `given`, and warnings about them."""
+    """The settings named in `free`, starting from `given`, and warnings about them.
+
+    Coding states are left out meanwhile, or the length would bend to alter their fixed share.
+    """
     from scipy.optimize import minimize
 
     if not free:
@@ -36,7 +39,8 @@ def estimate(
     scale = np.sqrt(sum(int(own.counts @ own.piece.informative) for own in sample) + 1.0)
 
     def settings(logs: Floats) -> Settings:
-        return dataclasses.replace(given, **dict(zip(free, np.exp(logs).tolist(), strict=True)))
+        values = dict(zip(free, np.exp(logs).tolist(), strict=True))
+        return dataclasses.replace(given, coding_rates=None, **values)
 
     def cost(logs: Floats) -> float:
         try:
@@ -59,4 +63,5 @@ def estimate(
         for name, value, own in zip(free, best.x, bounds, strict=True)
         if np.abs(own - value).min() < 1e-3
     ]
-    return settings(best.x), warnings + ["The estimates did not converge."] * (best.status == 1)
+    found = dataclasses.replace(settings(best.x), coding_rates=given.coding_rates)
+    return found, warnings + ["The estimates did not converge."] * (best.status == 1)
