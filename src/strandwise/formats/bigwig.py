@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from strandwise.errors import InputError
 
-Intervals = Iterable[tuple[str, int, int, float]]
+Part = Iterable[tuple[str, int, int, float]]
 
 _INCOMPLETE = "the bigWig file is incomplete; is the disk full?"
 _LONGEST_SEQUENCE = 2**32 - 1
@@ -41,7 +41,7 @@ def _append_name_index(stream: BinaryIO, sizes: Mapping[str, int]) -> None:
     stream.write(struct.pack("<Q", start))
 
 
-def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Intervals]) -> None:
+def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Part]) -> None:
     """Intervals come in parts, sorted by name and position, with at least one on every sequence."""
     if not sizes:
         raise InputError("there is no site to write, and a bigWig file cannot be empty")
@@ -53,12 +53,12 @@ def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Inter
         shutil.move(draft, path)
 
 
-def _write(draft: Path, sizes: Mapping[str, int], intervals: Iterable[Intervals]) -> None:
+def _write(draft: Path, sizes: Mapping[str, int], intervals: Iterable[Part]) -> None:
     import pybigtools
 
     failures: list[BaseException] = []
 
-    def watched() -> Iterator[Intervals]:
+    def watched() -> Iterator[Part]:
         try:
             yield from intervals
         except BaseException as failure:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .reading import Source
 
 _OTHER_LINES = ("i", "e", "q", "track", "browser")
+_is_count = re.compile("[0-9]{1,15}").fullmatch
 
 
 class Row(NamedTuple):
@@ -25,17 +26,10 @@ def looks_like_maf(head: bytes) -> bool:
 
 
 def _row(source: Source, fields: list[str], line: int) -> Row:
-    digits = "".join(fields[2:4] + fields[5:6])
-    sound = len(fields) == 7 and fields[4] in ("+", "-")
-    if not (
-        sound
-        and digits.isascii()
-        and digits.isdigit()
-        and len(fields[5]) <= 15
-        and len(digits) <= 45
-    ):
+    numbers = fields[2:4] + fields[5:6]
+    if len(fields) != 7 or fields[4] not in ("+", "-") or not all(map(_is_count, numbers)):
         raise source.error("expected: s, name, start, size, + or -, sequence size and bases", line)
-    start, size, whole, text = int(fields[2]), int(fields[3]), int(fields[5]), fields[6]
+    (start, size, whole), text = map(int, numbers), fields[6]
     if (bases := len(text) - text.count("-")) != size:
         raise source.error(f"the row has {bases:,} bases, but its size says {size:,}", line)
     if start + size > whole:

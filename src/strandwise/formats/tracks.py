@@ -10,7 +10,7 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
 
-from .bigwig import Intervals, write_bigwig
+from .bigwig import Part, write_bigwig
 from .writing import open_output
 
 _RUN = np.dtype([("start", np.int64), ("end", np.int64), ("value", np.float64)])
@@ -77,7 +77,7 @@ class Track:
         extent[1] = self._count = self._count + len(runs)
         self._sizes[name], self._last = size, runs[-1:]
 
-    def _intervals(self, names: list[str]) -> Iterator[Intervals]:
+    def _intervals(self, names: list[str]) -> Iterator[Part]:
         for name in names:
             first, stop = self._extents[name]
             self._spool.seek(first * _RUN.itemsize)

@@ -63,7 +63,8 @@ def staged(
             drafts.append(Path(stack.enter_context(folder), Path(target).name))
         yield drafts
         pairs = [(draft, own) for draft, own in zip(drafts, targets, strict=True) if draft and own]
-        files = [pair for pair in pairs if not _is_stream(pair[1])]
+        streams = [pair for pair in pairs if _is_stream(pair[1])]
+        files = [pair for pair in pairs if pair not in streams]
         try:
             for pair in files:
                 _rename(*pair)
@@ -71,7 +72,7 @@ def staged(
             for pair in (pair for pair in files if pair[0].exists()):
                 _rename(*pair)
             raise
-        for pair in (pair for pair in pairs if pair not in files):
+        for pair in streams:
             _stream(*pair)
 
 
