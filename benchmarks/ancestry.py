@@ -19,8 +19,8 @@ import numpy as np
 from harness import STRANDWISE, apart, finish, measure, row
 
 from strandwise.ancestry import Settings, infer, read_genotypes
-from strandwise.formats.structure import write_structure
-from strandwise.formats.structure_params import write_parameters
+from strandwise.formats.structure.genotypes import write_structure
+from strandwise.formats.structure.parameters import write_parameters
 
 USUAL_ITERATIONS = 30_000
 FASTMIXTURE_SECONDS = 280

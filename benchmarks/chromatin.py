@@ -22,7 +22,7 @@ LEAST_RATIO, MOST_MEMORY_GROWTH = 10, 1.25
 
 def write_cells(model_file: Path, folder: Path, cells: range) -> None:
     from strandwise import chromatin
-    from strandwise.formats.binarized import Binarized, write_bins
+    from strandwise.formats.tracks.binarized import Binarized, write_bins
 
     model = chromatin.load_model(model_file)
     for cell in cells:

@@ -18,8 +18,8 @@ LEAST_AUGUSTUS_RATIO, MOST_GB = 20, 2
 
 
 def as_fasta(source: Path, target: Path) -> Path:
-    from strandwise.formats.fasta import write_fasta
     from strandwise.formats.genome import read_genome
+    from strandwise.formats.sequences.fasta import write_fasta
 
     with target.open("w") as stream:
         for name, letters, _ in read_genome(source):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import strandwise as sw
-from strandwise.formats.binarized import Binarized, write_bins
+from strandwise.formats.tracks.binarized import Binarized, write_bins
 
 MARKS = ["H3K4me3", "H3K4me1", "H3K27ac", "H3K36me3"]
 EMISSIONS = [

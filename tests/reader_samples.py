@@ -11,19 +11,21 @@ import polars as pl
 import strandwise as sw
 from strandwise import chromatin
 from strandwise.data.alignments import Alignment
-from strandwise.formats import annotation, bed, mark_table, phenotypes, proteins, sample_table
-from strandwise.formats.alignment import read_alignment
-from strandwise.formats.diploid import read_diploid
-from strandwise.formats.genetic_map import read_genetic_map
+from strandwise.formats import annotation, bed, proteins, sample_table
+from strandwise.formats.alignments.newick import read_tree
+from strandwise.formats.alignments.reading import read_alignment
 from strandwise.formats.genome import read_genome
-from strandwise.formats.genotype_file import read_genotypes
-from strandwise.formats.matrix import read_matrix
-from strandwise.formats.newick import read_tree
-from strandwise.formats.observations import read_observations
-from strandwise.formats.structure_params import read_parameters
-from strandwise.formats.sumstats import read_sumstats
-from strandwise.formats.table_reader import read_table_file
-from strandwise.formats.tracts import tracts_in
+from strandwise.formats.models.observations import read_observations
+from strandwise.formats.structure.parameters import read_parameters
+from strandwise.formats.sumstats.reading import read_sumstats
+from strandwise.formats.tables import marks as mark_table
+from strandwise.formats.tables import phenotypes
+from strandwise.formats.tables.genetic_map import read_genetic_map
+from strandwise.formats.tables.matrix import read_matrix
+from strandwise.formats.tables.reader import read_table_file
+from strandwise.formats.tables.tracts import tracts_in
+from strandwise.formats.variants.diploid import read_diploid
+from strandwise.formats.variants.genotypes import read_genotypes
 from strandwise.hmm.description import describe
 
 from builders import EXAMPLES

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from strandwise.cli.main import run
-from strandwise.formats.gff_writing import write_gff3
+from strandwise.formats.annotation.writing import write_gff3
 
 import gene_builders
 import protein_builders

@@ -21,7 +21,7 @@ from strandwise.ancestry.evaluation import evaluate
 from strandwise.ancestry.simulation import CLASSIC, simulate
 from strandwise.cli.main import run
 from strandwise.formats.sample_table import Shares, read_populations, shares_in
-from strandwise.formats.table_reader import read_table_file
+from strandwise.formats.tables.reader import read_table_file
 
 SEEDS = range(1, 11)  # the relatives prior was designed on others
 HYBRIDS = 10  # of each kind, in each run

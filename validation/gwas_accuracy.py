@@ -20,7 +20,7 @@ from targets import check, finish
 
 from strandwise import HMM, GaussianMixture
 from strandwise.cli.main import run
-from strandwise.formats.genotype_file import read_genotypes
+from strandwise.formats.variants.genotypes import read_genotypes
 from strandwise.gwas import Associations, discover, loci_of, read_sumstats
 from strandwise.gwas.anchors import locus_bounds
 

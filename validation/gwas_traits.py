@@ -13,7 +13,7 @@ import msprime
 import numpy as np
 
 from strandwise.arrays import run_bounds
-from strandwise.formats.genotype_file import read_genotypes
+from strandwise.formats.variants.genotypes import read_genotypes
 
 TAPER = 1e6
 LONG_BLOCK = "block"

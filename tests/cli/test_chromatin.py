@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import poisson
 
 from strandwise import chromatin
-from strandwise.formats.bigwig import write_bigwig
+from strandwise.formats.tracks.bigwig import write_bigwig
 
 from chromatin_builders import EMISSIONS, MARKS, write_cells
 

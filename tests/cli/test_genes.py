@@ -3,7 +3,7 @@ from pathlib import Path
 
 from Bio import SeqIO
 
-from strandwise.formats.gff_writing import write_gff3
+from strandwise.formats.annotation.writing import write_gff3
 
 from builders import EXAMPLES, HUMAN, fasta
 from gene_builders import bacterium, spliced_species

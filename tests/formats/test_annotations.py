@@ -6,8 +6,8 @@ from strandwise import InputError
 from strandwise.data.genes import Gene
 from strandwise.data.sequences import SequenceRecord
 from strandwise.formats.annotation import read_genes, read_hints
+from strandwise.formats.annotation.writing import Extent, write_gff3, write_gtf
 from strandwise.formats.genome import read_genome
-from strandwise.formats.gff_writing import Extent, write_gff3, write_gtf
 
 from gene_builders import genbank
 

@@ -51,7 +51,7 @@ def test_as_people_save_it(content, saved):
 
 @pytest.mark.parametrize("chunk", [1, 2, 3, 7, 64])
 def test_against_biopython_wherever_the_pieces_break(chunk, saved, monkeypatch):
-    monkeypatch.setattr("strandwise.formats.fasta._CHUNK", chunk)
+    monkeypatch.setattr("strandwise.formats.sequences.fasta._CHUNK", chunk)
     rng = np.random.default_rng(chunk)
     records = {f"s{i} about > {i}": random_dna(rng.integers(30), i) for i in range(40)}
     text = fasta(records, width=11)

@@ -10,12 +10,12 @@ import pytest
 
 from strandwise import InputError
 from strandwise.data.genotypes import Genotypes
-from strandwise.formats import vcf
-from strandwise.formats.genetic_map import read_genetic_map
-from strandwise.formats.genotype_file import read_genotypes
-from strandwise.formats.plink import plink_files, write_plink
 from strandwise.formats.sample_table import read_populations, shares_in
-from strandwise.formats.table_reader import read_table_file
+from strandwise.formats.tables.genetic_map import read_genetic_map
+from strandwise.formats.tables.reader import read_table_file
+from strandwise.formats.variants import vcf
+from strandwise.formats.variants.genotypes import read_genotypes
+from strandwise.formats.variants.plink import plink_files, write_plink
 
 from genotype_builders import random_calls
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from strandwise import InputError
-from strandwise.formats.genotype_file import read_genotypes
+from strandwise.formats.variants.genotypes import read_genotypes
 
 PEOPLE, LOCI = 24, 9
 NAMES = [f"locus{number}" for number in range(LOCI)]

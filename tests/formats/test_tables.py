@@ -6,7 +6,7 @@ import pytest
 
 import strandwise as sw
 from strandwise.formats.bed import read_bed, read_transcription_starts
-from strandwise.formats.observations import read_observations
+from strandwise.formats.models.observations import read_observations
 
 from builders import weather
 
@@ -57,7 +57,7 @@ def test_as_people_save_it(content, saved):
 
 
 def test_in_pieces(saved, monkeypatch):
-    monkeypatch.setattr("strandwise.formats.table_reader._CHUNK", 30)
+    monkeypatch.setattr("strandwise.formats.tables.reader._CHUNK", 30)
     assert read(saved(CLEAN)) == EXPECTED
     with pytest.raises(sw.InputError, match="line 6"):
         read(saved(CLEAN + "\nchr2\t9\tx\n"))

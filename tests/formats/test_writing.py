@@ -3,8 +3,8 @@ import pybigtools
 import pytest
 
 from strandwise import InputError
-from strandwise.formats.tracks import Track
-from strandwise.formats.writing import as_text_cell, staged
+from strandwise.formats.files.writing import as_text_cell, staged
+from strandwise.formats.tracks.writing import Track
 
 
 def test_results_appear_together_or_not_at_all(tmp_path):
@@ -69,7 +69,7 @@ def test_overlapping_sites_are_refused(tmp_path):
 
 
 def test_more_names_than_one_index_node_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr("strandwise.formats.bigwig._NODE_SIZE", 4)
+    monkeypatch.setattr("strandwise.formats.tracks.bigwig._NODE_SIZE", 4)
     with Track(decimals=2) as track:
         for number in range(11):
             track.add(f"scaffold_{number}", number + 1, np.array([0.5]), number)

@@ -1,6 +1,6 @@
 """Chromatin states from histone marks, in place of ChromHMM."""
 
-from strandwise.formats.binarized import list_binarized, read_bins
+from strandwise.formats.tracks.binarized import list_binarized, read_bins
 
 from .binarize import Binarizer
 from .enrichment import Enrichment

@@ -12,10 +12,10 @@ from strandwise.data.intervals import Intervals
 from strandwise.data.sequences import listed, no_shared_names
 from strandwise.data.spellings import Spellings
 from strandwise.errors import InputError
-from strandwise.formats import reads
 from strandwise.formats.bed import read_stranded
-from strandwise.formats.binarized import MISSING
-from strandwise.formats.mark_table import Experiment
+from strandwise.formats.tables.marks import Experiment
+from strandwise.formats.tracks import reads
+from strandwise.formats.tracks.binarized import MISSING
 
 MAX_BINS = 2**31
 _FLANK = 5  # bins on each side over which a control is summed

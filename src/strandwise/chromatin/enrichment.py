@@ -10,7 +10,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
-from strandwise.formats.table_writing import text_cells
+from strandwise.formats.tables.writing import text_cells
 
 from .model import MAX_STATES
 from .segmentation import Segments

@@ -10,7 +10,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
-from strandwise.formats.binarized import MISSING
+from strandwise.formats.tracks.binarized import MISSING
 from strandwise.hmm import HMM, Bernoulli
 from strandwise.hmm.acceleration import Part, extrapolated_em, stepwise_em
 from strandwise.parallel import map_stoppable

@@ -8,10 +8,16 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers, distinct_columns
 from strandwise.errors import InputError
-from strandwise.formats.binarized import MAX_MARKS, MISSING
+from strandwise.formats.files.reading import (
+    PathLike,
+    Source,
+    display_name,
+    loose_cells,
+    open_source,
+)
+from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.model_file import ModelFile, read_model_file, write_model_file
-from strandwise.formats.reading import PathLike, Source, display_name, loose_cells, open_source
-from strandwise.formats.writing import as_text_cell
+from strandwise.formats.tracks.binarized import MAX_MARKS, MISSING
 from strandwise.hmm import HMM, Bernoulli, Transitions
 
 MAX_STATES = 200

@@ -6,7 +6,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from strandwise.arrays import Integers, run_bounds
-from strandwise.formats.table_writing import write_columns
+from strandwise.formats.tables.writing import write_columns
 from strandwise.hmm.acceleration import Part
 
 from .model import ChromatinModel, distinct_bins, state_names

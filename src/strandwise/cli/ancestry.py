@@ -23,7 +23,7 @@ from .folder_run import folder_run
 if TYPE_CHECKING:
     from strandwise.ancestry import Inference, Settings
     from strandwise.data.genotypes import Genotypes
-    from strandwise.formats.results_folder import ResultsFolder
+    from strandwise.formats.files.results_folder import ResultsFolder
 
 
 @click.group()
@@ -52,9 +52,9 @@ def _cluster_counts(context: click.Context, parameter: click.Parameter, text: st
 
 def _read(path: str, options: dict[str, Any]) -> "Genotypes":
     from strandwise.ancestry import with_map, with_populations, with_rate
-    from strandwise.formats.genetic_map import read_genetic_map
-    from strandwise.formats.genotype_file import read_genotypes
     from strandwise.formats.sample_table import read_populations
+    from strandwise.formats.tables.genetic_map import read_genetic_map
+    from strandwise.formats.variants.genotypes import read_genotypes
 
     genotypes = read_genotypes(path, layout=options["layout"])
     if options["populations"]:
@@ -162,8 +162,8 @@ def infer(
     from strandwise.ancestry import results
     from strandwise.ancestry.report import inference_report
     from strandwise.cluster import cluster_workers
-    from strandwise.formats.genotype_file import genotype_files
     from strandwise.formats.sample_table import read_populations
+    from strandwise.formats.variants.genotypes import genotype_files
 
     settings = library.Settings(
         correlated=not options["independent_frequencies"],

@@ -10,14 +10,14 @@ from .common import command_line, conclude, say, shared_options, single_result
 if TYPE_CHECKING:
     from strandwise.ancestry.evaluation import Evaluation
     from strandwise.ancestry.painting.scoring import TractScore
-    from strandwise.formats.table import Table
+    from strandwise.formats.tables.table import Table
 
 
 def _scored(found: "Table", true: "Table", realised: bool) -> "Evaluation | TractScore":
     from strandwise.ancestry.evaluation import evaluate as compare
     from strandwise.ancestry.painting.scoring import score_tracts
     from strandwise.formats.sample_table import shares_in
-    from strandwise.formats.tracts import holds_tracts, tracts_in
+    from strandwise.formats.tables.tracts import holds_tracts, tracts_in
 
     if holds_tracts(true):
         return score_tracts(tracts_in(found), tracts_in(true))
@@ -48,8 +48,8 @@ def evaluate(
     Example:
       strandwise ancestry evaluate inferred --truth simulated/truth.tsv
     """
-    from strandwise.formats.table_reader import read_table_file
-    from strandwise.formats.tracts import holds_tracts
+    from strandwise.formats.tables.reader import read_table_file
+    from strandwise.formats.tables.tracts import holds_tracts
 
     true, found = read_table_file(truth), folder
     if Path(folder).is_dir():

@@ -15,7 +15,7 @@ from .folder_run import folder_run
 
 if TYPE_CHECKING:
     from strandwise.ancestry.simulation import Scenario, Simulation
-    from strandwise.formats.results_folder import ResultsFolder
+    from strandwise.formats.files.results_folder import ResultsFolder
 
 _WHOLE, _NUMBER = "([0-9]{1,9})", r"([0-9]*\.?[0-9]+(?:e-?[0-9]+)?)"
 _GENOME = ("chromosomes", "length", "fst", "informative", "mutation")
@@ -70,11 +70,11 @@ def _scenario(options: dict[str, Any], founded_regions: int | None) -> "Scenario
 
 def _write(simulation: "Simulation", files: "ResultsFolder", structure_file: Path) -> None:
     from strandwise.ancestry.simulation import results
-    from strandwise.formats.genetic_map import write_plink_map
-    from strandwise.formats.plink import write_plink
-    from strandwise.formats.structure import write_structure
-    from strandwise.formats.structure_params import write_parameters
-    from strandwise.formats.vcf import write_vcf
+    from strandwise.formats.structure.genotypes import write_structure
+    from strandwise.formats.structure.parameters import write_parameters
+    from strandwise.formats.tables.genetic_map import write_plink_map
+    from strandwise.formats.variants.plink import write_plink
+    from strandwise.formats.variants.vcf import write_vcf
 
     genotypes = simulation.genotypes
     files.write("genotypes.vcf.gz", write_vcf, genotypes)
@@ -131,9 +131,9 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
     from strandwise.ancestry import with_populations
     from strandwise.ancestry.simulation.report import simulation_report
     from strandwise.ancestry.simulation.results import facts, summary
-    from strandwise.formats.genetic_map import read_genetic_map
-    from strandwise.formats.genotype_file import genotype_files, read_genotypes
     from strandwise.formats.sample_table import read_populations
+    from strandwise.formats.tables.genetic_map import read_genetic_map
+    from strandwise.formats.variants.genotypes import genotype_files, read_genotypes
 
     if bool(options["founders"]) != bool(options["populations"]):
         raise InputError("--founders and --populations go together")

@@ -173,7 +173,7 @@ def command_line() -> str:
 
 
 def write_page(path: Path, html: str) -> None:
-    from strandwise.formats.writing import open_output
+    from strandwise.formats.files.writing import open_output
 
     with open_output(path) as stream:
         stream.write(html)
@@ -184,7 +184,7 @@ def single_result(
     output: str, report: str | None, inputs: Iterable[str | None]
 ) -> Iterator[tuple[TextIO, Callable[[str], None] | None]]:
     """The stream for a command's one result, and if a report is wanted, what writes it."""
-    from strandwise.formats.writing import open_output, staged
+    from strandwise.formats.files.writing import open_output, staged
 
     with staged([output, report], inputs=inputs) as (draft, page), open_output(draft) as stream:
         yield stream, page and functools.partial(write_page, page)

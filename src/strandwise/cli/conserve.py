@@ -84,9 +84,9 @@ def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **op
     from strandwise.errors import InputError
     from strandwise.evolution import read_alignment, read_tree
     from strandwise.evolution.results import fit_warnings
-    from strandwise.formats.newick import is_tree_text, write_tree_model
-    from strandwise.formats.tracks import Track
-    from strandwise.formats.writing import open_output
+    from strandwise.formats.alignments.newick import is_tree_text, write_tree_model
+    from strandwise.formats.files.writing import open_output
+    from strandwise.formats.tracks.writing import Track
 
     model, tree, reference = options["model"], options["tree"], options["reference"]
     if (

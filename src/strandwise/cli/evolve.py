@@ -22,7 +22,7 @@ _alignments = click.argument("alignments", nargs=-1, required=True, metavar="ALI
 
 
 def _files_among(tree: str) -> list[str]:
-    from strandwise.formats.newick import is_tree_text
+    from strandwise.formats.alignments.newick import is_tree_text
 
     return [] if is_tree_text(tree) else [tree]
 
@@ -57,7 +57,7 @@ def chain(
       strandwise evolve chain examples/mutation.tsv --steps 1,10,100
     """
     from strandwise.evolution import describe_chain, results
-    from strandwise.formats.matrix import read_matrix
+    from strandwise.formats.tables.matrix import read_matrix
 
     with single_result(output, report, [matrix]) as (stream, write_report):
         names, values = read_matrix(matrix)
@@ -154,7 +154,7 @@ def fit(
     """
     from strandwise.data.trees import TreeModel
     from strandwise.evolution import fit_tree, read_alignment, read_tree, results
-    from strandwise.formats.newick import write_tree_model
+    from strandwise.formats.alignments.newick import write_tree_model
 
     with (
         progress() as show,

@@ -52,7 +52,7 @@ def _found_genes(
     save_model: str | None = None,
 ) -> Iterator[Callable[["Predictions"], None]]:
     """Checks the outputs' names first, and gives the function that writes them all."""
-    from strandwise.formats.writing import open_output, staged
+    from strandwise.formats.files.writing import open_output, staged
 
     written: list[Predictions] = []
 
@@ -163,9 +163,9 @@ def train(
       strandwise genes train genome.fa annotation.gff3 -o species.json
     """
     from strandwise.formats.annotation import read_annotation_of
+    from strandwise.formats.files.writing import open_output, staged
     from strandwise.formats.genome import read_genome
-    from strandwise.formats.table_writing import write_columns
-    from strandwise.formats.writing import open_output, staged
+    from strandwise.formats.tables.writing import write_columns
     from strandwise.genes import train_eukaryote_model
 
     outputs = staged([output, report, left_out], inputs=[genome, annotation])
@@ -204,7 +204,7 @@ def evaluate(
       strandwise genes evaluate genes.gff3 reference.gff3
     """
     from strandwise.formats.annotation import read_genes
-    from strandwise.formats.table_writing import write_columns
+    from strandwise.formats.tables.writing import write_columns
     from strandwise.genes import evaluation
 
     with single_result(output, report, [predictions, reference]) as (stream, write_report):

@@ -64,7 +64,7 @@ def splice(genome: str, output: str, threads: int | None, seed: int | None, **op
       strandwise genes splice genome.fa annotation.gff3 --score contigs.fa -o splice
     """
     from strandwise.formats.genome import read_genome
-    from strandwise.formats.table_writing import write_columns
+    from strandwise.formats.tables.writing import write_columns
     from strandwise.genes import load_splice_model, score_splice_sites
     from strandwise.genes.report import splice_report
     from strandwise.genes.splice_scoring import write_sites

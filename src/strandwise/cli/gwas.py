@@ -36,7 +36,7 @@ _column_options = options_of(
 
 
 def _refuse_unused(source: str, options: dict[str, Any]) -> None:
-    from strandwise.formats.plink import is_plink
+    from strandwise.formats.variants.plink import is_plink
 
     if is_plink(source) != bool(options["phenotype"]):
         raise InputError(
@@ -59,8 +59,8 @@ def _refuse_unused(source: str, options: dict[str, Any]) -> None:
 def _run_tests(
     source: str, options: dict[str, Any], show: Callable[[str], None]
 ) -> tuple["Tests", list[str]]:
-    from strandwise.formats.phenotypes import read_covariates, read_phenotype
-    from strandwise.formats.plink import read_plink
+    from strandwise.formats.tables.phenotypes import read_covariates, read_phenotype
+    from strandwise.formats.variants.plink import read_plink
     from strandwise.gwas.association import associate
 
     genotypes = read_plink(source)
@@ -140,7 +140,7 @@ def gwas(source: str, output: str, **options: Any) -> None:
       strandwise gwas cohort.bed --phenotype height.txt --covariates pcs.txt -o hits
     """
     from strandwise import gwas as library
-    from strandwise.formats.plink import plink_files
+    from strandwise.formats.variants.plink import plink_files
     from strandwise.gwas import results, words
     from strandwise.gwas.report import gwas_report
 

@@ -11,13 +11,13 @@ import numpy as np
 from strandwise.data.sequences import listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError
-from strandwise.formats import model_results
-from strandwise.formats.fasta import write_fasta
+from strandwise.formats.files.reading import display_name
+from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.model_file import write_model_file
-from strandwise.formats.observations import letter_alphabet, site_labels
-from strandwise.formats.reading import display_name
-from strandwise.formats.tracks import Track, is_bedgraph_name, is_bigwig_name
-from strandwise.formats.writing import as_text_cell
+from strandwise.formats.models import results as model_results
+from strandwise.formats.models.observations import letter_alphabet, site_labels
+from strandwise.formats.sequences.fasta import write_fasta
+from strandwise.formats.tracks.writing import Track, is_bedgraph_name, is_bigwig_name
 from strandwise.hmm import HMM, StayOrRedraw
 
 from .model_run import ModelRun

@@ -9,10 +9,10 @@ from strandwise.data.profile import Profile
 from strandwise.data.sequences import in_groups, listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError, ObservationError
+from strandwise.formats.files.reading import display_name
+from strandwise.formats.files.writing import open_output, staged
 from strandwise.formats.model_file import read_model_file
-from strandwise.formats.observations import read_observations
-from strandwise.formats.reading import display_name
-from strandwise.formats.writing import open_output, staged
+from strandwise.formats.models.observations import read_observations
 from strandwise.hmm import StayOrRedraw
 
 from .common import announced, command_line, conclude, progress, write_page

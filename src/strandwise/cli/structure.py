@@ -34,10 +34,10 @@ def structure(
       strandwise structure -m mainparams -e extraparams -K 3 -o results/K3_run1
     """
     from strandwise.ancestry.structure import options_of, output, run_structure
-    from strandwise.formats.reading import open_source
-    from strandwise.formats.structure import read_structure
-    from strandwise.formats.structure_params import Setting, read_parameters
-    from strandwise.formats.writing import open_output, staged
+    from strandwise.formats.files.reading import open_source
+    from strandwise.formats.files.writing import open_output, staged
+    from strandwise.formats.structure.genotypes import read_structure
+    from strandwise.formats.structure.parameters import Setting, read_parameters
 
     files = [mainparams or "mainparams"]
     files += [extraparams or "extraparams"] if extraparams or Path("extraparams").exists() else []

@@ -71,8 +71,8 @@ def predict(
     """
     from strandwise import topology as library
     from strandwise.data.sequences import in_groups
+    from strandwise.formats.files.writing import open_output, staged
     from strandwise.formats.proteins import read_proteins
-    from strandwise.formats.writing import open_output, staged
     from strandwise.topology import outputs
     from strandwise.topology.summary import Proteome
 
@@ -117,8 +117,8 @@ def train(
       strandwise topology train proteins.3line -o model.json
     """
     from strandwise import topology as library
+    from strandwise.formats.files.writing import staged
     from strandwise.formats.proteins import read_labelled_proteins
-    from strandwise.formats.writing import staged
 
     with staged([output, report], inputs=[labelled]) as (model_path, page), progress() as show:
         training = library.train(
@@ -153,7 +153,7 @@ def evaluate(
     """
     from strandwise import topology as library
     from strandwise.formats.proteins import read_labelled_proteins
-    from strandwise.formats.table_writing import write_columns
+    from strandwise.formats.tables.writing import write_columns
 
     if model and predictions:
         raise click.UsageError("give --model or --predictions, not both")

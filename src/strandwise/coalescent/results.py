@@ -9,9 +9,9 @@ import polars as pl
 
 from strandwise import __version__
 from strandwise.data.runs import BREAK, DIFFERENT
-from strandwise.formats.diploid import PSMC_BIN
-from strandwise.formats.table_writing import write_columns
-from strandwise.formats.tracks import Track
+from strandwise.formats.tables.writing import write_columns
+from strandwise.formats.tracks.writing import Track
+from strandwise.formats.variants.diploid import PSMC_BIN
 
 from .alignment_fit import AlignmentFit
 from .columns import Windows

@@ -8,8 +8,8 @@ from typing import Any
 
 from strandwise.data.alphabet import DNA
 from strandwise.errors import InputError
+from strandwise.formats.files.reading import PathLike, display_name
 from strandwise.formats.model_file import ModelFile, read_model_file, write_model_file
-from strandwise.formats.reading import PathLike, display_name
 from strandwise.hmm import HMM, Categorical, Transitions
 from strandwise.hmm.description import require_keys
 

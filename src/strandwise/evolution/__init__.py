@@ -1,8 +1,8 @@
 """Markov chains of substitution: distances, models on trees, and simulation."""
 
 from strandwise.data.alignments import Alignment
-from strandwise.formats.alignment import read_alignment
-from strandwise.formats.newick import read_tree
+from strandwise.formats.alignments.newick import read_tree
+from strandwise.formats.alignments.reading import read_alignment
 
 from .chain import ChainBehaviour, describe_chain
 from .distances import Distances, distances_of

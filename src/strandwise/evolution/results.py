@@ -9,8 +9,8 @@ import polars as pl
 from strandwise.data.alignments import BASES, Codes
 from strandwise.data.sequences import listed
 from strandwise.data.trees import TreeModel
-from strandwise.formats.fasta import write_fasta
-from strandwise.formats.table_writing import text_cells, write_columns
+from strandwise.formats.sequences.fasta import write_fasta
+from strandwise.formats.tables.writing import text_cells, write_columns
 
 from .chain import ChainBehaviour, entropies
 from .distances import Distances

@@ -10,9 +10,9 @@ from strandwise.arrays import Booleans, Integers
 from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.sequences import listed
 
-from .reading import PathLike, Source, open_source
-from .table import Table, is_number
-from .table_reader import TableReader, read_table
+from .files.reading import PathLike, Source, open_source
+from .tables.reader import TableReader, read_table
+from .tables.table import Table, is_number
 
 STRANDS = ["+", "-", ".", "?", ""]
 _TRANSCRIBED = r"(?i)(gene|transcript|rna)$|^tss$|^transcription_start_site$"

@@ -7,10 +7,10 @@ from strandwise.data.alphabet import DNA
 from strandwise.data.sequences import Region, SequenceRecord, listed, name_key
 from strandwise.errors import InputError
 
-from .fasta import read_fasta
-from .genbank import looks_like_genbank, read_genbank_sequences
-from .reading import PathLike, Source, display_name, open_source
-from .twobit import looks_like_twobit, read_twobit
+from .files.reading import PathLike, Source, display_name, open_source
+from .sequences.fasta import read_fasta
+from .sequences.genbank import looks_like_genbank, read_genbank_sequences
+from .sequences.twobit import looks_like_twobit, read_twobit
 
 _COORDINATES = re.compile(r"(.+):(\d[\d,_]{0,24})(?:-(\d[\d,_]{0,24})?)?")
 

@@ -7,8 +7,8 @@ from strandwise.errors import InputError
 from strandwise.hmm import HMM
 from strandwise.hmm.description import describe, model_from
 
-from .json_model import read_json_model, write_json_model
-from .reading import PathLike
+from .files.reading import PathLike
+from .models.json_model import read_json_model, write_json_model
 
 FORMAT = "strandwise-hmm"
 VERSION = 1

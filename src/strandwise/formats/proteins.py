@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from strandwise.data.proteins import Protein
 
-from .fasta import read_fasta
-from .reading import PathLike, Source, open_source
+from .files.reading import PathLike, Source, open_source
+from .sequences.fasta import read_fasta
 
 _RESIDUES = string.ascii_letters + "*"
 # TMbed's, DeepTMHMM's and TMHMM's labels. P is the periplasm.

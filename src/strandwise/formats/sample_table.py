@@ -11,10 +11,10 @@ import numpy as np
 from strandwise.arrays import Floats
 from strandwise.data.sequences import listed
 
-from .reading import PathLike
-from .table import Table
-from .table_reader import read_table_file
-from .writing import from_text_cell
+from .files.reading import PathLike
+from .files.writing import from_text_cell
+from .tables.reader import read_table_file
+from .tables.table import Table
 
 SAMPLE_HEADER = r"#?(sample|i?id|ind|indiv|individual|label|name)([ _.]?(id|name))?s?"
 _POPULATION = r"(pop|population|location|place|site|group|cluster|origin)([ _.]?(id|name))?"

@@ -5,8 +5,8 @@ from typing import TextIO
 
 from strandwise.data.genes import Gene
 from strandwise.data.sequences import SequenceRecord, listed
-from strandwise.formats.fasta import write_fasta
-from strandwise.formats.gff_writing import Extent, write_gff3, write_gtf
+from strandwise.formats.annotation.writing import Extent, write_gff3, write_gtf
+from strandwise.formats.sequences.fasta import write_fasta
 
 from .genetic_codes import protein
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from strandwise.arrays import Floats, Integers
-from strandwise.formats.reading import PathLike
+from strandwise.formats.files.reading import PathLike
 
 from . import stored
 from .genetic_codes import CODONS

@@ -70,7 +70,7 @@ def _scored_piece(
 
 def write_sites(parts: Iterable[ScoredSites], stream: TextIO) -> int:
     """As BED, with the log-odds for a score. Returns their number."""
-    from strandwise.formats.table_writing import write_columns  # slow to import
+    from strandwise.formats.tables.writing import write_columns  # slow to import
 
     count = 0
     for sequences, starts, sites, scores, strands in parts:

@@ -9,8 +9,8 @@ import numpy as np
 
 from strandwise.arrays import Floats
 from strandwise.errors import InputError
-from strandwise.formats.json_model import read_json_model, write_json_model
-from strandwise.formats.reading import PathLike
+from strandwise.formats.files.reading import PathLike
+from strandwise.formats.models.json_model import read_json_model, write_json_model
 from strandwise.hmm import checks
 from strandwise.hmm.description import require_keys
 

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from strandwise.data.genes import Gene
-from strandwise.formats.gff_writing import Extent
+from strandwise.formats.annotation.writing import Extent
 from strandwise.report.style import COLOURS, length_unit, new_figure, short
 
 _MOST_ROWS = 6

@@ -1,7 +1,7 @@
 """Which GWAS hits are real: false discovery control with a hidden Markov chain."""
 
 from strandwise.data.associations import Associations
-from strandwise.formats.sumstats import read_sumstats
+from strandwise.formats.sumstats.reading import read_sumstats
 
 from .association import Tests, associate
 from .discovery import Discoveries, discover

@@ -8,7 +8,7 @@ import polars as pl
 
 from strandwise.arrays import Floats
 from strandwise.data.associations import TINY_P, log10_p_of
-from strandwise.formats.table_writing import table_text, text_cells, text_column, write_columns
+from strandwise.formats.tables.writing import table_text, text_cells, text_column, write_columns
 from strandwise.parallel import ordered_map
 
 from . import runs

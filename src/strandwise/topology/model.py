@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from strandwise.errors import InputError
+from strandwise.formats.files.reading import PathLike, display_name
 from strandwise.formats.model_file import read_model
-from strandwise.formats.reading import PathLike, display_name
 from strandwise.hmm import HMM, Categorical
 
 from .architecture import AMINO_ACIDS, LABELS

@@ -9,8 +9,8 @@ from typing import TextIO
 import numpy as np
 
 from strandwise.data.proteins import HELIX, INSIDE, OUTSIDE, SIGNAL
-from strandwise.formats.gff_writing import escaped_name, gff_row
-from strandwise.formats.writing import as_text_cell
+from strandwise.formats.annotation.writing import escaped_name, gff_row
+from strandwise.formats.files.writing import as_text_cell
 
 from .prediction import COLUMNS, Topology
 from .segments import runs
@@ -138,7 +138,7 @@ def write_posteriors(group: Sequence[Topology], stream: TextIO) -> None:
     """The rows under `POSTERIORS_HEADER`."""
     import polars as pl  # slow to import
 
-    from strandwise.formats.table_writing import write_columns
+    from strandwise.formats.tables.writing import write_columns
 
     lengths = [len(found.residues) for found in group]
     columns = {

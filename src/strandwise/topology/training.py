@@ -10,8 +10,8 @@ from strandwise.arrays import Floats
 from strandwise.data.proteins import HELIX, STRAND, Protein
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.formats.files.reading import PathLike
 from strandwise.formats.model_file import ModelFile, write_model_file
-from strandwise.formats.reading import PathLike
 from strandwise.hmm import HMM
 
 from .architecture import blueprint

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from strandwise.arrays import Booleans, Floats, Integers, Singles, Words, run_bounds
 from strandwise.data.genotypes import WORD, pack
-from strandwise.formats.vcf import NO_COPY
+from strandwise.formats.variants.vcf import NO_COPY
 from strandwise.hmm.copying import Copier, redraw_chances
 
 from .candidates import most_compatible, nearest_in_order, transposed

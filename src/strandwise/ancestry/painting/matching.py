@@ -10,7 +10,7 @@ from strandwise.arrays import Integers, places_by_name
 from strandwise.data.genotypes import Markers
 from strandwise.data.sequences import name_key, no_shared_names
 from strandwise.errors import InputError
-from strandwise.formats.vcf import Site
+from strandwise.formats.variants.vcf import Site
 
 LEAST_OVERLAP = 0.1  # of the file with fewer markers
 _MOST_ALLELES = 10

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.data.genotypes import blocks
-from strandwise.formats.vcf import NO_COPY, write_header
-from strandwise.formats.writing import as_text_cell
+from strandwise.formats.files.writing import as_text_cell
+from strandwise.formats.variants.vcf import NO_COPY, write_header
 
 from .painter import Painting
 from .pieces import SCALE, UNKNOWN, Piece

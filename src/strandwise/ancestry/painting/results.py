@@ -8,7 +8,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.sequences import listed
-from strandwise.formats.table_writing import text_cells, write_columns
+from strandwise.formats.tables.writing import text_cells, write_columns
 
 from .painter import Painting
 from .pieces import SCALE, UNKNOWN

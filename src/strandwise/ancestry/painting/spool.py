@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arrays import Integers, run_bounds
-from strandwise.formats.vcf import NO_COPY, Site
+from strandwise.formats.variants.vcf import NO_COPY, Site
 
 Calls = NDArray[np.int8]  # (markers, people, 3): two allele numbers, and 1 if they are unphased
 

@@ -13,8 +13,8 @@ from strandwise.data.genetic_map import GeneticMap
 from strandwise.data.genotypes import Genotypes
 from strandwise.data.sequences import listed, name_key
 from strandwise.errors import InputError
-from strandwise.formats.reading import PathLike, Source, open_source
-from strandwise.formats.vcf import Site, is_vcf, records_of
+from strandwise.formats.files.reading import PathLike, Source, open_source
+from strandwise.formats.variants.vcf import Site, is_vcf, records_of
 
 from ..annotation import with_map
 from .matching import Match, Matcher

@@ -4,7 +4,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from strandwise.formats.table_writing import text_cells, write_columns
+from strandwise.formats.tables.writing import text_cells, write_columns
 
 from ..results import numbered_columns
 from .population import Simulation

@@ -4,8 +4,8 @@ import secrets
 from dataclasses import dataclass, replace
 
 from strandwise.errors import InputError
-from strandwise.formats.structure_layout import LAYOUT_KEYS, Layout, layout_of
-from strandwise.formats.structure_params import Parameters, Setting
+from strandwise.formats.structure.layout import LAYOUT_KEYS, Layout, layout_of
+from strandwise.formats.structure.parameters import Parameters, Setting
 
 from ..settings import MAX_GENERATIONS_BACK, MAX_SWEEPS, Hyperpriors, Settings
 

@@ -8,7 +8,7 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.data.genotypes import Genotypes
 from strandwise.errors import InputError
-from strandwise.formats.structure import StructureFile
+from strandwise.formats.structure.genotypes import StructureFile
 
 from ..batches import Snapshot
 from ..chain import TUNING_SWEEPS, Chain

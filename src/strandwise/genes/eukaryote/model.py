@@ -5,7 +5,7 @@ from typing import Any
 
 from strandwise.arrays import Floats
 from strandwise.errors import InputError
-from strandwise.formats.reading import PathLike
+from strandwise.formats.files.reading import PathLike
 
 from .. import stored
 from ..markov import ORDER

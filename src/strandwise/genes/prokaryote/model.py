@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from strandwise.arrays import Floats, Integers
-from strandwise.formats.reading import PathLike
+from strandwise.formats.files.reading import PathLike
 
 from .. import stored
 from ..genetic_codes import amino_acids

@@ -1,0 +1,1 @@
+"""Multiple alignments and their trees."""

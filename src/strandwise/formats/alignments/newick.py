@@ -1,0 +1,143 @@
+"""Newick trees, and PHAST's .mod files, which hold one with a substitution model."""
+
+import io
+import re
+from collections import Counter
+from typing import Any, TextIO
+
+import numpy as np
+
+from strandwise.data.alignments import BASES
+from strandwise.data.trees import MAX_LEAVES, Tree, TreeModel
+from strandwise.errors import InputError
+
+from ..files.reading import PathLike, open_source
+
+_LONGEST_FILE = 2**22
+_FAMILIES = {"jc69": "JC69", "hky": "HKY85", "gtr": "REV"}
+_QUOTED = re.compile(r"'(\\.|[^'\\])*'|\[[^\[\]]*\]")
+_STRAY = re.compile(
+    r":(?!\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*([,);]|$))[^,)]*|[^\s(),:;]{1,40}[ "
+    r"\t]+[^\s(),:;]+"
+)
+_ROUNDING = 1e-3
+
+
+def _nodes(root: Any) -> tuple[list[Any], list[int]]:
+    """Children first and left to right, without recursion, and the parents of all but the root."""
+    nodes: list[Any] = []
+    parents, waiting = [], [(root, -1)]
+    while waiting:
+        node, parent = waiting.pop()
+        waiting += [(child, len(nodes)) for child in node.clades]
+        nodes.append(node)
+        parents.append(parent)
+    return nodes[::-1], [len(nodes) - 1 - parent for parent in parents[:0:-1]]
+
+
+def parse_tree(text: str) -> Tree:
+    from Bio.Phylo import NewickIO
+
+    if text.count(",") >= MAX_LEAVES or text.count("(") > 2 * MAX_LEAVES:
+        raise InputError(f"a tree may have {MAX_LEAVES:,} leaves at most")
+    if "(" not in text:
+        raise InputError("expected a Newick tree, such as ((human,chimp),gorilla);")
+    text = text[text.index("(") :]
+    # Biopython passes over these in silence.
+    if stray := _STRAY.search(_QUOTED.sub(lambda found: "q" * (found[0][0] == "'"), text)):
+        raise InputError(
+            f"the Newick tree has a bad length, or a name with a space: {stray[0][:40]!r}"
+        )
+    try:
+        trees = list(NewickIO.parse(io.StringIO(re.sub(r":\s+", ":", text))))
+    except (NewickIO.NewickError, ValueError) as error:
+        raise InputError(f"the Newick tree is malformed: {error}") from None
+    if len(trees) != 1:
+        raise InputError(f"there are {len(trees)} trees, and one is needed")
+    nodes, parents = _nodes(trees[0].root)
+    lengths = [np.nan if node.branch_length is None else node.branch_length for node in nodes[:-1]]
+    tree = Tree(np.array(parents, np.int64), np.array(lengths), [node.name or "" for node in nodes])
+    if len(tree.species) < 2 or not all(tree.species):
+        raise InputError("the tree needs two leaves or more, each with a name")
+    for name, times in Counter(tree.species).most_common(1):
+        if times > 1:
+            raise InputError(f"the tree has {times} leaves named {name}")
+    return tree
+
+
+def tree_text(tree: Tree) -> str:
+    texts: dict[int, str] = {}
+    for node, (name, children) in enumerate(zip(tree.names, tree.children, strict=True)):
+        inner = f"({','.join(texts.pop(child) for child in children)})" if children else ""
+        quoted = (
+            name
+            if re.fullmatch(r"[^\s()\[\]':;,]*", name)
+            else "'" + name.replace("'", "\\'") + "'"
+        )
+        length = f":{tree.lengths[node]:.8g}" if node < len(tree.lengths) else ";"
+        texts[node] = inner + quoted + length
+    return texts[len(tree.lengths)]
+
+
+def _numbers(fields: dict[str, str], key: str, count: int) -> Any:
+    try:
+        values = np.array(fields[key].split(), np.float64)
+    except (KeyError, ValueError):
+        values = np.empty(0)
+    if len(values) != count or not np.isfinite(values).all():
+        raise InputError(f"{key} must hold {count} numbers; only models of single bases are read")
+    return values
+
+
+def _parse_model(text: str) -> TreeModel:
+    _, *parts = re.split(r"(?im)^\s*([A-Z_]+):", text)
+    fields = {key.upper(): value for key, value in zip(parts[::2], parts[1::2], strict=True)}
+    if "".join(fields.get("ALPHABET", BASES).upper().split()) != BASES:
+        raise InputError("its ALPHABET must be A C G T")
+    if fields.get("NRATECATS", "1").strip() != "1":
+        raise InputError("it has several rate categories; fit it again without --nrates")
+    frequencies, rates = (
+        _numbers(fields, "BACKGROUND", 4),
+        _numbers(fields, "RATE_MAT", 16).reshape(4, 4),
+    )
+    flows = frequencies[:, None] * rates
+    balanced = np.allclose(flows, flows.T, atol=_ROUNDING) and np.allclose(
+        rates.sum(axis=1), 0, atol=_ROUNDING
+    )
+    valid = (frequencies > 0).all() and abs(frequencies.sum() - 1) < _ROUNDING
+    if not (balanced and valid and (rates[~np.eye(4, dtype=bool)] >= 0).all()):
+        raise InputError("its RATE_MAT is not reversible with its BACKGROUND; fit it again as REV")
+    names = {name: family for family, name in _FAMILIES.items()}
+    family = names.get(fields.get("SUBST_MOD", "").strip().upper(), "gtr")
+    return TreeModel(parse_tree(fields.get("TREE", "")), family, frequencies, rates)
+
+
+def is_tree_text(source: PathLike) -> bool:
+    """Whether it is the tree itself, and not a file's name."""
+    return isinstance(source, str) and source.lstrip().startswith("(")
+
+
+def read_tree(source: PathLike) -> Tree | TreeModel:
+    """From a Newick or .mod file, or from Newick text."""
+    if is_tree_text(source):
+        return parse_tree(str(source))
+    with open_source(source) as opened:
+        text = opened.text().read(_LONGEST_FILE + 1)
+    with opened.named_in_errors():
+        if len(text) > _LONGEST_FILE:
+            raise InputError(f"it is over {_LONGEST_FILE:,} characters, too long for a tree")
+        return _parse_model(text) if re.search("(?i)RATE_MAT:", text) else parse_tree(text)
+
+
+def write_tree_model(model: TreeModel, log_likelihood: float, stream: TextIO) -> None:
+    lines = [
+        f"ALPHABET: {' '.join(BASES)}",
+        "ORDER: 0",
+        f"SUBST_MOD: {_FAMILIES[model.family]}",
+        f"TRAINING_LNL: {log_likelihood:.6f}",
+        "BACKGROUND: " + " ".join(f"{value:.8f}" for value in model.frequencies),
+        "RATE_MAT:",
+        *(" ".join(f"{value:13.8f}" for value in row) for row in model.rates),
+        f"TREE: {tree_text(model.tree)}",
+    ]
+    stream.writelines(f"{line}\n" for line in lines)

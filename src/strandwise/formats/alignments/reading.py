@@ -1,0 +1,165 @@
+"""Alignments from MAF or FASTA files, with each stretch of the reference counted once."""
+
+import bisect
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from strandwise.data.alignments import BASES, GAP, UNKNOWN, Alignment, Block, Codes
+from strandwise.data.alphabet import AMBIGUOUS_BASES
+from strandwise.data.sequences import listed
+from strandwise.errors import InputError
+
+from ..files.reading import PathLike, Source, open_source
+from ..sequences.fasta import looks_like_fasta, read_fasta
+from .maf import Row, looks_like_maf, read_maf
+
+_WRONG = 255
+_CODES = {
+    **{base: code for code, base in enumerate(BASES)},
+    **dict.fromkeys(AMBIGUOUS_BASES + "?*", UNKNOWN),
+    "U": BASES.index("T"),
+    "-": GAP,
+}
+_TABLE = bytes(
+    _CODES.get(chr(byte).upper(), _WRONG) if byte < 128 else _WRONG for byte in range(256)
+)
+_LETTERS = bytes(byte for byte in range(256) if _TABLE[byte] != _WRONG)
+_COMPLEMENTS = np.array([3, 2, 1, 0, UNKNOWN, GAP], np.uint8)
+
+
+def _unknown_species(missing: Sequence[str], alignment: Alignment) -> str:
+    return f"no species {listed(missing)}; those present are {listed(alignment.seen, 40)}"
+
+
+class _Covered:
+    """The stretches of one sequence that earlier blocks have taken, in order."""
+
+    def __init__(self) -> None:
+        self._edges: list[int] = []  # starts and ends in turn
+
+    def take(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The parts of a stretch that were free."""
+        low, high = bisect.bisect_right(self._edges, start), bisect.bisect_left(self._edges, end)
+        edges = [start] * (1 - low % 2) + self._edges[low:high] + [end] * (1 - high % 2)
+        self._edges[low:high] = [start] * (1 - low % 2) + [end] * (1 - high % 2)
+        return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+
+
+def _codes_of(source: Source, rows: Sequence[Row]) -> Codes:
+    lines = [row.text.encode("ascii", "replace").translate(_TABLE) for row in rows]
+    for row, line in zip(rows, lines, strict=True):
+        if _WRONG in line or not row.text.isascii():
+            letter = next(letter for letter in row.text if letter.upper() not in _CODES)
+            raise source.error(f"{letter!r} is not a base of DNA, or a gap", row.line)
+    codes = np.frombuffer(b"".join(lines), np.uint8).reshape(len(rows), -1)
+    return codes if rows[0].forward else _COMPLEMENTS[codes[:, ::-1]]
+
+
+def _maf_blocks(
+    source: Source,
+    alignment: Alignment,
+    covered: dict[tuple[str, str], _Covered],
+    first_copies: bool,
+) -> Iterator[Block]:
+    for all_rows in read_maf(source):
+        alignment.seen |= dict.fromkeys(row.species for row in all_rows)
+        copies = defaultdict(list)
+        for row in all_rows:
+            copies[row.species].append(row)
+        names = tuple(name for name in alignment.species or alignment.seen if name in copies)
+        if not names:
+            alignment.left_out["have none of the species"] += 1
+            continue
+        if any(
+            len({row.text.upper() for row in copies[name]}) > 1
+            for name in names
+            if copies[name][1:]
+        ):
+            but = ", but for the first copy" * first_copies
+            alignment.left_out[f"have two different copies of a species{but}"] += 1
+            if not first_copies:
+                continue
+        first = copies[names[0]][0]
+        free = (
+            covered[first.species, first.chromosome].take(first.start, first.start + first.size)
+            if first.size
+            else [(first.start,) * 2]
+        )
+        if not free:
+            alignment.left_out["repeat an earlier block"] += 1
+            continue
+        codes = _codes_of(source, [copies[name][0] for name in names])
+        if free == [(first.start, first.start + first.size)]:
+            yield Block(names, codes, first.chromosome, first.start, first.chromosome_size)
+            continue
+        alignment.left_out["overlap an earlier block, as far as they do"] += 1
+        columns = np.flatnonzero(codes[0] != GAP)
+        for start, end in free:
+            own = slice(columns[start - first.start], columns[end - first.start - 1] + 1)
+            yield Block(names, codes[:, own], first.chromosome, start, first.chromosome_size)
+
+
+def _fasta_block(source: Source, alignment: Alignment, name: str) -> Block:
+    def wanted(species: str) -> bool:
+        alignment.seen[species] = None
+        return not alignment.species or species in alignment.species
+
+    records = {record.name: record.letters for record in read_fasta(source, _LETTERS, wanted)}
+    if len(records) < min(2, len(alignment.species)):
+        missing = [species for species in alignment.species if species not in records]
+        raise source.error(f"it has {_unknown_species(missing, alignment)}")
+    names = tuple(species for species in alignment.species or alignment.seen if species in records)
+    for species in names:
+        if len(records[species]) != len(records[names[0]]):
+            raise source.error(
+                f"the sequences have unequal lengths ({names[0]} {len(records[names[0]]):,}, "
+                f"{species} {len(records[species]):,}), so they are not aligned; align them first"
+            )
+    codes = np.empty((len(names), len(records[names[0]])), np.uint8)
+    for row, species in zip(codes, names, strict=True):
+        row[:] = np.frombuffer(records.pop(species).translate(_TABLE), np.uint8)
+    return Block(names, codes, name, 0, int(np.count_nonzero(codes[0] != GAP)))
+
+
+def _stem(path: PathLike) -> str:
+    stem = Path(Path(path).name.removesuffix(".gz")).stem
+    return "alignment" if stem == "-" else "_".join(stem.split())
+
+
+def _blocks(paths: Sequence[PathLike], alignment: Alignment, first_copies: bool) -> Iterator[Block]:
+    covered: dict[tuple[str, str], _Covered] = defaultdict(_Covered)
+    names: dict[Path, str] = {}  # of FASTA files, which stand in for chromosomes
+    for path in paths:
+        with open_source(path) as source:
+            if not looks_like_fasta(source.head):
+                if not looks_like_maf(source.head):
+                    raise source.error("it is neither MAF nor aligned FASTA")
+                yield from _maf_blocks(source, alignment, covered, first_copies)
+            elif Path(path).resolve() in names:
+                alignment.left_out["repeat an earlier block"] += 1
+            else:
+                name = _stem(path) + f"_{len(names) + 1}" * (_stem(path) in names.values())
+                names[Path(path).resolve()] = name
+                yield _fasta_block(source, alignment, name)
+    if missing := [name for name in alignment.species if name not in alignment.seen]:
+        raise InputError(f"the alignment has {_unknown_species(missing, alignment)}")
+
+
+def read_alignment(
+    paths: PathLike | Sequence[PathLike], species: Sequence[str] = (), *, first_copies: bool = False
+) -> Alignment:
+    """A stream of the blocks of these species, or of all. The first of them places each block.
+
+    A block with two different copies of a species is left out, or keeps the `first_copies`.
+    """
+    if len(set(species)) < len(species):
+        raise InputError(f"a species is named twice among {listed(species, 10)}")
+    alignment = Alignment((), tuple(species))
+    alignment.blocks = _blocks(
+        [paths] if isinstance(paths, str | os.PathLike) else paths, alignment, first_copies
+    )
+    return alignment

@@ -1,0 +1,1 @@
+"""Opening input and publishing output, whatever the format."""

@@ -1,0 +1,68 @@
+"""Paths, posteriors and samples as BED, tables and FASTA."""
+
+from collections.abc import Sequence
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Floats, Integers, run_bounds
+from strandwise.data.series import Series
+from strandwise.hmm import Emission
+
+from ..files.writing import as_text_cell
+from .observations import column_alphabets
+
+POSTERIOR_DECIMALS = 6
+_SITES_AT_ONCE = 2**20
+
+
+def write_segments(stream: TextIO, series: Series, path: Integers, names: Sequence[str]) -> int:
+    """BED, a line for each run of one index into `names`. Returns the number of lines."""
+    bounds = run_bounds(path)
+    for first in range(0, len(bounds) - 1, _SITES_AT_ONCE):
+        part = bounds[first : first + _SITES_AT_ONCE + 1]
+        starts, ends = series.spans(part[:-1], part[1:])
+        stream.writelines(
+            f"{series.name}\t{start}\t{end}\t{names[index]}\n"
+            for start, end, index in zip(
+                starts.tolist(), ends.tolist(), path[part[:-1]].tolist(), strict=True
+            )
+        )
+    return len(bounds) - 1
+
+
+def write_header(stream: TextIO, names: Sequence[str]) -> None:
+    stream.write("\t".join(map(as_text_cell, names)) + "\n")
+
+
+def _write_rows(stream: TextIO, name: str, columns: list[Any], decimals: int | None) -> None:
+    import polars as pl
+
+    frame = pl.DataFrame({str(index): column for index, column in enumerate(columns)})
+    stream.write(
+        frame.select(pl.lit(as_text_cell(name)), pl.all()).write_csv(
+            separator="\t", include_header=False, quote_style="never", float_precision=decimals
+        )
+    )
+
+
+def write_posteriors(stream: TextIO, series: Series, first: int, posteriors: Floats) -> None:
+    """Rows of sequence, start, end and the posteriors, for the sites from `first`."""
+    sites = np.arange(first, first + len(posteriors))
+    columns = [*series.spans(sites, sites + 1), *posteriors.T]
+    _write_rows(stream, series.name, columns, POSTERIOR_DECIMALS)
+
+
+def write_observations(stream: TextIO, name: str, values: NDArray[Any], emission: Emission) -> None:
+    """Rows of sequence, position (from 1) and the values, as `read_observations` takes them."""
+    for first in range(0, len(values), _SITES_AT_ONCE):
+        rows = values[first : first + _SITES_AT_ONCE].reshape(-1, emission.n_columns)
+        columns: list[Any] = [np.arange(first, first + len(rows)) + 1]
+        for column, alphabet in zip(rows.T, column_alphabets(emission), strict=True):
+            whole = column.astype(np.int64) if np.all(np.abs(column) < 2**53) else column
+            if alphabet is not None:
+                columns.append(np.array(alphabet.symbols)[whole])
+            else:
+                columns.append(whole if np.array_equal(whole, column) else column)
+        _write_rows(stream, name, columns, None)

@@ -1,0 +1,1 @@
+"""FASTA, 2bit and GenBank."""

@@ -1,0 +1,127 @@
+"""GenBank records, as sequences or as their coding genes."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from strandwise.data.genes import Gene
+from strandwise.data.sequences import SequenceRecord
+
+from ..files.reading import Source
+
+_LOCUS = re.compile(r"LOCUS\s+(\S+)(?:\s+(\d{1,18}) (?:bp|aa))?")
+
+
+def looks_like_genbank(head: bytes) -> bool:
+    return re.search(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])LOCUS {7}", head.split(b">")[0]) is not None
+
+
+class _Record(NamedTuple):
+    name: str
+    length: int | None
+    circular: bool
+    features: list[Any]
+    letters: str
+
+
+def _next_record(scanner: Any, features: bool) -> _Record | None:
+    # Biopython's scanner alone: its full parser refuses the short LOCUS lines of many programs.
+    with warnings.catch_warnings(action="ignore"):
+        if (line := scanner.find_start()) is None:
+            return None
+        if (locus := _LOCUS.match(line)) is None:
+            raise ValueError("a LOCUS line has no name")
+        scanner.parse_header()
+        found = scanner.parse_features(skip=not features)
+        letters = scanner.parse_footer()[1]
+    length = locus[2] and int(locus[2])
+    if letters and length not in (None, len(letters)):
+        raise ValueError(
+            f"{locus[1]} has {len(letters):,} bases, and its LOCUS line says {length:,}"
+        )
+    circular = "circular" in line[locus.end() :].lower()
+    return _Record(locus[1], length or len(letters) or None, circular, found, letters)
+
+
+def _records(source: Source, *, features: bool) -> Iterator[_Record]:
+    from Bio.GenBank.Scanner import GenBankScanner
+
+    scanner, names = GenBankScanner(), set()
+    scanner.set_handle(source.text())
+    while True:
+        try:
+            record = _next_record(scanner, features)
+        except UnicodeDecodeError:
+            raise
+        except (ValueError, AssertionError, IndexError) as error:
+            cause = " ".join(str(error).split())[:200]
+            raise source.error(f"cannot read it as GenBank: {cause}; is it truncated?") from None
+        if record is None:
+            return
+        if record.name in names:
+            raise source.error(f"two records are named {record.name}; rename one of them")
+        names.add(record.name)
+        yield record
+
+
+def read_genbank_sequences(
+    source: Source, letters: bytes, wanted: Callable[[str], bool] | None = None
+) -> Iterator[SequenceRecord]:
+    """A name is the record's LOCUS name."""
+    for record in _records(source, features=False):
+        if wanted is None or wanted(record.name):
+            if not record.letters:
+                raise source.error(f"{record.name} has no sequence; download the full record")
+            text = record.letters.encode()
+            if wrong := text.translate(None, letters):
+                raise source.error(f"{chr(wrong[0])!r} in sequence {record.name}; DNA is needed")
+            yield SequenceRecord(record.name, text, record.circular)
+
+
+def _gene(record: _Record, text: str, qualifiers: dict[str, str], number: int) -> Gene:
+    from Bio.SeqFeature import ExactPosition, Location
+
+    locus = qualifiers.get("locus_tag", "")
+    name = qualifiers.get("protein_id") or locus or qualifiers.get("gene") or f"CDS{number}"
+    with warnings.catch_warnings(action="ignore"):
+        location = Location.fromstring(text, record.length, record.circular)
+    own = [part for part in location.parts if part.ref is None]
+    if not own:
+        return Gene(record.name, "+", ((0, 0),), name, fault="it is on another record")
+    forward = own[0].strand != -1
+    parts = own if forward else own[::-1]
+    exons = [(int(part.start), int(part.end)) for part in parts]
+    if len(exons) == 2 and exons[0][1] == record.length and exons[1][0] == 0:
+        exons = [(exons[0][0], exons[0][1] + exons[1][1])]
+    open_ends = [type(end) is not ExactPosition for end in (parts[0].start, parts[-1].end)]
+    fault = ""
+    if {"pseudo", "pseudogene"} & qualifiers.keys():
+        fault = "pseudogene"
+    elif len(own) < len(location.parts):
+        fault = "part of it is on another record"
+    elif len({part.strand for part in own}) > 1 or exons != sorted(exons):
+        fault = "trans-spliced"
+    return Gene(
+        record.name,
+        "+" if forward else "-",
+        tuple(sorted(exons)),
+        name,
+        locus or qualifiers.get("gene", ""),
+        (int(qualifiers.get("codon_start", 1)) - 1) % 3,
+        lacks_start=open_ends[not forward],
+        lacks_stop=open_ends[forward],
+        fault=fault,
+    )
+
+
+def read_genbank_genes(source: Source) -> Iterator[Gene]:
+    for record in _records(source, features=True):
+        coding = (feature[1:] for feature in record.features if feature[0].upper() == "CDS")
+        for number, (text, pairs) in enumerate(coding, start=1):
+            qualifiers = {key: (value or "").strip('"') for key, value in pairs}
+            try:
+                yield _gene(record, text, qualifiers, number)
+            except (ValueError, AssertionError, TypeError):
+                message = f"cannot read the CDS of {record.name} at {text[:80]}"
+                raise source.error(message) from None

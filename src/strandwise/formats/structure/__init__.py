@@ -1,0 +1,1 @@
+"""STRUCTURE's genotype and parameter files."""

@@ -1,0 +1,1 @@
+"""Text tables: one resolver, and a declaration for each kind."""

@@ -1,0 +1,1 @@
+"""Reads, peaks and signal along a genome."""

@@ -1,0 +1,106 @@
+"""Writing a value for each site, as bedGraph or bigWig. Equal neighbours become one interval."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Self
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers
+from strandwise.errors import InputError
+
+from ..files.writing import open_output
+from .bigwig import Part, write_bigwig
+
+_RUN = np.dtype([("start", np.int64), ("end", np.int64), ("value", np.float64)])
+_RUNS_AT_ONCE = 2**16
+
+
+def is_bigwig_name(path: Path) -> bool:
+    return path.suffix.lower() in (".bw", ".bigwig")
+
+
+def is_bedgraph_name(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith((".bedgraph", ".bg", ".bdg"))
+
+
+class Track:
+    """Collects runs on disk, since bigWig wants its sequences sorted and sized before the first.
+
+    Each sequence's pieces must be added in order, and one sequence after another.
+    """
+
+    def __init__(self, decimals: int) -> None:
+        self._decimals = decimals
+        self._spool: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
+        self._extents: dict[str, list[int]] = {}  # each sequence's first run, and one past its last
+        self._sizes: dict[str, int] = {}
+        self._last = np.empty(0, _RUN)
+        self._count = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def add(
+        self,
+        name: str,
+        size: int,
+        values: Floats,
+        starts: Integers | int,
+        ends: Integers | None = None,
+    ) -> None:
+        """Sites at `starts` to `ends`, or one a base from the single position `starts`."""
+        if len(values) == 0:
+            return
+        rounded = np.round(values, self._decimals)
+        apart = rounded[1:] != rounded[:-1]
+        if ends is not None:
+            apart |= np.asarray(starts)[1:] != ends[:-1]
+        stops = np.append(np.flatnonzero(apart) + 1, len(values))
+        firsts = np.append(0, stops[:-1])
+        runs = np.empty(len(stops), _RUN)
+        runs["start"] = starts + firsts if ends is None else np.asarray(starts)[firsts]
+        runs["end"] = starts + stops if ends is None else ends[stops - 1]
+        runs["value"] = rounded[firsts]
+        if name in self._extents:
+            last = self._last[0]
+            if last["end"] == runs[0]["start"] and last["value"] == runs[0]["value"]:
+                runs["start"][0] = last["start"]
+                self._count -= 1
+        extent = self._extents.setdefault(name, [self._count, self._count])
+        self._spool.seek(self._count * _RUN.itemsize)
+        self._spool.write(runs.tobytes())
+        extent[1] = self._count = self._count + len(runs)
+        self._sizes[name], self._last = size, runs[-1:]
+
+    def _intervals(self, names: list[str]) -> Iterator[Part]:
+        for name in names:
+            first, stop = self._extents[name]
+            self._spool.seek(first * _RUN.itemsize)
+            reached = 0
+            for at in range(first, stop, _RUNS_AT_ONCE):
+                size = min(_RUNS_AT_ONCE, stop - at) * _RUN.itemsize
+                runs = np.frombuffer(self._spool.read(size), _RUN)
+                for start in runs["start"][runs["start"] < np.append(reached, runs["end"][:-1])]:
+                    raise InputError(
+                        f"sites overlap at {name}:{start + 1}, which a track cannot show; "
+                        "write a table instead"
+                    )
+                reached = runs["end"][-1]
+                columns = (runs[field].tolist() for field in ("start", "end", "value"))
+                yield zip([name] * len(runs), *columns, strict=True)
+
+    def write_bedgraph(self, path: Path) -> None:
+        with open_output(path) as stream:
+            stream.writelines(
+                f"{name}\t{start}\t{end}\t{value:g}\n"
+                for part in self._intervals(list(self._extents))
+                for name, start, end, value in part
+            )
+
+    def write_bigwig(self, path: Path) -> None:
+        write_bigwig(path, self._sizes, self._intervals(sorted(self._extents)))

@@ -1,0 +1,41 @@
+"""Genotypes from a file of any of the formats, told apart by its content."""
+
+from pathlib import Path
+
+from strandwise.data.genotypes import Genotypes
+from strandwise.errors import InputError
+
+from ..files.reading import PathLike, open_source
+from ..structure.genotypes import read_structure
+from ..structure.layout import LAYOUT_KEYS, layout_of
+from ..structure.parameters import parse_parameters
+from .plink import MAGIC, is_plink, plink_files, read_plink
+from .vcf import is_vcf, read_vcf
+
+_UNREAD = (".ped", ".pgen", ".pvar", ".psam")
+
+
+def genotype_files(path: PathLike) -> list[PathLike]:
+    """All that reading it opens."""
+    return list(plink_files(path)) if is_plink(path) else [path]
+
+
+def read_genotypes(path: PathLike, *, layout: str = "") -> Genotypes:
+    """VCF, BCF, PLINK or STRUCTURE. `layout` has any of STRUCTURE's keys, as `KEY=VALUE`."""
+    stated = parse_parameters(layout, "the layout")
+    for key in stated.keys() - set(LAYOUT_KEYS):
+        raise InputError(f"the layout has {key}, and its keys are {', '.join(LAYOUT_KEYS)}")
+    if Path(path).suffix.lower() in _UNREAD:
+        raise InputError(f"{path} is not read directly; convert it with PLINK's --make-bed")
+    if is_plink(path):
+        genotypes = read_plink(path)
+    else:
+        with open_source(path) as source:
+            if source.head.startswith(MAGIC + b"\x01"):
+                raise source.error("a PLINK file must be named .bed, beside its .bim and .fam")
+            if not is_vcf(source.head):
+                return read_structure(source, layout_of(stated)).genotypes
+            genotypes = read_vcf(source)
+    if stated:
+        raise InputError(f"a layout is for STRUCTURE files, and {path} is not one")
+    return genotypes
