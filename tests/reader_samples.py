@@ -20,10 +20,11 @@ from strandwise.formats.structure.parameters import read_parameters
 from strandwise.formats.sumstats.reading import read_sumstats
 from strandwise.formats.tables import marks as mark_table
 from strandwise.formats.tables import phenotypes
+from strandwise.formats.tables.ancestry import ANCESTRY, shares_in, tracts_in
 from strandwise.formats.tables.genetic_map import read_genetic_map
 from strandwise.formats.tables.matrix import read_matrix
-from strandwise.formats.tables.reader import read_table_file
-from strandwise.formats.tables.tracts import tracts_in
+from strandwise.formats.tables.reader import read_table
+from strandwise.formats.tracks.reads import READS, Placed
 from strandwise.formats.variants.diploid import read_diploid
 from strandwise.formats.variants.genotypes import read_genotypes
 from strandwise.hmm.description import describe
@@ -181,7 +182,7 @@ SAMPLES = {
     "marks": table("liver K4 rolls.fa\nliver K9 die.json cpg.json", _experiments, headed=False),
     "sizes": table("chr1 1200\nchr2 900\nchrX 15000", mark_table.read_sizes, headed=False),
     "bed": table("chr1 100 250 a\nchr1 2000 2360 b\nchr2 50 86 c", bed.read_bed, headed=False),
-    "reads": table(STRANDED, bed.read_stranded, headed=False),
+    "reads": table(STRANDED, lambda path: list(Placed(path, READS)), headed=False),
     "stranded starts": table(STRANDED, bed.read_anchors, headed=False),
     "anchors": table("chr1 100 +\nchr1 2000 -\nchr2 50 +", bed.read_anchors, headed=False),
     "bim": table(BIM, _plink("bim"), headed=False),
@@ -228,7 +229,7 @@ SAMPLES = {
     ),
     "shares": table(
         "sample q1 q2\nZoë 0.25 0.75\nJosé 0.5 0.5\nann 0.9 0.1",
-        lambda path: sample_table.shares_in(read_table_file(path), ["q"]),
+        lambda path: shares_in(read_table(path, ANCESTRY), ["q"]),
     ),
     "tracts": table(
         """
@@ -236,6 +237,6 @@ SAMPLES = {
         Zoë 0 chr1 0 500 north
         Zoë 0 chr1 500 900 south
         Zoë 1 chr1 0 900 south""",
-        lambda path: tracts_in(read_table_file(path)),
+        lambda path: tracts_in(read_table(path, ANCESTRY)),
     ),
 }

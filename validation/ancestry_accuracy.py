@@ -20,8 +20,9 @@ from strandwise.ancestry.alignment import matching
 from strandwise.ancestry.evaluation import evaluate
 from strandwise.ancestry.simulation import CLASSIC, simulate
 from strandwise.cli.main import run
-from strandwise.formats.sample_table import Shares, read_populations, shares_in
-from strandwise.formats.tables.reader import read_table_file
+from strandwise.formats.sample_table import read_populations
+from strandwise.formats.tables.ancestry import ANCESTRY, Shares, shares_in
+from strandwise.formats.tables.reader import read_table
 
 SEEDS = range(1, 11)  # the relatives prior was designed on others
 HYBRIDS = 10  # of each kind, in each run
@@ -34,7 +35,7 @@ def scored(estimates, truths):
 
 def grid494(data):
     genotypes = read_genotypes(data / "grid494" / "grid494.bed")
-    truth = shares_in(read_table_file(data / "grid494" / "truth.tsv"), ["region"])
+    truth = shares_in(read_table(data / "grid494" / "truth.tsv", ANCESTRY), ["region"])
     cases = {
         "default": (genotypes, Settings(), 680, 860),
         "`--prior relatives`": (genotypes, Settings(prior="relatives"), 745, 915),

@@ -1,7 +1,7 @@
 """Names for the array types that annotations use, and the array idioms that packages share."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ Singles = NDArray[np.float32]
 Words = NDArray[np.uint32]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+Key = TypeVar("Key")
 
 
 def run_bounds(values: NDArray[Any]) -> Integers:
@@ -61,9 +62,9 @@ def true_runs(marks: Booleans) -> list[tuple[int, int]]:
     return list(zip(starts.tolist(), stops.tolist(), strict=True))
 
 
-def places_by_name(names: Iterable[str]) -> dict[str, Integers]:
+def places_by_name(names: Iterable[Key]) -> dict[Key, Integers]:
     """Where each name stands, in order of first appearance."""
-    places: dict[str, list[int]] = {}
+    places: dict[Key, list[int]] = {}
     for place, name in enumerate(names):
         places.setdefault(name, []).append(place)
     return {name: np.array(found) for name, found in places.items()}

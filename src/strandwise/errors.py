@@ -1,5 +1,7 @@
 """The errors that are the user's to mend. Any other exception is a bug."""
 
+from collections.abc import Mapping
+
 
 class InputError(ValueError):
     """A file, model or argument is wrong. The message names the place, cause and remedy."""
@@ -18,3 +20,15 @@ class ObservationError(InputError):
 
 class ImpossibleSequenceError(ObservationError):
     """The model gives a sequence probability zero, so it has no path and no posterior."""
+
+
+class NamedColumns(dict[str, str | int]):
+    """The columns that an option names, so that a message can point to that option."""
+
+    def __init__(self, usage: str, columns: Mapping[str, str | int]) -> None:
+        super().__init__(columns)
+        self.usage = usage
+
+    @staticmethod
+    def advice(columns: object, role: str) -> str:
+        return getattr(columns, "usage", "columns={'ROLE': NAME}").replace("ROLE", role)

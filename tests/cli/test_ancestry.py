@@ -100,7 +100,7 @@ def test_a_sweep_chooses_k_and_resumes(cli, simulated):
     assert "36 fits were read from checkpoints" in cli(*command).err
     assert Path("out/ancestry.tsv").read_text() == before
     later = cli(*command[:3], "-K", 2, "--point-estimates", "-o", "out")
-    assert "also has files of an earlier run: ancestry.1.Q" in later.err
+    assert "also has files of an earlier run: ancestry.1.P, ancestry.1.Q" in later.err
     assert table("out/ancestry.tsv").columns == ["sample", "q1", "q2"]
 
 

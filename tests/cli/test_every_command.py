@@ -170,11 +170,12 @@ def test_past_a_limit_it_refuses_within_little_memory(cli):
 def test_an_interrupt_in_a_callback_is_not_lost():
     script = """
 import ctypes, signal, time
-from strandwise.cli import main
+from strandwise.__main__ import main
+from strandwise.cli.main import strandwise
 signal.signal(signal.SIGINT, signal.default_int_handler)
 callback = ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))
-main.strandwise.command("wait")(lambda: (callback(), [time.sleep(0.01) for _ in range(2000)]))
-main.main()
+strandwise.command("wait")(lambda: (callback(), [time.sleep(0.01) for _ in range(2000)]))
+main()
 """
     ended = subprocess.run([sys.executable, "-c", script, "wait"], capture_output=True)
     assert (ended.returncode, len(ended.stderr.splitlines())) == (130, 1)

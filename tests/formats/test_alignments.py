@@ -66,7 +66,7 @@ def test_maf(saved):
         ("a\ns h.1 0 3 + 9 AC\n", (), "line 2: the row has 2 bases, but its size says 3"),
         ("a\ns h.1 0 2 + 9 AC\ns m.1 0 2 + 9 A!\n", (), "line 3: '!' is not a base"),
         (">a\nMEEP\n", (), "protein"),
-        ("2 3\na ACG\n", (), "neither MAF nor aligned FASTA"),
+        ("2 3\na ACG\n", (), "no layout of PHYLIP gives 2 sequences of 3 bases"),
     ],
 )
 def test_bad_alignments(saved, text, species, message):
@@ -145,6 +145,7 @@ def test_a_vcf_with_masks(saved):
     ]
     genome = read_diploid(saved(vcf(*rows)), masks=masks, sample="x")
     assert sites_of(genome) == "|TKKTTNNTNTT|KT"
+    assert genome.notes.pop(3) == "20.0% of the heterozygous calls lie outside the mask."
     assert [note.split(": ")[-1] for note in genome.notes] == ["2.", "1.", "3.", "chr4.", "X."]
     with pytest.raises(InputError, match=r"only variants.*--mask"):
         read_diploid(saved(vcf(*rows)), sample="y")

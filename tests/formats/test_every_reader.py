@@ -50,6 +50,8 @@ FOR_ALL = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "bom": lambda text: "\ufeff" + text,
+    "utf-16": lambda text: text.encode("utf-16"),
+    "cp1252": lambda text: text.encode("cp1252"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "no last newline": str.rstrip,
     "blank lines round it": lambda text: f"\n\n{text}\n \n",
@@ -94,11 +96,6 @@ def test_as_people_save_it(name, saved):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_other_encodings_are_refused(name, saved):
-    assert outcome(SAMPLES[name], saved(SAMPLES[name].text.encode("utf-16"))) is None
-
-
-@pytest.mark.parametrize("name", SAMPLES)
 def test_a_mistyped_number_is_refused_or_unused(name, saved):
     sample, wrong = SAMPLES[name], []
     clean = plain(sample.read(saved(sample.text)))
@@ -120,7 +117,7 @@ def test_accents_match_however_they_were_typed(name, saved):
     [
         ("binarized", "chr1\n", "chr1\nSecond title\n"),
         ("anchors", "100", "NA"),
-        ("genepred", "10", "NA"),
+        ("genepred", "20", "NA"),
     ],
 )
 def test_a_faulty_first_row_is_no_header(name, old, new, saved):

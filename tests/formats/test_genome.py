@@ -73,7 +73,7 @@ def test_against_biopython_wherever_the_pieces_break(chunk, saved, monkeypatch):
         ("ACGTACGT\n>a\nAC\n", "line 1: expected a FASTA header"),
         ("@read\nACGT\n+\n>>>>\n", "FASTQ"),
         ("", "no FASTA record"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"CRAM\3\0\xff", "it is CRAM, and FASTA, 2bit or GenBank is needed"),
         (gzip.compress(CLEAN.encode())[:-12], "truncated"),
         (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "truncated or damaged"),
         (twobit([("a", "ACGT"), ("a", "AC")]), "same name"),

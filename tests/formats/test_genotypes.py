@@ -10,9 +10,10 @@ import pytest
 
 from strandwise import InputError
 from strandwise.data.genotypes import Genotypes
-from strandwise.formats.sample_table import read_populations, shares_in
+from strandwise.formats.sample_table import read_populations
+from strandwise.formats.tables.ancestry import ANCESTRY, shares_in
 from strandwise.formats.tables.genetic_map import read_genetic_map
-from strandwise.formats.tables.reader import read_table_file
+from strandwise.formats.tables.reader import read_table
 from strandwise.formats.variants import vcf
 from strandwise.formats.variants.genotypes import read_genotypes
 from strandwise.formats.variants.plink import plink_files, write_plink
@@ -81,7 +82,10 @@ def as_bcf(path, target):
     [
         (record("0|1\t1/1") + record("./.\t1"), True),
         (record("0|1\t1|1") + record("0|1\t0/1"), False),
-        (record("0|1:5\t1|0:9", keys="GT:PS"), False),
+        (record("0|1:5\t1|0:9", keys="GT:PS") * 2, True),
+        (record("0|1:.\t1|0:.", keys="GT:PS") + record("0|1\t0|1"), True),
+        (record("0|1:5\t1|0:9", keys="GT:PS") + record("0|1:7\t1|1:3", keys="GT:PS"), False),
+        (record("0|1\t1|1") + record("0|1:7\t1|1:3", keys="GT:PS"), False),
     ],
 )
 def test_phase_is_that_of_the_heterozygous_calls(saved, tmp_path, lines, phased):
@@ -105,8 +109,8 @@ def test_bcf(saved, tmp_path):
     [
         (HEADER + record("0/1"), "line 6: it has 10 columns, and the header has 11"),
         (HEADER + record("0/1\t0/1\t0/1"), "line 6: it has 12 columns"),
-        (HEADER + record("0/x\t0/1"), "line 6: '0/x' is not a genotype"),
-        (HEADER + record("0/2\t0/1"), "line 6: a call has allele 2, but ALT lists only 1"),
+        (HEADER + record("0/x\t0/1"), "line 6: .* not a genotype"),
+        (HEADER + record("0/2\t0/1"), "line 6: .*a call has allele 2, but ALT lists only 1"),
         (HEADER + record("0/1\t0/1", position="1e5"), "line 6: the position '1e5'"),
         (HEADER + record("3\t4", keys="DP"), "no genotypes"),
         (HEADER.replace("Zoë", "b"), "line 5: 2 samples have only 1 names .repeated: b"),
@@ -251,12 +255,14 @@ def test_tables_of_samples_refuse_repeats_and_strangers(saved):
         read_populations(saved("a P\nb P\na Q\n"), ["a", "b"])
     with pytest.raises(InputError, match="line 2: is 'yri' the population 'YRI'"):
         read_populations(saved("a YRI\nb yri\n"), ["a", "b"])
-    with pytest.raises(InputError, match=r"none of its samples \(x, y\)"):
+    with pytest.raises(InputError, match=r"1 \('x'\), 2 .*none of its samples is among"):
         read_populations(saved("x P\ny P\n"), ["a"])
 
 
 def test_a_lone_share_gets_its_complement(saved):
-    shares = shares_in(read_table_file(saved("ID;square;Region1\na;1;0,25\nb;2;1\n")), ["region"])
+    shares = shares_in(
+        read_table(saved("ID;square;Region1\na;1;0,25\nb;2;1\n"), ANCESTRY), ["region"]
+    )
     assert (shares.samples, shares.values.tolist()) == (["a", "b"], [[0.25, 0.75], [1, 0]])
     with pytest.raises(InputError, match="line 2: shares must be from 0 to 1"):
-        shares_in(read_table_file(saved("id q1 q2\na 25 75\n")), ["q"])
+        shares_in(read_table(saved("id q1 q2\na 25 75\n"), ANCESTRY), ["q"])

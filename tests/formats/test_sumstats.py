@@ -7,7 +7,7 @@ from scipy.stats import norm
 from strandwise import InputError
 from strandwise.data.associations import log10_p_of
 from strandwise.formats.sumstats.reading import read_sumstats
-from strandwise.formats.tables import reader as table_reader
+from strandwise.formats.tables import lines
 
 Z = np.array([-1.5, 0.25, 6.0])
 LAYOUTS = {
@@ -87,7 +87,7 @@ def test_programs(read, layout, separator):
 
 def test_untidy_files_and_many_chunks(read, monkeypatch):
     clean = text_of(*LAYOUTS["effects"])
-    monkeypatch.setattr(table_reader, "_CHUNK", 60)
+    monkeypatch.setattr(lines, "_CHUNK", 60)
     european = clean.replace(" ", ";").replace(".", ",").replace("\n", "\r\n\r\n")
     for text in ("\ufeffMy study\n" + european, clean.upper(), clean.replace(" ", ",")):
         np.testing.assert_allclose(read(text, threads=2).z, Z)
@@ -105,14 +105,14 @@ def test_extreme_p_values(read):
     expected = [
         np.log10(3) - 586,
         log10_p_of(50),
-        -324,
+        log10_p_of(0.3),
         np.log10(5e-5),
         0,
         np.log10(5) - 311,
         log10_p_of(9),
     ]
     np.testing.assert_allclose(log10_p_of(snps.z), expected, rtol=1e-10, atol=1e-12)
-    assert snps.z[1] == -50 and "2 p-values of 0" in snps.notes[1]
+    assert snps.z[1] == -50 and "2 p-values of 0" in snps.notes[0]
     assert log10_p_of(read("#chrom pos pval mlogp\n1 1 0 800\n").z) == pytest.approx([-800])
 
 
@@ -146,10 +146,10 @@ def test_positions_in_names_and_named_columns(read):
         ("SNP P\nrs1 0.5\n", "no column of positions.*SNP, P.*--pos-column"),
         ("BP P\n1 0.5\n", "no column of chromosomes"),
         ("chr pos beta\n1 1 1\n", "no column of p"),
-        ("chr pos P pval\n1 1 .1 .2\n", "'P' and 'pval' could each be"),
+        ("chr pos P pval\n1 1 .1 .2\n", "'P', 'pval' could each be"),
         ("chr pos TEST p\n1 1 DOM .1\n1 1 AGE .2\n", "choose among DOM, AGE with --test"),
         ("chr pos p\n1 NA .1\n", "no row is usable.*1 have no position"),
-        ("chr pos p\n", "no row is usable"),
+        ("chr pos p\n", "a header but no rows"),
         (
             "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b\n1 1 . A G . . . LP 1 2\n",
             r"study columns \(a, b\) with --study",

@@ -57,7 +57,7 @@ def test_as_people_save_it(content, saved):
 
 
 def test_in_pieces(saved, monkeypatch):
-    monkeypatch.setattr("strandwise.formats.tables.reader._CHUNK", 30)
+    monkeypatch.setattr("strandwise.formats.tables.lines._CHUNK", 30)
     assert read(saved(CLEAN)) == EXPECTED
     with pytest.raises(sw.InputError, match="line 6"):
         read(saved(CLEAN + "\nchr2\t9\tx\n"))
@@ -91,12 +91,12 @@ def test_words_and_chosen_columns(saved):
         (CLEAN.replace("\t10\t", "\t0\t"), "line 2: expected a whole number from 1"),
         (CLEAN.replace("\tNA", ""), "line 3: it has 2 columns, and most lines have 3"),
         ("chr1\t10\nchr1\t11\t2\nchr1\t12\t2\n", "line 1: it has 2 columns"),
-        ("pos value\n1 10 0.5\n2 20 0.7\n", "line 1: it has 2 columns"),
+        ("pos value\n1 10 0.5\n2 20 0.7\n", "line 1: the header does not have a name for each"),
         ("a\tb\n1\t2\n", "has a, b; name the right ones with --columns"),
         ("1\t2\n3\t4\n", "add a header"),
         ("start\tvalue\n1\t2\n", "both start and end"),
         ("sequence,z\na,1\n,\na,2\n", "line 3: a row is empty"),
-        ("value\n", "needs a row for each site"),
+        ("value\n", "line 1: expected a number"),
         ("\n\n", "no rows"),
         (">a\nACGT\n", "no alphabet"),
     ],
@@ -139,7 +139,7 @@ def test_transcription_starts(content, saved):
         (read_bed, "chr1\t-5\t9\n", "line 1: expected a whole number from 0"),
         (read_bed, "chr1\t5\n", "expected BED"),
         (starts_of, "chr1\t.\tCDS\t1\t9\t.\t+\t0\tID=a\n", "no gene, transcript or TSS.*CDS"),
-        (starts_of, "chr1\t5\t9\ta\t0\tforward\n", "line 1: expected a strand"),
+        (starts_of, "chr1\t5\t9\ta\t0\tup\n", "line 1: expected a strand"),
     ],
     ids=range(5),
 )

@@ -3,7 +3,8 @@ import pybigtools
 import pytest
 
 from strandwise import InputError
-from strandwise.formats.files.writing import as_text_cell, staged
+from strandwise.formats.files.drafts import staged
+from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.tracks.writing import Track
 
 

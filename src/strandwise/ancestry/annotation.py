@@ -10,6 +10,7 @@ from strandwise.data.genetic_map import GeneticMap
 from strandwise.data.genotypes import Genotypes
 from strandwise.data.sequences import listed, no_shared_names
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 _MOST_BEYOND_MAP = 0.5
 _NO_POSITIONS = "the markers of a STRUCTURE file have no positions; give it a row of map distances"
@@ -23,7 +24,9 @@ def with_map(genotypes: Genotypes, genetic_map: GeneticMap) -> Genotypes:
     groups = places_by_name(markers.chromosomes)
     centimorgans, beyond = np.full(len(markers), np.nan), 0
     for name, own in groups.items():
-        chromosome = genetic_map.get(name) or (genetic_map.get("") if len(groups) == 1 else None)
+        chromosome = genetic_map.get(name, groups) or (
+            genetic_map.get("") if len(groups) == 1 else None
+        )
         if chromosome is not None:
             positions, (first, last) = markers.positions[own], chromosome.positions[[0, -1]]
             centimorgans[own] = chromosome.at(positions)
@@ -60,4 +63,4 @@ def with_populations(genotypes: Genotypes, populations: Mapping[str, str]) -> Ge
     )
     lacking = [name for name in genotypes.samples if name not in populations]
     note = f"{len(lacking):,} of the samples have no population: {listed(lacking)}."
-    return placed.noting(note) if lacking else placed
+    return placed.noting(warn(note)) if lacking else placed

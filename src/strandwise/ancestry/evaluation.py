@@ -9,7 +9,7 @@ import numpy as np
 from strandwise.arrays import Floats
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
-from strandwise.formats.sample_table import Shares
+from strandwise.formats.tables.ancestry import Shares
 
 from .alignment import matching
 

@@ -9,6 +9,7 @@ from strandwise.arrays import Booleans, Floats, Integers
 from strandwise.data.genotypes import Genotypes
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 from .panel import Panel, panel_of, varying_markers
 from .problem import Linkage, Problem
@@ -66,8 +67,10 @@ def uncalled_notes(genotypes: Genotypes, panel: Panel) -> list[str]:
     if not blank:
         return []
     return [
-        f"The ancestry of {len(blank):,} of the samples is unknown, since they have no call at a "
-        f"marker that was used: {listed(blank)}."
+        warn(
+            f"The ancestry of {len(blank):,} of the samples is unknown, since they have no call "
+            f"at a marker that was used: {listed(blank)}."
+        )
     ]
 
 
@@ -83,7 +86,7 @@ def _homes(
         )
     if absent:
         notes.append(
-            f"{len(absent):,} samples of known origin are not in the genotypes: {listed(absent)}."
+            warn(f"{len(absent):,} samples of known origin have no genotypes: {listed(absent)}.")
         )
     present = [sample for sample in known if sample in places and panel.copies[places[sample]]]
     names, numbers = numbered([known[sample] for sample in present])

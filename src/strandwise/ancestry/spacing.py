@@ -9,6 +9,7 @@ from strandwise.arrays import Floats, Integers, Singles, places_by_name
 from strandwise.data.genotypes import WORD, Genotypes, unpack
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 from .panel import varying_markers
 
@@ -89,7 +90,7 @@ def spaced_markers(genotypes: Genotypes, *, thin: bool) -> Spaced:
     if len(unmapped):
         names = dict.fromkeys(markers.chromosomes[marker] for marker in unmapped.tolist())
         notes.append(
-            f"{len(unmapped):,} markers were left out, since the map lacks {listed(names)}."
+            warn(f"{len(unmapped):,} markers were left out, since the map lacks {listed(names)}.")
         )
     kept = sum(map(len, chosen))
     span = sum(float(gaps[1:].sum()) for gaps in distances)

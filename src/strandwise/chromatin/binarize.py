@@ -1,25 +1,26 @@
 """Marks present or absent in bins, by ChromHMM's rules (Ernst and Kellis 2010)."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Booleans, Integers
+from strandwise.arrays import Booleans, Floats, Integers
+from strandwise.data.chromosomes import Spellings
 from strandwise.data.intervals import Intervals
 from strandwise.data.sequences import listed, no_shared_names
-from strandwise.data.spellings import Spellings
 from strandwise.errors import InputError
-from strandwise.formats.bed import read_stranded
 from strandwise.formats.tables.marks import Experiment
 from strandwise.formats.tracks import reads
 from strandwise.formats.tracks.binarized import MISSING
+from strandwise.messages import note, warn
 
 MAX_BINS = 2**31
 _FLANK = 5  # bins on each side over which a control is summed
-_PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
 Counts = dict[str, Integers]  # by chromosome, for those that have any
 
 
@@ -45,7 +46,7 @@ class Binarizer:
     bin_size: int = 200
     shift: int = 100  # from a read's 5' end to its fragment's middle
     p_value: float = 1e-4
-    peaks: bool = False  # files named .narrowPeak and the like are peaks in any case
+    peaks: bool = False  # otherwise each file's content shows whether it holds peaks
     threads: int | None = None
     left_out: Counter[str] = field(default_factory=Counter)
     _elsewhere: dict[str, None] = field(default_factory=dict)
@@ -59,15 +60,13 @@ class Binarizer:
         if sum(self._bins.values()) > MAX_BINS:
             raise InputError(f"the chromosomes have over {MAX_BINS:,} bins; make them larger")
         self._spellings = Spellings(self.sizes)
+        self._kind_of = functools.cache(lambda path: reads.kind_of(path, peaks=self.peaks))
 
     def notes(self) -> list[str]:
         notes = [f"Left out {count:,} {what}." for what, count in self.left_out.items() if count]
-        return notes + [
-            f"These have no size, and were left out: {listed(self._elsewhere)}."
-        ] * bool(self._elsewhere)
-
-    def _are_peaks(self, path: Path) -> bool:
-        return self.peaks or not _PEAK_SUFFIXES.isdisjoint(map(str.lower, path.suffixes))
+        if self._elsewhere:
+            notes.append(warn(f"These have no size, and were left out: {listed(self._elsewhere)}."))
+        return notes
 
     def _add_intervals(self, counts: Integers, found: Intervals, peaks: bool) -> None:
         starts, ends, signs = found
@@ -90,36 +89,58 @@ class Binarizer:
             outside = len(bins) - np.count_nonzero(inside)
         self.left_out["read(s) or peak(s) beyond the last whole bin"] += int(outside)
 
+    def _add_signal(self, means: Floats, found: Intervals) -> None:
+        """As steps up and down, which a running sum turns into each bin's mean."""
+        heights = np.nan_to_num(np.asarray(found.names))
+        for places, values in ((found.starts, heights), (found.ends, -heights)):
+            bins, within = np.divmod(
+                np.minimum(places, (len(means) - 2) * self.bin_size), self.bin_size
+            )
+            np.add.at(means, bins, values * (1 - within / self.bin_size))
+            np.add.at(means, bins + 1, values * within / self.bin_size)
+
+    def _bins_of(self, name: str) -> int:
+        return self._bins.get(self._spellings.find(name) or "", 0)
+
+    def _file_counts(self, path: Path) -> Iterator[tuple[str, Any]]:
+        """For each chromosome, as the file spells it."""
+        kind, counts = self._kind_of(path), dict[str, Any]()
+        if kind == reads.BIGWIG:
+            for name, length, means in reads.bigwig_means(path, self._bins_of, self.bin_size):
+                if length != (size := self.sizes.get(self._spellings.find(name) or "", length)):
+                    warn(f"{name} has {length:,} bases in {path}, and {size:,} in the sizes.")
+                yield name, means
+            return
+        for name, found in (parts := reads.Placed(path, kind, self.threads)):
+            if name not in counts:
+                bins = self._bins_of(name)
+                counts[name] = (
+                    np.zeros(bins + 2) if kind == reads.SIGNAL else np.zeros(bins, np.int32)
+                )
+            if kind == reads.SIGNAL:
+                self._add_signal(counts[name], found)
+            elif self._spellings.find(name):
+                self._add_intervals(counts[name], found, kind == reads.PEAKS)
+            else:
+                self.left_out["read(s) or peak(s) on chromosomes with no size"] += len(found.starts)
+        self.left_out["unmapped, secondary, failed or duplicate read(s)"] += parts.flagged
+        for name, own in counts.items():
+            yield name, own.cumsum()[:-2].round(6) if kind == reads.SIGNAL else own
+
     def _counts(self, paths: Iterable[Path]) -> Counts:
         counts: Counts = {}
         for path in dict.fromkeys(paths):
+            if (kind := self._kind_of(path)) != reads.READS:
+                note(f"{path} was read as {kind}.")
             names: dict[str, str | None] = {}
-            kind = reads.kind_of_reads(path)
-
-            def own_counts(name: str, names: dict[str, str | None] = names) -> Integers | None:
-                known = names[name] = self._spellings.find(name)
-                if known is not None and known not in counts:
-                    counts[known] = np.zeros(self._bins[known], np.int32)
-                return counts.get(known or "")
-
-            if kind == "bigwig":
-                for name in reads.bigwig_sizes(path):
-                    if (own := own_counts(name)) is not None:
-                        own += np.clip(
-                            np.rint(reads.bigwig_means(path, name, len(own), self.bin_size)), 0, 1e8
-                        ).astype(np.int32)
-            else:
-                parts = reads.BamReads(path) if kind == "bam" else read_stranded(path, self.threads)
-                for name, found in parts:
-                    if (own := own_counts(name)) is None:
-                        self.left_out["read(s) or peak(s) on chromosomes with no size"] += len(
-                            found.starts
-                        )
-                    else:
-                        self._add_intervals(own, found, self._are_peaks(path))
-                self.left_out["unmapped, secondary, failed or duplicate read(s)"] += getattr(
-                    parts, "flagged", 0
-                )
+            for name, own in self._file_counts(path):
+                if known := names.setdefault(name, self._spellings.find(name)):
+                    if own.min(initial=0) < 0:
+                        raise InputError(f"{path} is negative on {name}, so it is not read counts")
+                    whole = (
+                        own if own.dtype == np.int32 else np.rint(own.clip(0, 1e8)).astype(np.int32)
+                    )
+                    counts[known] = counts[known] + whole if known in counts else whole
             if not any(names.values()):
                 raise InputError(f"{path}: {no_shared_names('sizes', self.sizes, names)}")
             self._elsewhere |= {name: None for name, known in names.items() if known is None}
@@ -129,7 +150,7 @@ class Binarizer:
         return {name: counts.get(name, np.zeros(self._bins[name], np.int32)) for name in names}
 
     def _present(self, counts: Counts, experiments: Sequence[Experiment]) -> dict[str, Booleans]:
-        kinds = {self._are_peaks(own.path) for own in experiments}
+        kinds = {self._kind_of(own.path) == reads.PEAKS for own in experiments}
         if len(kinds) > 1:
             raise InputError(
                 f"{experiments[0].mark} of {experiments[0].cell} has both peaks and reads"
@@ -140,6 +161,8 @@ class Binarizer:
         if not (controls := [own.control for own in experiments if own.control]):
             least = poisson_thresholds(total / sum(map(len, counts.values())), self.p_value)
             return {name: own >= least for name, own in counts.items()}
+        for path in (own for own in controls if reads.kind_of(own) == reads.PEAKS):
+            raise InputError(f"the control {path} holds peaks, and must hold reads or their counts")
         windows = {
             name: _window_sums(own)
             for name, own in self._filled(self._counts(controls), counts).items()
@@ -170,6 +193,8 @@ class Binarizer:
             mark: self._present(self._filled(counts.pop(mark), names), own)
             for mark, own in by_mark.items()
         }
+        for mark in (mark for mark, own in present.items() if not any(map(np.any, own.values()))):
+            warn(f"No bin of {experiments[0].cell} has {mark}. For files of peaks, give --peaks.")
         for name in names:
             values = np.full((len(marks), self._bins[name]), MISSING, np.uint8)
             for mark, own in present.items():

@@ -11,6 +11,7 @@ from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 from strandwise.formats.tables.writing import text_cells
+from strandwise.messages import warn
 
 from .model import MAX_STATES
 from .segmentation import Segments
@@ -101,9 +102,8 @@ class Enrichment:
     def notes(self) -> list[str]:
         elsewhere = self.check_names(self._chromosomes).items()
         counts = listed((f"{count:,} of {name}" for name, count in elsewhere if count), 20)
-        return [f"Intervals on chromosomes with no segments were left out: {counts}."] * (
-            counts != "none"
-        )
+        text = f"Intervals on chromosomes with no segments were left out: {counts}."
+        return [] if counts == "none" else [warn(text)]
 
     def summary(self) -> str:
         folds = np.nan_to_num(self.overlap_folds if self.annotations else self.anchor_folds)

@@ -148,7 +148,8 @@ def _read_chromhmm(source: Source) -> ChromatinModel:
 def load_model(path: PathLike) -> ChromatinModel:
     """From `chromatin learn`, or ChromHMM's model_N.txt."""
     with open_source(path) as source:
-        if b"{" not in source.head[:64]:
+        source.expect("a model", "JSON")
+        if source.kind != "JSON":
             return _read_chromhmm(source)
     saved = read_model_file(path)
     try:

@@ -13,6 +13,9 @@ from .ancestry_evaluate import evaluate
 from .ancestry_paint import paint
 from .ancestry_simulate import simulate
 from .common import (
+    MAP_ROLES,
+    POPULATION_ROLES,
+    columns_option,
     command_line,
     folder_options,
     progress,
@@ -58,10 +61,14 @@ def _read(path: str, options: dict[str, Any]) -> "Genotypes":
 
     genotypes = read_genotypes(path, layout=options["layout"])
     if options["populations"]:
-        populations = read_populations(options["populations"], genotypes.samples)
+        populations = read_populations(
+            options["populations"], genotypes.samples, columns=options["populations_columns"]
+        )
         genotypes = with_populations(genotypes, populations)
     if options["genetic_map"]:
-        genotypes = with_map(genotypes, read_genetic_map(options["genetic_map"]))
+        genotypes = with_map(
+            genotypes, read_genetic_map(options["genetic_map"], columns=options["map_columns"])
+        )
     elif options["cm_per_mb"]:
         genotypes = with_rate(genotypes, options["cm_per_mb"])
     return dataclasses.replace(genotypes, phased=False) if options["unphased"] else genotypes
@@ -121,13 +128,16 @@ def _write(inference: "Inference", files: "ResultsFolder", threads: int | None) 
 )
 @click.option("--replicates", type=int, default=1, metavar="N", help="Runs at each K. Default: 1.")
 @click.option("--populations", metavar="FILE", help="Each sample's population or sampling place.")
+@columns_option("populations", POPULATION_ROLES)
 @click.option("--known", metavar="FILE", help="Samples of known origin, with their population.")
+@columns_option("known", POPULATION_ROLES)
 @click.option(
     "--point-estimates", is_flag=True, help="Maximum likelihood alone, for very large data."
 )
 @click.option("--independent-frequencies", is_flag=True, help="Clusters share no ancestor.")
 @click.option("--relatives", type=int, default=30, metavar="N", help="For that prior. Default: 30.")
 @click.option("--map", "genetic_map", metavar="FILE", help="A genetic map, for the linkage model.")
+@columns_option("map", MAP_ROLES)
 @click.option(
     "--cm-per-mb",
     type=click.FloatRange(0, 1e6, min_open=True),
@@ -150,7 +160,7 @@ def infer(
     threads: int | None,
     **options: Any,
 ) -> None:
-    """Infer each sample's ancestry from GENOTYPES (VCF, BCF, PLINK or STRUCTURE).
+    """Infer each sample's ancestry from GENOTYPES (VCF, BCF, PLINK, Genepop or STRUCTURE).
 
     Run again with the same folder, an interrupted sweep goes on where it stopped.
 
@@ -185,7 +195,8 @@ def infer(
     # A K past the limit is refused below, once the number of samples can be named too.
     names = _file_names(counts[: library.MAX_CLUSTERS], settings)
     with (
-        folder_run(output, names, inputs) as run,
+        # Results for another K carry it in their names, and no command reads them.
+        folder_run(output, names, inputs, keeps=re.compile(r"ancestry\.\d+\.").match) as run,
         progress() as show,
         cluster_workers(options["scheduler"]) as workers,
     ):
@@ -196,7 +207,10 @@ def infer(
             counts,
             settings,
             replicates=options["replicates"],
-            known=read_populations(options["known"], data.samples) if options["known"] else None,
+            known=options["known"]
+            and read_populations(
+                options["known"], data.samples, columns=options["known_columns"], partial=True
+            ),
             seed=1 if seed is None else seed,
             checkpoint_folder=Path(output, "checkpoints") if is_sweep else None,
             watch=show,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .common import command_line, conclude, say, shared_options, single_result
+from .common import columns_option, command_line, conclude, say, shared_options, single_result
 
 if TYPE_CHECKING:
     from strandwise.ancestry.evaluation import Evaluation
@@ -16,10 +16,9 @@ if TYPE_CHECKING:
 def _scored(found: "Table", true: "Table", realised: bool) -> "Evaluation | TractScore":
     from strandwise.ancestry.evaluation import evaluate as compare
     from strandwise.ancestry.painting.scoring import score_tracts
-    from strandwise.formats.sample_table import shares_in
-    from strandwise.formats.tables.tracts import holds_tracts, tracts_in
+    from strandwise.formats.tables.ancestry import shares_in, tracts_in
 
-    if holds_tracts(true):
+    if "haplotype" in true:
         return score_tracts(tracts_in(found), tracts_in(true))
     return compare(
         shares_in(found, ["q", "region"]),
@@ -35,10 +34,17 @@ def _scored(found: "Table", true: "Table", realised: bool) -> "Evaluation | Trac
     metavar="FILE",
     help="True shares or tracts, as `ancestry simulate` writes them.",
 )
+@columns_option("truth", "sample, haplotype, chrom, start, end, ancestry")
 @click.option("--realised", is_flag=True, help="Score against realised, not pedigree, ancestry.")
 @shared_options("the table")
 def evaluate(
-    folder: str, truth: str, realised: bool, output: str, report: str | None, threads: int | None
+    folder: str,
+    truth: str,
+    truth_columns: dict[str, str],
+    realised: bool,
+    output: str,
+    report: str | None,
+    threads: int | None,
 ) -> None:
     """Score the shares or tracts in FOLDER, or in one table, against the truth.
 
@@ -48,15 +54,17 @@ def evaluate(
     Example:
       strandwise ancestry evaluate inferred --truth simulated/truth.tsv
     """
-    from strandwise.formats.tables.reader import read_table_file
-    from strandwise.formats.tables.tracts import holds_tracts
+    from strandwise.formats.files.drafts import refuse_foreign
+    from strandwise.formats.tables.ancestry import ANCESTRY
+    from strandwise.formats.tables.reader import read_table
 
-    true, found = read_table_file(truth), folder
+    true, found = read_table(truth, ANCESTRY, truth_columns), folder
     if Path(folder).is_dir():
-        found = str(Path(folder, "tracts.tsv" if holds_tracts(true) else "ancestry.tsv"))
-        report = report or str(Path(folder, "evaluation.html"))
+        found = str(Path(folder, "tracts.tsv" if "haplotype" in true else "ancestry.tsv"))
+        if report is None:
+            refuse_foreign(Path(report := str(Path(folder, "evaluation.html"))))
     with single_result(output, report, [found, truth]) as (stream, write_report):
-        score = _scored(read_table_file(found), true, realised)
+        score = _scored(read_table(found, ANCESTRY), true, realised)
         score.write(stream)
         if write_report:
             from strandwise.ancestry.evaluation_report import evaluation_report

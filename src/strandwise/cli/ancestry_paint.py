@@ -6,6 +6,9 @@ from pathlib import Path
 import click
 
 from .common import (
+    MAP_ROLES,
+    POPULATION_ROLES,
+    columns_option,
     command_line,
     folder_options,
     progress,
@@ -13,7 +16,7 @@ from .common import (
 )
 from .folder_run import folder_run
 
-_FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv")
+_FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv", "dosages.tsv")
 
 
 @click.command()
@@ -22,7 +25,9 @@ _FILES = ("tracts.tsv", "ancestry.tsv", "anc.vcf.gz", "msp.tsv")
     "--reference", required=True, metavar="VCF", help="Phased haplotypes of known ancestry."
 )
 @click.option("--panel", required=True, metavar="FILE", help="Each reference sample's ancestry.")
+@columns_option("panel", POPULATION_ROLES)
 @click.option("--map", "genetic_map", required=True, metavar="FILE", help="A genetic map.")
+@columns_option("map", MAP_ROLES)
 @click.option("--generations", type=float, metavar="X", help="Since admixture. Default: learned.")
 @click.option(
     "--miscopying",
@@ -37,7 +42,9 @@ def paint(
     query: str,
     reference: str,
     panel: str,
+    panel_columns: dict[str, str],
     genetic_map: str,
+    map_columns: dict[str, str],
     generations: float | None,
     miscopying: float | None,
     no_fb: bool,
@@ -60,45 +67,45 @@ def paint(
     from strandwise.ancestry.painting.report import painting_report
     from strandwise.cluster import cluster_workers
     from strandwise.formats.sample_table import read_populations
+    from strandwise.formats.variants.genotypes import genotype_files
 
+    names = _FILES if no_fb else (*_FILES, "fb.tsv")
+    inputs = [query, *genotype_files(reference), panel, genetic_map]
     with contextlib.ExitStack() as stack:
-        show, workers = (
-            stack.enter_context(progress()),
-            stack.enter_context(cluster_workers(scheduler)),
-        )
+        run = stack.enter_context(folder_run(output, names, inputs))
+        show = stack.enter_context(progress())
+        workers = stack.enter_context(cluster_workers(scheduler))
         show("Reading")
         haplotypes = read_genotypes(reference)
-        ancestries = read_populations(panel, haplotypes.samples)
-        study = stack.enter_context(
-            library.open_study(query, haplotypes, ancestries, read_genetic_map(genetic_map))
-        )
+        ancestries = read_populations(panel, haplotypes.samples, columns=panel_columns)
+        distances = read_genetic_map(genetic_map, columns=map_columns)
+        study = stack.enter_context(library.open_study(query, haplotypes, ancestries, distances))
         del haplotypes
-        names = [*_FILES, *["fb.tsv"] * (not no_fb), *["dosages.tsv"] * (not study.phased)]
-        with folder_run(output, names, [query, reference, panel, genetic_map]) as run:
-            painting = library.paint(
-                study,
-                Path(output, "checkpoints"),
-                generations=generations,
-                miscopying=miscopying,
-                watch=show,
-                threads=threads,
-                workers=workers,
-            )
-            show("Writing")
-            files, totals = run.files, results.totals_of(painting)
-            files.write("tracts.tsv", results.write_tracts, painting)
-            files.write("ancestry.tsv", results.write_shares, painting, totals)
-            files.write("anc.vcf.gz", peer_files.write_flare, painting)
-            files.write("msp.tsv", peer_files.write_segments, painting)
-            files.write("fb.tsv", peer_files.write_posteriors, painting)
+        painting = library.paint(
+            study,
+            Path(output, "checkpoints"),
+            generations=generations,
+            miscopying=miscopying,
+            watch=show,
+            threads=threads,
+            workers=workers,
+        )
+        show("Writing")
+        files, totals = run.files, results.totals_of(painting)
+        files.write("tracts.tsv", results.write_tracts, painting)
+        files.write("ancestry.tsv", results.write_shares, painting, totals)
+        files.write("anc.vcf.gz", peer_files.write_flare, painting)
+        files.write("msp.tsv", peer_files.write_segments, painting)
+        files.write("fb.tsv", peer_files.write_posteriors, painting)
+        if not study.phased:
             files.write("dosages.tsv", peer_files.write_dosages, painting)
-            resumed = f"{painting.resumed:,} pieces were read from checkpoints."
-            run.finish(
-                painting_report(painting, totals, command=command_line()),
-                results.summary(painting, totals),
-                settings={"generations": generations, "miscopying": miscopying},
-                warnings=results.warnings(painting, totals),
-                notes=[*study.notes, *[resumed] * bool(painting.resumed)],
-                **results.facts(painting),
-            )
-        painting.discard()
+        resumed = f"{painting.resumed:,} pieces were read from checkpoints."
+        run.finish(
+            painting_report(painting, totals, command=command_line()),
+            results.summary(painting, totals),
+            settings={"generations": generations, "miscopying": miscopying},
+            warnings=results.warnings(painting, totals),
+            notes=[*study.notes, *[resumed] * bool(painting.resumed)],
+            **results.facts(painting),
+        )
+    painting.discard()

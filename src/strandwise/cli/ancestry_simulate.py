@@ -10,7 +10,14 @@ import click
 
 from strandwise.errors import InputError
 
-from .common import command_line, folder_options, progress
+from .common import (
+    MAP_ROLES,
+    POPULATION_ROLES,
+    columns_option,
+    command_line,
+    folder_options,
+    progress,
+)
 from .folder_run import folder_run
 
 if TYPE_CHECKING:
@@ -118,7 +125,9 @@ def _write(simulation: "Simulation", files: "ResultsFolder", structure_file: Pat
 @click.option("--mutation", type=float, metavar="X", help="For a SNP and gamete. Default: 0.")
 @click.option("--founders", metavar="VCF", help="Draw the founders from these phased genotypes.")
 @click.option("--populations", metavar="FILE", help="The founders' populations, one a region.")
+@columns_option("populations", POPULATION_ROLES)
 @click.option("--map", metavar="FILE", help="A genetic map. Default: 1 cM a Mb.")
+@columns_option("map", MAP_ROLES)
 @folder_options("Default: a new one, which run.json records.")
 def simulate(output: str, seed: int | None, threads: int | None, **options: Any) -> None:
     """Simulate people who move and mix on a grid, and write their genotypes and true ancestry.
@@ -153,13 +162,17 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
         if options["founders"]:
             founders = read_genotypes(options["founders"])
             founders = with_populations(
-                founders, read_populations(options["populations"], founders.samples)
+                founders,
+                read_populations(
+                    options["populations"], founders.samples, columns=options["populations_columns"]
+                ),
             )
             regions = len(set(founders.populations or ()) - {""})
         simulation = library.simulate(
             _scenario(options, regions),
             founders=founders,
-            genetic_map=read_genetic_map(options["map"]) if options["map"] else None,
+            genetic_map=options["map"]
+            and read_genetic_map(options["map"], columns=options["map_columns"]),
             seed=secrets.randbelow(2**32) if seed is None else seed,
             watch=show,
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .common import folder_options, options_of
+from .common import BED_ROLES, TSS_ROLES, columns_option, folder_options, options_of
 
 _MOST_STATES = 200
 
@@ -23,8 +23,12 @@ def _state_counts(context: click.Context, parameter: click.Parameter, text: str)
     return sorted({count for span in spans for count in span})
 
 
-_tss_option = click.option(
-    "--tss", metavar="FILE", help="Transcription starts: BED, GFF or ChromHMM's anchors."
+_target_options = options_of(
+    columns_option("annotation", BED_ROLES),
+    click.option(
+        "--tss", metavar="FILE", help="Transcription starts: BED, GFF or ChromHMM's anchors."
+    ),
+    columns_option("tss", TSS_ROLES),
 )
 _segmenting_options = options_of(
     click.option(
@@ -40,7 +44,7 @@ _segmenting_options = options_of(
         metavar="BED",
         help="Also give enrichments in it.",
     ),
-    _tss_option,
+    _target_options,
 )
 
 
@@ -56,7 +60,9 @@ def chromatin() -> None:
 
 @chromatin.command()
 @click.argument("table")
+@columns_option("table", "cell, mark, file, control")
 @click.option("--sizes", required=True, metavar="FILE", help="Each chromosome's name and length.")
+@columns_option("sizes", "chrom, size")
 @click.option("--folder", metavar="DIR", help="Where the table's files are. Default: beside it.")
 @click.option(
     "--bin-size", type=click.IntRange(1, 10**9), default=200, metavar="N", help="Default: 200."
@@ -69,10 +75,10 @@ def chromatin() -> None:
     help="From a read's 5' end to its fragment's middle. Default: 100.",
 )
 @click.option("--p-value", type=float, default=1e-4, metavar="P", help="Default: 0.0001.")
-@click.option("--peaks", is_flag=True, help="BED files hold peaks, and not reads.")
+@click.option("--peaks", is_flag=True, help="BED files hold peaks, even if they overlap.")
 @folder_options(None)
 def binarize(**options: Any) -> None:
-    """Turn reads (BED or BAM), peaks or bigWig signals into bins.
+    """Turn reads (BED, BAM, CRAM), peaks or read counts (bigWig, bedGraph, WIG) into bins.
 
     Each row of TABLE is a cell type, a mark, a file and perhaps a control's file.
 
@@ -141,7 +147,7 @@ def segment(**options: Any) -> None:
 @chromatin.command()
 @click.argument("segments")
 @click.argument("annotations", nargs=-1)
-@_tss_option
+@_target_options
 @folder_options(None)
 def enrich(**options: Any) -> None:
     """Give each state's fold enrichment in ANNOTATIONS (BED files or folders of them).

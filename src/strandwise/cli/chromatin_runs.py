@@ -2,8 +2,7 @@
 
 import dataclasses
 import itertools
-import shutil
-import tempfile
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from strandwise import chromatin
 from strandwise.chromatin import report, segmentation
 from strandwise.chromatin.enrichment import named_segments
 from strandwise.chromatin.model import ChromatinModel, state_names
+from strandwise.data.sequences import listed
 from strandwise.errors import ImpossibleSequenceError, InputError
 from strandwise.formats.bed import read_anchors, read_bed
 from strandwise.formats.files.results_folder import ResultsFolder, earlier_record
@@ -31,38 +31,47 @@ _USUAL_BIN_SIZE = 200
 
 
 def binarize(table: str, sizes: str, folder: str | None, output: str, **options: Any) -> None:
-    experiments = read_mark_table(table, folder or Path(table).parent)
-    binarizer, shares, written = chromatin.Binarizer(read_sizes(sizes), **options), {}, []
-    marks = sorted({own.mark for own in experiments})
+    experiments = read_mark_table(table, folder or Path(table).parent, options.pop("table_columns"))
+    lengths = read_sizes(sizes, options.pop("sizes_columns"))
+    binarizer, shares = chromatin.Binarizer(lengths, **options), {}
+    marks, cells = sorted({own.mark for own in experiments}), [own.cell for own in experiments]
     inputs = [table, sizes, *(path for own in experiments for path in own[2:])]
-    # Which chromosomes have reads, and so which files there will be, is known only at the end.
-    with progress() as show, tempfile.TemporaryDirectory() as scratch:
-        for cell in dict.fromkeys(own.cell for own in experiments):
+    # Only the chromosomes that have reads get their file.
+    names = [_binarized_name(cell, name) for cell in set(cells) for name in lengths]
+    with folder_run(output, names, inputs) as run, progress() as show:
+        for cell in dict.fromkeys(cells):
             show(f"Working on {cell}")
             present, bins = np.zeros(len(marks)), 0
             for name, values in binarizer.binarized(
                 [own for own in experiments if own.cell == cell], marks
             ):
-                written.append(Path(scratch, f"{file_stem(cell)}_{file_stem(name)}_binary.txt.gz"))
-                binarized.write_bins(Binarized(written[-1], cell, name, marks), values)
+                path = run.files[_binarized_name(cell, name)]
+                binarized.write_bins(Binarized(path, cell, name, marks), values)
                 present += np.where(values[:, 0] == binarized.MISSING, np.nan, values.sum(axis=1))
                 bins += values.shape[1]
             shares[cell] = present / bins
-        with folder_run(output, [path.name for path in written], inputs) as run:
-            for path in written:
-                shutil.move(path, run.files[path.name])
-            answer = (
-                f"Binarized {len(marks):,} mark(s) in {len(shares):,} cell type(s), in bins of "
-                f"{binarizer.bin_size:,} bases."
-            )
-            notes = binarizer.notes()
-            page = report.binarized_report(shares, marks, answer, notes, command=command_line())
-            settings = {name: value for name, value in options.items() if name != "threads"}
-            run.finish(page, answer, settings=settings, notes=notes)
+        answer = (
+            f"Binarized {len(marks):,} mark(s) in {len(shares):,} cell type(s), in bins of "
+            f"{binarizer.bin_size:,} bases."
+        )
+        notes = binarizer.notes()
+        page = report.binarized_report(shares, marks, answer, notes, command=command_line())
+        settings = {name: value for name, value in options.items() if name != "threads"}
+        run.finish(page, answer, settings=settings, notes=notes)
+
+
+def _binarized_name(cell: str, chromosome: str) -> str:
+    return f"{file_stem(cell)}_{file_stem(chromosome)}_binary.txt.gz"
 
 
 def _bin_size(given: int | None, input_dir: str, model: int | None) -> tuple[int, list[str]]:
-    settings = earlier_record(Path(input_dir)).get("settings")
+    record = earlier_record(Path(input_dir))
+    settings, older = record.get("settings"), record.get("files_of_earlier_runs", ())
+    if stale := [name for name in older if "_binary" in name and Path(input_dir, name).exists()]:
+        raise InputError(
+            f"{input_dir} has files of an earlier `binarize`, whose bin size is unknown: "
+            f"{listed(stale)}; binarize again, or move them"
+        )
     recorded = settings.get("bin_size") if isinstance(settings, dict) else None
     sources = {"--bin-size": given, f"{input_dir}'s run.json": recorded, "the model": model}
     known = {source: size for source, size in sources.items() if type(size) is int}
@@ -81,6 +90,8 @@ class _Targets:
 
     annotations: Sequence[str]
     tss: str | None
+    annotation_columns: dict[str, str]
+    tss_columns: dict[str, str]
 
     def __post_init__(self) -> None:
         self.paths = [
@@ -91,8 +102,11 @@ class _Targets:
         names = [path.name.removesuffix(".gz").removesuffix(".bed") for path in self.paths]
         if len({*names, "state", "genome_percent"}) < len(names) + 2:
             names = [f"{number}_{name}" for number, name in enumerate(names, start=1)]
-        self._beds = {name: read_bed(path) for name, path in zip(names, self.paths, strict=True)}
-        self._anchors = read_anchors(self.tss) if self.tss else None
+        self._beds = {
+            name: read_bed(path, columns=self.annotation_columns)
+            for name, path in zip(names, self.paths, strict=True)
+        }
+        self._anchors = read_anchors(self.tss, columns=self.tss_columns) if self.tss else None
 
     def enrichment(self, states: Sequence[str]) -> chromatin.Enrichment:
         return chromatin.Enrichment(states, self._beds, self._anchors)
@@ -110,6 +124,16 @@ def _segment_names(inputs: Sequence[Binarized], count: int) -> list[str]:
     return [
         f"{file_stem(cell)}_{count}_{kind}.bed" for cell in cells for kind in ("segments", "dense")
     ]
+
+
+def _for_other_models(counts: Sequence[int]) -> Callable[[str], bool]:
+    """Whether a file is of a model with another number of states, and so is still true."""
+
+    def is_other(name: str) -> bool:
+        found = re.search(r"_(\d+)(_segments|_dense)?\.\w+$", name)
+        return found is not None and int(found[1]) not in counts
+
+    return is_other
 
 
 def _segmented(
@@ -155,14 +179,13 @@ def learn(
     states: list[int],
     training_bins: int,
     bin_size: int | None,
-    annotations: Sequence[str],
-    tss: str | None,
     output: str,
     seed: int | None,
     threads: int | None,
     **options: Any,
 ) -> None:
-    inputs, targets, seed = list_binarized(input_dir), _Targets(annotations, tss), seed or 0
+    targets = _Targets(*(options.pop(field.name) for field in dataclasses.fields(_Targets)))
+    inputs, seed = list_binarized(input_dir), seed or 0
     (bin_size, notes), marks = _bin_size(bin_size, input_dir, None), inputs[0].marks
     targets.enrichment([]).check_names(own.chromosome for own in inputs)
     names = ["comparison.tsv"] * (len(states) > 1)
@@ -172,7 +195,11 @@ def learn(
             *(f"{kind}_{count}.txt" for kind in ("model", "emissions", "transitions")),
         ]
         names += _segment_names(inputs, count) + targets.names(f"_{count}")
-    with folder_run(output, names, [tss, *targets.paths]) as run, progress() as show:
+    others = _for_other_models(states)
+    with (
+        folder_run(output, names, [targets.tss, *targets.paths], keeps=others) as run,
+        progress() as show,
+    ):
         files = run.files
         show("Reading")
         data = chromatin.TrainingData(
@@ -235,21 +262,27 @@ def segment(
     model: str,
     input_dir: str,
     bin_size: int | None,
-    annotations: Sequence[str],
-    tss: str | None,
     output: str,
     threads: int | None,
+    **options: Any,
 ) -> None:
     saved, inputs, targets = (
         chromatin.load_model(model),
         list_binarized(input_dir),
-        _Targets(annotations, tss),
+        _Targets(**options),
     )
     bin_size, notes = _bin_size(bin_size, input_dir, saved.bin_size)
     saved, count = dataclasses.replace(saved, bin_size=bin_size), saved.hmm.n_states
     targets.enrichment([]).check_names(own.chromosome for own in inputs)
     names = [*_segment_names(inputs, count), *targets.names(f"_{count}")]
-    with folder_run(output, names, [model, tss, *targets.paths]) as run, progress() as show:
+    files = [model, targets.tss, *targets.paths]
+    # Another cell type's segments stand by themselves.
+    with (
+        folder_run(
+            output, names, files, keeps=lambda name: not name.endswith(f"_{count}.tsv")
+        ) as run,
+        progress() as show,
+    ):
         enrichment = _segmented(saved, inputs, targets, run.files, threads, show)
         answer = (
             f"Segmented {len({own.cell for own in inputs}):,} cell type(s) into {count} states, "
@@ -260,13 +293,11 @@ def segment(
         run.finish(page, answer, settings={"bin_size": bin_size}, notes=notes)
 
 
-def enrich(
-    segments: str, annotations: Sequence[str], tss: str | None, output: str, threads: int | None
-) -> None:
-    if not (annotations or tss):
+def enrich(segments: str, output: str, threads: int | None, **options: Any) -> None:
+    if not (options["annotations"] or options["tss"]):
         raise InputError("give some annotation BED files, or --tss")
-    targets = _Targets(annotations, tss)
-    with folder_run(output, targets.names(""), [segments, tss, *targets.paths]) as run:
+    targets = _Targets(**options)
+    with folder_run(output, targets.names(""), [segments, targets.tss, *targets.paths]) as run:
         states, parts = named_segments(read_bed(segments))
         found = targets.enrichment(states)
         for part in parts:

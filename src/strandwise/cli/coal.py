@@ -10,7 +10,9 @@ import click
 from strandwise.errors import InputError
 
 from .common import (
+    BED_ROLES,
     Numbers,
+    columns_option,
     command_line,
     folder_options,
     options_of,
@@ -126,7 +128,7 @@ def coal() -> None:
 )
 @_fit_options
 def split(alignments: tuple[str, ...], **options: Any) -> None:
-    """Date the split of two species from their ALIGNMENT (MAF or FASTA).
+    """Date the split of two species from their ALIGNMENT (MAF, FASTA, PHYLIP...).
 
     \b
     Example:
@@ -196,6 +198,8 @@ def ils(alignments: tuple[str, ...], **options: Any) -> None:
     metavar="BED",
     help="The VCF's callable regions. With several, those they share.",
 )
+@click.option("--exclude", multiple=True, metavar="BED", help="Regions of the VCF to leave out.")
+@columns_option("mask", BED_ROLES)
 @click.option("--sample", metavar="NAME", help="Which sample of a VCF.")
 @click.option(
     "--haplotypes",
@@ -226,7 +230,7 @@ def ils(alignments: tuple[str, ...], **options: Any) -> None:
 )
 @_fit_options
 def history(inputs: tuple[str, ...], **options: Any) -> None:
-    """Population size through time, from one diploid genome: VCF, psmcfa or multihetsep.
+    """Population size through time, from one diploid genome: VCF, BCF, psmcfa, multihetsep.
 
     \b
     Example:
@@ -236,8 +240,10 @@ def history(inputs: tuple[str, ...], **options: Any) -> None:
     from strandwise.coalescent import estimate_history, read_diploid, results, words
     from strandwise.coalescent.history_report import history_report
 
-    with _run(["history.tsv", "history.psmc"], [*inputs, *options["mask"]], options) as run:
-        reading = {name: options[name] for name in ("sample", "haplotypes", "bin_size", "threads")}
+    files = [*inputs, *options["mask"], *options["exclude"]]
+    with _run(["history.tsv", "history.psmc"], files, options) as run:
+        names = ("exclude", "mask_columns", "sample", "haplotypes", "bin_size", "threads")
+        reading = {name: options[name] for name in names}
         genome = read_diploid(inputs, masks=options["mask"], **reading)
         result = estimate_history(
             genome,

@@ -8,15 +8,20 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import click
 
+from strandwise.errors import NamedColumns
+from strandwise.messages import with_collected
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 Item = TypeVar("Item")
 
+POPULATION_ROLES, MAP_ROLES = "sample, population", "chrom, position, cm"
+BED_ROLES, TSS_ROLES = "chrom, start, end, name", "chrom, start, end, position, strand"
 _LOG_SECONDS = 30.0
 _log = logging.getLogger("strandwise")
 say = _log.warning
@@ -32,11 +37,6 @@ def _set_quiet(context: click.Context, parameter: click.Parameter, quiet: bool) 
     _log.addHandler(handler)
     context.call_on_close(lambda: _log.removeHandler(handler))
     context.meta["quiet"] = quiet
-
-
-def warn(message: str) -> None:
-    """Say something that changes what the result means, even with --quiet."""
-    _log.error(message)
 
 
 def threads_option(command: Command) -> Command:
@@ -89,6 +89,21 @@ class Numbers(click.ParamType):  # type: ignore[type-arg]
                 param,
                 ctx,
             )
+
+
+def columns_option(table: str, roles: str) -> Callable[[Command], Command]:
+    """--TABLE-columns, which says what a table's header and values leave unclear."""
+    flag = f"--{table}-columns"
+
+    def named(context: click.Context, parameter: click.Parameter, text: str) -> NamedColumns:
+        pairs = [part.partition("=") for part in text.split(",") if part]
+        if not all(name for _, _, name in pairs):
+            raise click.BadParameter(f"write ROLE=NAME or ROLE=NUMBER; the roles are {roles}.")
+        columns = {role.strip().lower(): name.strip() for role, _, name in pairs}
+        return NamedColumns(f"{flag} ROLE=NAME", columns)
+
+    text = f"Name or number its columns: {roles}."
+    return click.option(flag, default="", metavar="ROLE=NAME,..", callback=named, help=text)
 
 
 def species_option(text: str) -> Callable[[Command], Command]:
@@ -181,19 +196,21 @@ def write_page(path: Path, html: str) -> None:
 
 @contextlib.contextmanager
 def single_result(
-    output: str, report: str | None, inputs: Iterable[str | None]
+    output: str, report: str | None, inputs: Sequence[str | None]
 ) -> Iterator[tuple[TextIO, Callable[[str], None] | None]]:
     """The stream for a command's one result, and if a report is wanted, what writes it."""
-    from strandwise.formats.files.writing import open_output, staged
+    from strandwise.formats.files.drafts import staged
+    from strandwise.formats.files.writing import open_output
 
     with staged([output, report], inputs=inputs) as (draft, page), open_output(draft) as stream:
         yield stream, page and functools.partial(write_page, page)
 
 
 def conclude(summary: str, *, warnings: Iterable[str] = (), notes: Iterable[str] = ()) -> None:
-    """A command's last words."""
+    """A command's last words. Warnings are said even with --quiet."""
+    said = with_collected(warnings, notes)
     say(summary)
-    for warning in warnings:
-        warn(warning)
-    for note in notes:
+    for warning in said.warnings:
+        _log.error(warning)
+    for note in said.notes:
         say(note)

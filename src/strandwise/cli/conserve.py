@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .common import Numbers, command_line, folder_options, progress
+from .common import BED_ROLES, Numbers, columns_option, command_line, folder_options, progress
 from .folder_run import folder_run
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ def _fitted(
     choose, sites = None, "columns, conserved ones too, so it is not strictly neutral"
     if options["neutral"]:
         choose, sites = (
-            conservation.in_regions(read_bed(options["neutral"]), store),
+            conservation.in_regions(
+                read_bed(options["neutral"], columns=options["neutral_columns"]), store
+            ),
             "columns of the neutral regions",
         )
     elif options["annotation"]:
@@ -47,6 +49,7 @@ def _fitted(
 @click.option("--tree", metavar="NEWICK|FILE", help="Or fit one on this tree.")
 @click.option("--annotation", metavar="FILE", help="Fit it on these genes' fourfold sites.")
 @click.option("--neutral", metavar="BED", help="Fit it on these regions.")
+@columns_option("neutral", BED_ROLES)
 @click.option("--reference", metavar="SPECIES", help="Default: the first block's first.")
 @click.option(
     "--target-coverage", type=float, metavar="X", help="The share conserved. Default: estimated."
@@ -71,7 +74,7 @@ def _fitted(
 def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **options: Any) -> None:
     """Score conservation, and call conserved elements.
 
-    An ALIGNMENT is MAF or FASTA.
+    An ALIGNMENT is MAF, FASTA, PHYLIP, Clustal, Stockholm or Nexus.
 
     \b
     Example:
@@ -120,7 +123,7 @@ def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **op
         files, show = run.files, stack.enter_context(progress())
         show("Reading")
         placers = list(dict.fromkeys([reference, *shape.species])) if reference else ()
-        alignment = read_alignment(alignments, placers, first_copies=True)
+        alignment = read_alignment(alignments, placers, first_copies=True, known=shape.species)
         store = stack.enter_context(conservation.stored(alignment, shape.species, reference))
         notes, warnings = store.notes, []
         if tree:

@@ -7,11 +7,13 @@ from pathlib import Path
 import click
 
 from .common import (
+    BED_ROLES,
+    TSS_ROLES,
     announced,
+    columns_option,
     command_line,
     conclude,
     progress,
-    say,
     shared_options,
     write_page,
 )
@@ -41,6 +43,7 @@ def cpg() -> None:
 @click.option("--region", metavar="NAME[:START-END]", help="Only islands that overlap it; from 1.")
 @click.option("--posterior", metavar="FILE.bw", help="Write each base's island probability.")
 @click.option("--tss", metavar="FILE", help="Mark promoter islands by these starts (BED or GFF).")
+@columns_option("tss", TSS_ROLES)
 @click.option(
     "--promoter-distance",
     type=click.IntRange(0, 10**9),
@@ -60,6 +63,7 @@ def call(
     region: str | None,
     posterior: str | None,
     tss: str | None,
+    tss_columns: dict[str, str],
     promoter_distance: int,
     min_length: int | None,
     bed6: bool,
@@ -75,7 +79,8 @@ def call(
       strandwise cpg call examples/human_chr20.fa.gz -o islands.bed --report islands.html
     """
     from strandwise.cpg import call_islands, load_model, results
-    from strandwise.formats.files.writing import open_output, staged
+    from strandwise.formats.files.drafts import staged
+    from strandwise.formats.files.writing import open_output
     from strandwise.formats.genome import read_genome, read_region
     from strandwise.formats.tracks.writing import Track, is_bedgraph_name
 
@@ -90,7 +95,7 @@ def call(
         if tss is not None:
             from strandwise.formats.bed import read_transcription_starts
 
-            starts = read_transcription_starts(tss)
+            starts = read_transcription_starts(tss, columns=tss_columns)
         record, part = (None, None) if region is None else read_region(genome, region)
         calls = call_islands(
             announced(read_genome(genome) if record is None else [record], show),
@@ -119,9 +124,15 @@ def call(
 @cpg.command()
 @click.argument("genome")
 @click.option("--islands", "--labels", metavar="FILE", help="Known islands, as BED.")
+@columns_option("islands", BED_ROLES)
 @shared_options("the model")
 def train(
-    genome: str, islands: str | None, output: str, report: str | None, threads: int | None
+    genome: str,
+    islands: str | None,
+    islands_columns: dict[str, str],
+    output: str,
+    report: str | None,
+    threads: int | None,
 ) -> None:
     """Fit an island model to GENOME, for `cpg call --model`.
 
@@ -133,12 +144,12 @@ def train(
     """
     from strandwise.cpg import results, train_model
     from strandwise.formats.bed import read_bed
-    from strandwise.formats.files.writing import staged
+    from strandwise.formats.files.drafts import staged
     from strandwise.formats.genome import read_genome
 
     outputs = staged([output, report], inputs=[genome, islands])
     with outputs as (model_path, report_path), progress() as show:
-        known = None if islands is None else read_bed(islands)
+        known = None if islands is None else read_bed(islands, columns=islands_columns)
         model = train_model(announced(read_genome(genome), show), known, threads=threads)
         files = [Path(name).name for name in (genome, islands) if name]
         dataclasses.replace(model, trained_on={"files": files, **model.trained_on}).save(model_path)
@@ -146,5 +157,5 @@ def train(
             from strandwise.cpg.report import training_report
 
             write_page(report_path, training_report(model, command=command_line()))
-    for line in results.training_summary(model):
-        say(line)
+    summary, *losses = results.training_summary(model)
+    conclude(summary, warnings=losses)

@@ -95,7 +95,7 @@ def chain(
 def distance(
     alignments: tuple[str, ...], model: str, output: str, report: str | None, **options: Any
 ) -> None:
-    """Substitutions a site between each pair of an ALIGNMENT (FASTA or MAF).
+    """Substitutions a site between each pair of an ALIGNMENT (FASTA, MAF, PHYLIP...).
 
     \b
     Example:
@@ -146,7 +146,7 @@ def fit(
     report: str | None,
     threads: int | None,
 ) -> None:
-    """Fit substitution rates and branch lengths to an ALIGNMENT (FASTA or MAF).
+    """Fit substitution rates and branch lengths to an ALIGNMENT (FASTA, MAF, PHYLIP...).
 
     \b
     Example:

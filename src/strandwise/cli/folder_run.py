@@ -1,11 +1,13 @@
 """What all commands with a folder of results share: the report, `run.json` and the last words."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+
+from strandwise.messages import with_collected
 
 from .common import command_line, conclude, say, write_page
 
@@ -33,21 +35,19 @@ class FolderRun(NamedTuple):
     ) -> None:
         """`warnings` change what the result means. `notes` say what was left out or assumed."""
         write_page(self.files[_REPORT], page)
-        self.words.update(
-            summary=summary, warnings=list(warnings), notes=[*notes, *self.files.notes]
-        )
+        self.words.update(summary=summary, **with_collected(warnings, notes)._asdict())
         self.files.record(command_line(), seed=seed, settings=settings, **self.words, **facts)
 
 
 @contextlib.contextmanager
 def folder_run(
-    output: str, names: Iterable[str], inputs: Iterable["PathLike | None"]
+    output: str, names: Iterable[str], inputs: Sequence["PathLike | None"], **options: Any
 ) -> Iterator[FolderRun]:
     """The results take effect, and are announced, only if the block succeeds."""
     from strandwise.formats.files.results_folder import results_folder
 
     analysis = click.get_current_context().command_path.removeprefix("strandwise ")
-    with results_folder(output, analysis, [*names, _REPORT], inputs=inputs) as files:
+    with results_folder(output, analysis, [*names, _REPORT], inputs=inputs, **options) as files:
         yield (run := FolderRun(files, {}))
     conclude(**run.words)
     say(f"The report is {Path(output, _REPORT)}")

@@ -52,7 +52,8 @@ def _found_genes(
     save_model: str | None = None,
 ) -> Iterator[Callable[["Predictions"], None]]:
     """Checks the outputs' names first, and gives the function that writes them all."""
-    from strandwise.formats.files.writing import open_output, staged
+    from strandwise.formats.files.drafts import staged
+    from strandwise.formats.files.writing import open_output
 
     written: list[Predictions] = []
 
@@ -163,7 +164,8 @@ def train(
       strandwise genes train genome.fa annotation.gff3 -o species.json
     """
     from strandwise.formats.annotation import read_annotation_of
-    from strandwise.formats.files.writing import open_output, staged
+    from strandwise.formats.files.drafts import staged
+    from strandwise.formats.files.writing import open_output
     from strandwise.formats.genome import read_genome
     from strandwise.formats.tables.writing import write_columns
     from strandwise.genes import train_eukaryote_model

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from strandwise.errors import InputError
+from strandwise.errors import InputError, NamedColumns
 
 from .common import command_line, folder_options, options_of, progress
 from .folder_run import folder_run
@@ -20,10 +20,12 @@ _COLUMNS = {
     "p": "p-values",
     "log10p": "-log10 p",
     "z": "z-values",
+    "chisq": "chi-squares",
     "beta": "effects",
+    "or": "odds ratios",
     "se": "standard errors",
 }
-_FOR_GENOTYPES = ("phenotype_column", "covariates", "covariate_columns")
+_FOR_GENOTYPES = ("phenotype_column", "covariates", "covariate_columns", "sample_column")
 _FOR_TABLES = (*(f"{role}_column" for role in _COLUMNS), "test", "study")
 
 
@@ -38,12 +40,10 @@ _column_options = options_of(
 def _refuse_unused(source: str, options: dict[str, Any]) -> None:
     from strandwise.formats.variants.plink import is_plink
 
-    if is_plink(source) != bool(options["phenotype"]):
-        raise InputError(
-            f"{source} holds genotypes, so give --phenotype"
-            if is_plink(source)
-            else f"--phenotype is for PLINK genotypes (.bed, .bim and .fam), not {source}"
-        )
+    if options["phenotype"] is None and is_plink(source):
+        raise InputError(f"{source} holds genotypes, so give --phenotype")
+    if options["phenotype"] is None and options["case_control"] is not None:
+        raise InputError("--case-control and --quantitative are for genotypes with --phenotype")
     needs = (
         dict.fromkeys(_FOR_TABLES, "summary statistics")
         if options["phenotype"]
@@ -60,29 +60,33 @@ def _run_tests(
     source: str, options: dict[str, Any], show: Callable[[str], None]
 ) -> tuple["Tests", list[str]]:
     from strandwise.formats.tables.phenotypes import read_covariates, read_phenotype
-    from strandwise.formats.variants.plink import read_plink
+    from strandwise.formats.variants.genotypes import read_genotypes
     from strandwise.gwas.association import associate
 
-    genotypes = read_plink(source)
-    trait = read_phenotype(options["phenotype"], genotypes.samples, options["phenotype_column"])
-    names, values, notes = [], None, [*genotypes.notes, *trait.notes]
+    genotypes, named = read_genotypes(source), options["sample_column"]
+    columns = NamedColumns("--sample-column", {"sample": named} if named else {})
+    trait = read_phenotype(
+        options["phenotype"],
+        genotypes.samples,
+        options["phenotype_column"],
+        case_control=options["case_control"],
+        columns=columns,
+    )
+    covariates = None
     if options["covariates"]:
         chosen = [name.strip() for name in (options["covariate_columns"] or "").split(",") if name]
-        covariates = read_covariates(options["covariates"], genotypes.samples, chosen)
-        names, values, notes = (
-            list(covariates.names),
-            covariates.values,
-            [*notes, *covariates.notes],
+        covariates = read_covariates(
+            options["covariates"], genotypes.samples, chosen, columns=columns
         )
     tests = associate(
         genotypes,
         trait.values,
-        values,
-        covariate_names=names,
+        covariates and covariates.values,
+        covariate_names=covariates.names if covariates else (),
         threads=options["threads"],
         watch=show,
     )
-    return tests, notes
+    return tests, list(genotypes.notes)
 
 
 @click.command()
@@ -121,18 +125,24 @@ def _run_tests(
 )
 @click.option("--study", metavar="NAME", help="Which study of a GWAS-VCF.")
 @click.option(
-    "--phenotype", metavar="FILE", help="SUMSTATS is PLINK genotypes, to be tested against this."
+    "--phenotype", metavar="FILE", help="SUMSTATS is genotypes, to be tested against this."
 )
 @click.option(
     "--phenotype-column", metavar="NAME", help="Which phenotype, if the file has several."
 )
+@click.option(
+    "--case-control/--quantitative",
+    default=None,
+    help="Whether a phenotype of 0, 1 and 2 is PLINK's missing, control and case, or a count.",
+)
+@click.option("--sample-column", metavar="NAME", help="Of the phenotypes and the covariates.")
 @click.option("--covariates", metavar="FILE", help="Covariates of those tests.")
 @click.option("--covariate-columns", metavar="A,B", help="Which covariates. Default: all.")
 @folder_options(None)
 def gwas(source: str, output: str, **options: Any) -> None:
     """Find which hits of a GWAS are real.
 
-    SUMSTATS is summary statistics, in the columns of most programs, or PLINK genotypes.
+    SUMSTATS is summary statistics, in the columns of most programs, or genotypes (PLINK or VCF).
 
     \b
     Examples:

@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from .common import Command, shared_options
+from .common import BED_ROLES, Command, columns_option, shared_options
 
-_SHARED = ("model", "data", "columns", "output", "report", "threads")
+_SHARED = ("model", "data", "columns", "place_columns", "output", "report", "threads")
 
 
 @click.group()
 def hmm() -> None:
-    """Run a model of your own on FASTA or a table.
+    """Run a model of your own on FASTA, WIG or a table.
 
     A table has a row for each site. Optional columns place it: `sequence`, and `position` (from
     1) or `start` and `end` (as in BED).
@@ -24,6 +24,7 @@ def hmm() -> None:
 
 def _model_and_data(command: Command) -> Command:
     for decorator in (
+        columns_option("place", "chrom, position, start, end, distance"),
         click.option("--columns", metavar="A,B", help="The table's columns of values."),
         click.argument("data", nargs=-1, required=True),
         click.argument("model"),
@@ -113,6 +114,7 @@ def posterior(**options: Any) -> None:
     help="Default: baum-welch, which is plain counting if every site is labelled.",
 )
 @click.option("--labels", metavar="FILE", help="BED whose names are states or labels.")
+@columns_option("labels", BED_ROLES)
 @click.option("--others", metavar="NAME", help="The label of sites outside them. Default: unknown.")
 @click.option(
     "--pseudocounts", default="0", metavar="N|sqrt", help="Added to each count. Default: 0."

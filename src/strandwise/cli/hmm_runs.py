@@ -133,10 +133,12 @@ def _training_rules(
     }
 
 
-def _read_labels(run: ModelRun, group: list[Series], path: str, others: str | None) -> list[Any]:
+def _read_labels(
+    run: ModelRun, group: list[Series], path: str, others: str | None, columns: dict[str, str]
+) -> list[Any]:
     from strandwise.formats.bed import read_bed
 
-    annotation = read_bed(path)
+    annotation = read_bed(path, columns=columns)
     try:
         if elsewhere := annotation.count_elsewhere(run.files, "labels"):
             run.notes.append(f"{elsewhere:,} label(s) are on other sequences, and were not used.")
@@ -154,7 +156,9 @@ def train(run: ModelRun, labels: str | None, others: str | None, **options: Any)
     group = list(run.series())
     with run.arguments(group) as arguments:
         fit = run.model.fit(
-            labels=_read_labels(run, group, labels, others) if labels else None,
+            labels=_read_labels(run, group, labels, others, options["labels_columns"])
+            if labels
+            else None,
             on_iteration=lambda value: run.show(f"Training: log-likelihood {value:,.2f}"),
             **arguments | given | rules,
         )

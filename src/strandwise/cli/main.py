@@ -1,16 +1,13 @@
-"""The entry point, and how each kind of failure ends."""
+"""The commands, and how each kind of failure ends."""
 
-import gc
 import os
-import signal
 import sys
-import threading
-from typing import NoReturn
 
 import click
 
 from strandwise import __version__
 from strandwise.errors import InputError
+from strandwise.messages import collecting
 
 from .ancestry import ancestry
 from .chromatin import chromatin
@@ -24,7 +21,7 @@ from .hmm import hmm
 from .structure import structure
 from .topology import topology
 
-USER_ERROR, SYSTEM_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 1, 130, 141
+USER_ERROR, SYSTEM_ERROR, PIPE_CLOSED = 2, 1, 141
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -62,7 +59,10 @@ def _failed(message: str, status: int) -> int:
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit status."""
     try:
-        with strandwise.make_context("strandwise", list(arguments), obj=arguments) as context:
+        with (
+            collecting(),
+            strandwise.make_context("strandwise", list(arguments), obj=arguments) as context,
+        ):
             strandwise.invoke(context)
     except click.exceptions.Exit as finished:
         return finished.exit_code
@@ -74,8 +74,6 @@ def run(arguments: list[str]) -> int:
         return _failed(error.format_message() + hint, USER_ERROR)
     except InputError as error:
         return _failed(str(error), USER_ERROR)
-    except KeyboardInterrupt:
-        return _failed("interrupted; no file was left half written", INTERRUPTED)
     except BrokenPipeError:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -85,24 +83,3 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         return _failed(f"cannot write the result: {error.strerror or error}", SYSTEM_ERROR)
     return 0
-
-
-def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
-    """Ctrl-C is otherwise lost if it falls in one of the compiler's callbacks."""
-    if lost.exc_type is KeyboardInterrupt:
-        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
-    else:
-        sys.__unraisablehook__(lost)
-
-
-def main() -> NoReturn:
-    sys.unraisablehook = _interrupt_again
-    # BLAS's own threads would spin at start-up, ignore --threads and change the last digits.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A scheduler's request to stop cleans up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Imports make many lasting objects, and collecting among them is a fifth of a small run.
-    gc.set_threshold(200_000)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)

@@ -9,8 +9,9 @@ from strandwise.data.profile import Profile
 from strandwise.data.sequences import in_groups, listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError, ObservationError
+from strandwise.formats.files.drafts import staged
 from strandwise.formats.files.reading import display_name
-from strandwise.formats.files.writing import open_output, staged
+from strandwise.formats.files.writing import open_output
 from strandwise.formats.model_file import read_model_file
 from strandwise.formats.models.observations import read_observations
 from strandwise.hmm import StayOrRedraw
@@ -31,10 +32,11 @@ class ModelRun:
         data: tuple[str, ...] = (),
         columns: str | None = None,
         *,
+        place_columns: dict[str, str] | None = None,
         second_input: str | None = None,
         second_output: str | None = None,
     ) -> None:
-        self.stack = stack
+        self.stack, self._places = stack, place_columns
         outputs = staged([output, report, second_output], inputs=[model, *data, second_input])
         self.output, self._report, self.second_output = stack.enter_context(outputs)
         self.show = stack.enter_context(progress())
@@ -61,7 +63,8 @@ class ModelRun:
 
     def series(self) -> Iterator[Series]:
         for path in self.data:
-            for series in announced(read_observations(path, self.model, self.columns), self.show):
+            found = read_observations(path, self.model, self.columns, self._places)
+            for series in announced(found, self.show):
                 yield self._checked(series, path)
         if self._empty:
             self.notes.append(f"{len(self._empty):,} sequence(s) are empty: {listed(self._empty)}.")

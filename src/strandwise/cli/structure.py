@@ -34,8 +34,9 @@ def structure(
       strandwise structure -m mainparams -e extraparams -K 3 -o results/K3_run1
     """
     from strandwise.ancestry.structure import options_of, output, run_structure
+    from strandwise.formats.files.drafts import refuse_foreign, staged
     from strandwise.formats.files.reading import open_source
-    from strandwise.formats.files.writing import open_output, staged
+    from strandwise.formats.files.writing import open_output
     from strandwise.formats.structure.genotypes import read_structure
     from strandwise.formats.structure.parameters import Setting, read_parameters
 
@@ -48,6 +49,8 @@ def structure(
     options = options_of(given, seed=seed)
     wanted = {"f": True, "q": options.on("PRINTQHAT"), "ss": options.on("SITEBYSITE")}
     targets = [f"{options.output}_{suffix}" if on else None for suffix, on in wanted.items()]
+    for target in filter(None, targets):
+        refuse_foreign(Path(target), Path(f"{options.output}_f"))
     with staged(targets, inputs=[*files, options.input]) as drafts, progress() as show:
         with open_source(options.input) as source:
             data = read_structure(source, options.layout)

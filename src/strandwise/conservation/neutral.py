@@ -6,10 +6,10 @@ import numpy as np
 
 from strandwise.arrays import Booleans, Integers
 from strandwise.data.alignments import UNKNOWN
+from strandwise.data.chromosomes import Spellings
 from strandwise.data.genes import Gene
 from strandwise.data.intervals import Annotation
 from strandwise.data.sequences import no_shared_names
-from strandwise.data.spellings import Spellings
 from strandwise.data.trees import Tree
 from strandwise.errors import InputError
 from strandwise.evolution.fitting import TreeFit, fit_patterns

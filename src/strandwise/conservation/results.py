@@ -7,6 +7,7 @@ from typing import TextIO
 import numpy as np
 
 from strandwise.arrays import Floats
+from strandwise.data.intervals import MAX_BED_SCORE
 
 from .chain import LABELS, Settings
 from .scoring import Scored
@@ -56,8 +57,12 @@ class Totals:
         for number, (start, end, label, odds) in enumerate(
             rows, start=self.elements[part.chromosome] + 1
         ):
-            name = f"{part.chromosome}.{number}" + ".coding" * (LABELS[label] == "coding")
-            stream.write(f"{part.chromosome}\t{start}\t{end}\t{name}\t{round(odds)}\t.\n")
+            name, score = f"{part.chromosome}.{number}", min(max(round(odds), 0), MAX_BED_SCORE)
+            if score != round(odds):
+                name += f".lod={round(odds)}"
+            if LABELS[label] == "coding":
+                name += ".coding"
+            stream.write(f"{part.chromosome}\t{start}\t{end}\t{name}\t{score}\t.\n")
 
     def summary(self) -> str:
         coding = f", of which {self.coding_elements:,} look coding," * bool(

@@ -12,6 +12,7 @@ from strandwise.arrays import Booleans, Integers, distinct_columns
 from strandwise.data.alignments import GAP, UNKNOWN, Alignment, Block, Codes
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 PIECE = 2**20  # columns
 # Columns read on each side of a cut where no base is unaligned. Whatever they hold, a chain with
@@ -111,12 +112,11 @@ class Store:
         ):
             self._refuse(alignment, "the names of the species do not match")
         self.notes = list(alignment.notes)
-        self.notes += [f"Left out, since the tree lacks them: {listed(unplaced, 10)}."] * bool(
-            unplaced
-        )
-        self.notes += [f"In the tree, but not in the alignment: {listed(self.absent, 10)}."] * bool(
-            self.absent
-        )
+        if unplaced:
+            self.notes.append(warn(f"Left out, since the tree lacks them: {listed(unplaced, 10)}."))
+        if self.absent:
+            absent = listed(self.absent, 10)
+            self.notes.append(warn(f"In the tree, but not in the alignment: {absent}."))
 
     def _keep(self, block: Block) -> None:
         rows, start = block.rows(self.species), block.start

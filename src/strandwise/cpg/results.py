@@ -3,6 +3,7 @@
 from typing import TextIO
 
 from strandwise.data.sequences import listed
+from strandwise.messages import warn
 
 from .calling import Island, IslandCalls
 from .model import IslandModel
@@ -54,7 +55,9 @@ def notes(calls: IslandCalls) -> list[str]:
     if unknown:
         said.append(f"{unknown:,} bases are N or ambiguous, and count as missing.")
     if calls.starts_elsewhere:
-        said.append(f"{calls.starts_elsewhere:,} transcription starts are on other sequences.")
+        said.append(
+            warn(f"{calls.starts_elsewhere:,} transcription starts are on other sequences.")
+        )
     return said
 
 

@@ -8,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from strandwise.errors import InputError
+from strandwise.messages import warn
+
 BASES = "ACGT"
 UNKNOWN, GAP = 4, 5  # the codes after those of the bases
 Codes = NDArray[np.uint8]
@@ -33,12 +36,13 @@ class Block(NamedTuple):
 
 @dataclass(eq=False)
 class Alignment:
-    """`blocks` may be a stream that can be read once; the rest is complete when it has been."""
+    """`blocks` may be read as they are used; the rest is complete when they have been."""
 
     blocks: Iterable[Block]
     species: Sequence[str] = ()  # those asked for, if any
     seen: dict[str, None] = field(default_factory=dict)  # all in the files, in order
     left_out: Counter[str] = field(default_factory=Counter)  # blocks, by reason
+    _used: bool = field(default=False, init=False, repr=False)
 
     @classmethod
     def of(cls, species: Sequence[str], *pieces: Codes) -> "Alignment":
@@ -50,10 +54,15 @@ class Alignment:
         return cls(blocks, tuple(species), dict.fromkeys(species))
 
     def __iter__(self) -> Iterator[Block]:
-        return iter(self.blocks)
+        blocks = iter(self.blocks)
+        if blocks is self.blocks and self._used:
+            raise InputError("this alignment's blocks are a used-up iterator; give a list of them")
+        self._used = True
+        return blocks
 
     @property
     def notes(self) -> list[str]:
         return [
-            f"Left out: blocks that {reason}: {count:,}." for reason, count in self.left_out.items()
+            warn(f"Left out: blocks that {reason}: {count:,}.")
+            for reason, count in self.left_out.items()
         ]

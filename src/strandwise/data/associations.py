@@ -13,7 +13,7 @@ from scipy.special import erfc, log_ndtr, ndtri, ndtri_exp
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
 
-from .sequences import name_key
+from .chromosomes import name_key, plink_codes
 
 MAX_CHROMOSOMES = 500_000
 MAX_POSITION = 10**12
@@ -57,6 +57,12 @@ def _numbered(chromosomes: pl.Series) -> tuple[list[str], Integers]:
         )
     # pandas writes 1 as 1.0 in a column that has a missing value.
     names = [re.sub(r"^(\d+)\.0$", r"\1", name) for name in spellings]
+    keys = set(map(name_key, names))
+    if "x" in keys and "24" not in keys:  # files joined from two programs
+        names = [
+            "X" if kind == "x" else name
+            for name, kind in zip(names, map(plink_codes(names).get, names), strict=True)
+        ]
     first = {name_key(name): name for name in reversed(names)}
     numbers = {key: number for number, key in enumerate(sorted(first, key=_natural))}
     by_spelling = np.array([numbers[name_key(name)] for name in names], np.int32)

@@ -1,6 +1,6 @@
 """Genetic positions along chromosomes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 
-from .sequences import name_key
+from .chromosomes import name_key, non_autosomes, plink_codes
 
 BASES_A_CENTIMORGAN = 1e6  # the human average
 
@@ -30,8 +30,15 @@ class ChromosomeMap(NamedTuple):
 class GeneticMap:
     chromosomes: Mapping[str, ChromosomeMap]  # by `name_key`; "" if the file names none
 
-    def get(self, name: str) -> ChromosomeMap | None:
-        return self.chromosomes.get(name_key(name))
+    def get(self, name: str, among: Collection[str] = ()) -> ChromosomeMap | None:
+        """X finds PLINK's 23, and 23 finds X, unless the names it is `among` have both."""
+        if (key := name_key(name)) in self.chromosomes:
+            return self.chromosomes[key]
+        if "x" not in (plink_codes([name]) | non_autosomes([name])).values():
+            return None
+        xs = plink_codes(self.chromosomes) | non_autosomes(self.chromosomes)
+        others = {own for own, kind in xs.items() if kind == "x"} - {*map(name_key, among)}
+        return self.chromosomes[max(others)] if others else None
 
 
 def looks_like_morgans(bases: float, centimorgans: float) -> bool:

@@ -1,7 +1,8 @@
 """Genotypes of any ploidy and any number of alleles, at one bit for each allele and copy."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Floats, Integers, Words
+from strandwise.arrays import Booleans, Floats, Integers, Words
 from strandwise.errors import InputError
 
 from .sequences import listed
@@ -68,6 +69,20 @@ def carriers_of(calls: Integers, sizes: Integers) -> Words:
         has = sizes > allele
         carriers[starts[has] + allele] = pack((calls if has.all() else calls[has]) == allele)
     return carriers
+
+
+def numbered_alleles(values: Iterable[Floats], names: Sequence[str]) -> tuple[Integers, Markers]:
+    """Calls and markers, from each locus's (samples, copies) of allele values or NaN."""
+    calls, alleles = [], []
+    for name, own in zip(names, values, strict=True):
+        if len(distinct := np.unique(own[~np.isnan(own)])) > MAX_ALLELES:
+            raise InputError(
+                f"locus {name} has {len(distinct):,} alleles, and the limit is {MAX_ALLELES:,}"
+            )
+        calls.append(np.where(np.isnan(own), NO_CALL, distinct.searchsorted(own)).astype(np.int16))
+        alleles.append([f"{value:.0f}" for value in distinct.tolist()] or ["."])
+    offsets = np.cumsum([0, *map(len, alleles)])
+    return np.array(calls), Markers(names, [one for own in alleles for one in own], offsets)
 
 
 def refuse_duplicates(samples: Sequence[str], place: str = "") -> None:
@@ -156,6 +171,19 @@ class Genotypes:
         parts = blocks(len(self.carriers), self.carriers[0].size)
         counts = [np.bitwise_count(self.carriers[part]).sum((1, 2), np.int64) for part in parts]
         return np.concatenate(counts)
+
+    def at(self, chosen: Booleans) -> "Genotypes":
+        """With only the markers that `chosen` marks."""
+        old, alleles = self.markers, chosen[self.markers.owners]
+        markers = Markers(
+            list(itertools.compress(old.names, chosen)),
+            list(itertools.compress(old.alleles, alleles)),
+            np.append(0, np.cumsum(np.diff(old.offsets)[chosen])),
+            old.chromosomes and list(itertools.compress(old.chromosomes, chosen)),
+            None if old.positions is None else old.positions[chosen],
+            None if old.centimorgans is None else old.centimorgans[chosen],
+        )
+        return replace(self, markers=markers, carriers=self.carriers[alleles])
 
     def noting(self, *notes: str) -> "Genotypes":
         return replace(self, notes=(*self.notes, *notes))

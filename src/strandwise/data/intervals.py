@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from strandwise.arrays import Booleans, Integers
 
-from .sequences import name_key, no_shared_names
+from .chromosomes import Respeller, name_key
+from .sequences import no_shared_names
+
+MAX_BED_SCORE = 1000
 
 
 class Intervals(NamedTuple):
@@ -58,10 +61,13 @@ _NONE = Intervals(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, obje
 
 
 class Annotation:
-    """Intervals by sequence. A name finds its own spelling first, and then another's."""
+    """Intervals by sequence. The spellings of one chromosome are one, and find each other."""
 
     def __init__(self, by_name: Mapping[str, Intervals]) -> None:
-        self.by_name = dict(by_name)
+        self.by_name: dict[str, Intervals] = {}
+        for name, own in zip(map(Respeller(), by_name), by_name.values(), strict=True):
+            earlier = self.by_name.get(name)
+            self.by_name[name] = own if earlier is None else Intervals.joined([earlier, own])
         self._by_key = {name_key(name): name for name in reversed(self.by_name)}
 
     def _spelling(self, name: str) -> str | None:

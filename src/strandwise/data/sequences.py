@@ -39,12 +39,6 @@ def in_groups(
         yield group
 
 
-def name_key(name: str) -> str:
-    """What the spellings of one chromosome share: chr1, Chr1 and 1; chrM and MT."""
-    key = name.lower().removeprefix("chr")
-    return "m" if key == "mt" else key
-
-
 def listed(names: Iterable[str], most: int = 5) -> str:
     """The first few names, for a message."""
     all_names = list(names)

@@ -10,6 +10,7 @@ from strandwise.data.alignments import UNKNOWN, Alignment
 from strandwise.data.sequences import listed
 from strandwise.data.trees import Tree, TreeModel
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 from .likelihood import Pruning
 from .patterns import Patterns, patterns_of
@@ -126,7 +127,7 @@ def fit_tree(
             f"{listed(alignment.seen, 40)}"
         )
     others = [name for name in alignment.seen if name not in tree.species]
-    notes = [f"Left out, since the tree lacks them: {listed(others, 10)}."] * bool(others)
+    notes = [warn(f"Left out, since the tree lacks them: {listed(others, 10)}.")] if others else []
     return fit_patterns(patterns, tree, family, threads=threads)._replace(
         notes=[*alignment.notes, *notes]
     )

@@ -4,23 +4,26 @@ import re
 from collections.abc import Callable, Iterator
 
 from strandwise.data.alphabet import DNA
-from strandwise.data.sequences import Region, SequenceRecord, listed, name_key
+from strandwise.data.chromosomes import name_key
+from strandwise.data.sequences import Region, SequenceRecord, listed
 from strandwise.errors import InputError
 
 from .files.reading import PathLike, Source, display_name, open_source
 from .sequences.fasta import read_fasta
-from .sequences.genbank import looks_like_genbank, read_genbank_sequences
-from .sequences.twobit import looks_like_twobit, read_twobit
+from .sequences.genbank import read_genbank_sequences
+from .sequences.twobit import read_twobit
 
+SEQUENCE_KINDS = ("FASTA", "2bit", "GenBank")
 _COORDINATES = re.compile(r"(.+):(\d[\d,_]{0,24})(?:-(\d[\d,_]{0,24})?)?")
 
 
 def read_sequences(
     source: Source, letters: bytes, wanted: Callable[[str], bool] | None = None
 ) -> Iterator[SequenceRecord]:
-    if looks_like_twobit(source.head):
+    source.expect("FASTA, 2bit or GenBank", *SEQUENCE_KINDS)
+    if source.kind == "2bit":
         return read_twobit(source, wanted)
-    if looks_like_genbank(source.head):
+    if source.kind == "GenBank":
         return read_genbank_sequences(source, letters, wanted)
     return read_fasta(source, letters, wanted)
 

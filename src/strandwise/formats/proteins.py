@@ -10,18 +10,17 @@ from strandwise.data.proteins import Protein
 from .files.reading import PathLike, Source, open_source
 from .sequences.fasta import read_fasta
 
-_RESIDUES = string.ascii_letters + "*"
+_RESIDUES = string.ascii_letters + "*."  # gffread writes a stop as a dot
 # TMbed's, DeepTMHMM's and TMHMM's labels. P is the periplasm.
 _GIVEN, _MEANT = "I1O2PMHSBU", "IIOOOMMSBU"
 _LABELS = str.maketrans(_GIVEN, _MEANT)
-_LONGEST_LINE = 2**24
 
 
-def _looks_labelled(head: bytes) -> bool:
+def _looks_labelled(head: str) -> bool:
     """Most labels are also amino acids, so read as FASTA such a file would be silently wrong."""
-    records = [own.splitlines()[1:] for own in head.upper().split(b">")[1:]]
-    bodies = [b" ".join(lines).split() for lines in records]
-    pairs = [body for body in bodies if len(body) == 2 and not body[1].strip(_GIVEN.encode())]
+    records = [own.splitlines()[1:] for own in head.upper().split(">")[1:]]
+    bodies = [" ".join(lines).split() for lines in records]
+    pairs = [body for body in bodies if len(body) == 2 and not body[1].strip(_GIVEN)]
     # The last record may be cut short, so half are enough.
     return 2 * sum(len(first) == len(second) for first, second in pairs) >= max(
         sum(map(bool, bodies)), 1
@@ -29,7 +28,7 @@ def _looks_labelled(head: bytes) -> bool:
 
 
 def _protein(name: str, residues: str, labels: str | None = None) -> Protein:
-    kept = residues.upper().rstrip("*")
+    kept = residues.upper().replace(".", "*").rstrip("*")
     return Protein(name, kept, labels and labels[: len(kept)])
 
 
@@ -43,7 +42,7 @@ def _labelled_record(source: Source, lines: list[tuple[int, str]]) -> Protein:
         if wrong := re.search(f"[^{known}]", text.upper()):
             expected = "amino acids" if known is _RESIDUES else f"labels from {_GIVEN}"
             raise source.error(f"{wrong[0]!r} in {name}; expected {expected}", line)
-    if len(labels) not in (len(residues), len(residues.rstrip("*"))):
+    if len(labels) not in (len(residues), len(residues.rstrip("*."))):
         raise source.error(
             f"{name} has {len(residues):,} residues and {len(labels):,} labels", number
         )
@@ -51,12 +50,10 @@ def _labelled_record(source: Source, lines: list[tuple[int, str]]) -> Protein:
 
 
 def _read_labelled(source: Source) -> Iterator[Protein]:
-    stream = source.text()
+    source.expect("three lines a protein", "FASTA")
     record: list[tuple[int, str]] = []
     first_lines: dict[str, int] = {}
-    lines = iter(lambda: stream.readline(_LONGEST_LINE), "")
-    for number, line in enumerate(itertools.chain(lines, [">"]), start=1):
-        line = line.replace("\ufeff", "").strip()
+    for number, line in itertools.chain(source.lines(), [(0, ">")]):
         if line.startswith(">") and record:
             protein, at = _labelled_record(source, record), record[0][0]
             if first_lines.setdefault(protein.name, at) != at:
@@ -64,7 +61,7 @@ def _read_labelled(source: Source) -> Iterator[Protein]:
                 raise source.error(f"{message}; rename one of them", at)
             yield protein
             record = []
-        if line.startswith(">") or (record and line and line[0] != "#"):
+        if line.startswith(">") or (record and line[0] != "#"):
             record.append((number, line))
     if not first_lines:
         raise source.error("it holds no record (a line that starts with '>')")
@@ -73,7 +70,7 @@ def _read_labelled(source: Source) -> Iterator[Protein]:
 def read_proteins(path: PathLike) -> Iterator[Protein]:
     """FASTA or 3line. A trailing * is dropped."""
     with open_source(path) as source:
-        if _looks_labelled(source.head):
+        if _looks_labelled(source.first_text):
             yield from _read_labelled(source)
         else:
             for name, letters, _ in read_fasta(source, _RESIDUES.encode()):

@@ -1,113 +1,144 @@
-"""Tables with a row for each sample: their populations, or their shares of ancestry."""
+"""Tables with a row for each sample, matched to the genotypes' samples by their names."""
 
+import functools
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+import polars as pl
 
-from strandwise.arrays import Floats
 from strandwise.data.sequences import listed
+from strandwise.messages import note, warn
 
-from .files.reading import PathLike
-from .files.writing import from_text_cell
-from .tables.reader import read_table_file
-from .tables.table import Table
+from .files.reading import PathLike, open_source
+from .tables.lines import Chunk
+from .tables.reader import Columns, TableReader
+from .tables.schema import FAMILY, SAMPLE, SEX, Schema
+from .tables.table import Cells, Column, Table
 
-SAMPLE_HEADER = r"#?(sample|i?id|ind|indiv|individual|label|name)([ _.]?(id|name))?s?"
-_POPULATION = r"(pop|population|location|place|site|group|cluster|origin)([ _.]?(id|name))?"
-_NO_POPULATION = ("", "-", ".", "?", "NA", "N/A", "#N/A")
+_NO_LABEL = {"", "-", ".", "?", "-9", "NA", "N/A", "#N/A", "#NA", "NAN", "NULL"}
+_POPULATIONS = {
+    "population": Column(
+        "(pop|population|ancestry|group|cluster|panel|clst)(id|name|code|label)? > "
+        "(location|locality|place|site|origin|breed|colony|square)(id|name)? > "
+        "super(pop|population)(code|name)?",
+        searched=True,
+    ),
+    "sex": replace(SEX, ignored=True),
+}
 
 
-class Shares(NamedTuple):
-    samples: Sequence[str]
-    values: Floats  # (samples, K); NaN where unknown
+class _Sample(Column):
+    def holds(self, filled: Cells) -> bool:
+        assert self.fits
+        return any(map(self.fits, filled))  # a table may list many more than were genotyped
 
 
-def column_named(header: Sequence[str], pattern: str) -> int | None:
-    return next((i for i, name in enumerate(header) if re.fullmatch(pattern, name, re.I)), None)
+def sample_names(table: Table, samples: Collection[str]) -> list[str]:
+    """Each row's name, as the genotypes have it."""
+    # An accent is one character or two, by where it was typed. We quote names like formulas.
+    forms = {normalize("NFC", name): name for name in samples if not name.isascii()}
+    names = table.cells["sample"].str.replace(r"^'([-=+@].)", "$1")
+    # The genotypes' names have the family in front only if they repeat without it.
+    choices = [names, table.cells["family"] + "_" + names] if "family" in table else [names]
+    choices = [own.str.normalize("NFC").replace(forms) for own in choices]
+    return max(choices, key=lambda own: own.is_in(list(samples)).sum()).to_list()
 
 
-def distinct_rows(table: Table, names: list[str]) -> list[str]:
-    """The rows' names, if none is repeated."""
-    rows: dict[str, int] = {}
-    for row, name in enumerate(names):
-        if rows.setdefault(name, row) != row:
-            raise table.error(f"{name[:40]!r} is also on line {table.lines[rows[name]]}", row)
+def matched_names(table: Table, samples: Collection[str]) -> list[str]:
+    if set(names := sample_names(table, samples)).isdisjoint(samples):
+        raise table.source.error(
+            f"none of its samples ({listed(names)}) is among the genotypes' ({listed(samples)})"
+        )
     return names
 
 
-def read_sample_table(path: PathLike, samples: Iterable[str]) -> Table:
-    """An accent is one character or two, by where it was typed. Names take the samples' form."""
-    table = read_table_file(path)
-    forms = {normalize("NFC", name): name for name in samples if not name.isascii()}
-    columns = [own.str.normalize("NFC").replace(forms) for own in table.columns]
-    return replace(table, columns=columns)
-
-
-def _distinct_samples(table: Table, column: int) -> list[str]:
-    return distinct_rows(table, list(map(from_text_cell, table.columns[column])))
-
-
-def read_populations(path: PathLike, samples: Collection[str]) -> dict[str, str]:
-    """Sample, then population; or PLINK's family, sample, population; or named columns.
-
-    The genotypes' `samples` show which column holds the names.
-    """
-    table = read_sample_table(path, samples)
-    if len(table.columns) < 2:
-        raise table.error("it needs two columns: the sample and its population", 0)
-    wanted, header = set(samples), table.row(0)
-    # A header names no sample, and if its words are unfamiliar, none is repeated below it.
-    alone = len(table) > 2 and all((column == column[0]).sum() == 1 for column in table.columns)
-    named = not wanted.intersection(header) and (
-        alone or column_named(header, SAMPLE_HEADER) is not None
+def sample_schema(
+    what: str, samples: Collection[str], columns: Mapping[str, Column], layouts: Sequence[str]
+) -> Schema:
+    """The best reading is that which finds most of the samples."""
+    known = {normalize("NFC", name) for name in samples}
+    known |= {name[at.end() :] for name in known for at in re.finditer("_", name)}
+    sample = _Sample(SAMPLE, fits=lambda cell: normalize("NFC", cell) in known, searched=True)
+    hashed = "|".join(pl.escape_regex(name) for name in known if name.startswith("#"))
+    return Schema(
+        what,
+        {"sample": sample, "family": FAMILY, **columns},
+        "sample",
+        layouts,
+        lambda table: len(set(sample_names(table, samples)).intersection(samples)),
+        whole=True,
+        no_comment=hashed and rf"^\s*({hashed})[\s,;|]",
+        mismatch=f"; none of its samples is among the genotypes' ({listed(samples)})",
     )
-    table = table.without_header() if named else table
-    matches = [len(wanted.intersection(map(from_text_cell, cells))) for cells in table.columns[:2]]
-    if not any(matches):
-        raise table.source.error(
-            f"none of its samples ({listed(table.columns[0])}) is among the genotypes' "
-            f"({listed(samples)})"
-        )
-    # Where family and sample are the same name, the population is third.
-    twice = len(table.columns) > 2 and table.columns[0].equals(table.columns[1])
-    sample = 1 if twice else int(np.argmax(matches))
-    population = column_named(header, _POPULATION) if named else None
-    if population is None or population == sample:
-        population = (sample + 1) % len(table.columns)
-    spellings: dict[str, str] = {}
-    for row, group in enumerate(table.columns[population]):
-        if spellings.setdefault(group.lower(), group) != group:
-            other = spellings[group.lower()]
-            raise table.error(
-                f"is {group[:40]!r} the population {other[:40]!r}? Spell them alike or apart", row
-            )
-    pairs = zip(_distinct_samples(table, sample), table.columns[population], strict=True)
-    return {name: group for name, group in pairs if group.upper() not in _NO_POPULATION}
 
 
-def shares_in(table: Table, prefixes: Sequence[str]) -> Shares:
-    """Columns named by the first of the prefixes that occurs, then 1, 2 and so on.
+def labels_of(table: Table, role: str, *, partial: bool = False) -> list[str]:
+    """Empty where missing. `None` is a label, and so is a frequent NA among codes such as EUR."""
+    cells = table.cells[role].str.normalize("NFC").to_list()
+    counts = Counter(cells)
+    absent = {cell for cell in counts if cell.upper() in _NO_LABEL}
+    others = [counts[cell] for cell in counts.keys() - absent if re.fullmatch("[A-Z]{2,3}", cell)]
+    coded = len(others) == len(counts) - len(absent) > 0
+    if coded and not partial and counts["NA"] > max(min(others) / 4, 1):
+        absent.remove("NA")
+        warn(f"{table.source.name}: NA is read as a label like the others; a missing one is empty.")
+    return ["" if cell in absent else cell for cell in cells]
 
-    If every row falls short of 1, the rest is one more share.
+
+def _plausibility(schema: Schema, table: Table) -> float:
+    """Sexes, and labels that never repeat, are populations only if nothing else can be."""
+    labels = table.cells["population"].unique()
+    unlikely = SEX.holds(labels.to_list()) or len(labels) == len(table) > 3
+    return schema.score(table) - unlikely / 2
+
+
+def _by_order(path: PathLike, text: str, samples: Collection[str]) -> list[str] | None:
+    """ADMIXTURE's .pop has a label, or a blank, for each sample in turn."""
+    labels = [line.strip() for line in text.splitlines()]
+    words = {word for label in labels for word in re.split(r'[\s,;|"]+', label)}
+    named = str(path).lower().removesuffix(".gz").endswith(".pop")
+    if re.search("[\t,;|]", "".join(labels)) or (" " in "".join(labels) and not named):
+        return None
+    if not named and len(words.intersection(samples)) > len(labels) / 2:
+        return None
+    return labels if len(labels) == len(samples) else list(filter(None, labels))
+
+
+def read_populations(
+    path: PathLike, samples: Collection[str], *, columns: Columns = None, partial: bool = False
+) -> dict[str, str]:
+    """Sample and population, PLINK's family, sample and cluster, or ADMIXTURE's `.pop`.
+
+    The genotypes' `samples` show which column holds the names. `columns` may name those of
+    `sample` and `population`. A `partial` table is expected to leave samples unlabelled.
     """
-    source, header, table = table.source, table.row(0), table.without_header()
-    if len(table.comment) == len(header) and column_named(header, SAMPLE_HEADER) is None:
-        raise source.error("its header line starts with #; remove that sign")
-    columns: list[int] = []
-    for prefix in prefixes:
-        if not columns:
-            while (found := column_named(header, f"{prefix}[ _]?{len(columns) + 1}")) is not None:
-                columns.append(found)
-    if not columns or len(table) == 0:
-        raise source.error(f"it needs rows under a header with the column {prefixes[0]}1")
-    values = np.stack([table.numbers(column) for column in columns], axis=1)
-    totals = values.sum(axis=1)
-    for row in np.flatnonzero((values < 0).any(axis=1) | (totals > 1.02))[:1]:
-        raise table.error("shares must be from 0 to 1, and sum to at most 1", row)
-    if (totals < 0.98).any():
-        values = np.column_stack([values, np.maximum(1 - totals, 0)])
-    return Shares(_distinct_samples(table, column_named(header, SAMPLE_HEADER) or 0), values)
+    layouts = ["sample population|population sample", "family sample population", "..."]
+    schema = sample_schema("a table of sample and population", samples, _POPULATIONS, layouts)
+    schema = replace(
+        schema, required="sample population", score=functools.partial(_plausibility, schema)
+    )
+    with open_source(path) as source:
+        source.expect(schema.what)
+        if (labels := _by_order(path, text := source.text().read(), samples)) is None:
+            table = TableReader(source, schema, columns, [Chunk(1, text)]).whole()
+        elif len(labels) == len(samples):
+            note(f"{source.name} was read as a population for each sample in turn.")
+            cells = {"sample": pl.Series(list(samples)), "population": pl.Series(labels)}
+            table = Table(source, cells, np.arange(len(labels)) + 1, {}, {})
+        else:
+            raise source.error(
+                f"it has one column, of {len(labels):,} labels for {len(samples):,} samples; give "
+                "a line for each (- if unknown), or two columns: the sample and its population"
+            )
+    names, labels = matched_names(table, samples), labels_of(table, "population", partial=partial)
+    table.refuse_repeats(names)
+    spellings: dict[str, str] = {}
+    for row, label in enumerate(labels):
+        if (other := spellings.setdefault(label.lower(), label)) != label:
+            message = f"is {label[:40]!r} the population {other[:40]!r}? Spell them alike or apart"
+            raise table.error(message, row)
+    return {name: label for name, label in zip(names, labels, strict=True) if label}

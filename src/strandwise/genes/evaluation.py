@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from strandwise.data.chromosomes import Spellings
 from strandwise.data.genes import Gene, by_locus
 from strandwise.data.intervals import Intervals
 from strandwise.data.sequences import no_shared_names
-from strandwise.data.spellings import Spellings
 
 
 class Accuracy(NamedTuple):

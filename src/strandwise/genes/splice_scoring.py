@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 
 from strandwise.arrays import Floats, Integers
+from strandwise.data.intervals import MAX_BED_SCORE
 from strandwise.data.sequences import SequenceRecord, in_groups
 from strandwise.errors import InputError
 from strandwise.parallel import ordered_map
@@ -69,12 +70,13 @@ def _scored_piece(
 
 
 def write_sites(parts: Iterable[ScoredSites], stream: TextIO) -> int:
-    """As BED, with the log-odds for a score. Returns their number."""
+    """As BED, scored by 100 times the log-odds that the last column has. Returns their number."""
     from strandwise.formats.tables.writing import write_columns  # slow to import
 
     count = 0
     for sequences, starts, sites, scores, strands in parts:
-        columns = sequences.tolist(), starts, starts + 2, sites, scores, strands
-        write_columns(dict(zip("abcdef", columns, strict=True)), stream, header=False, decimals=3)
+        shades = np.clip(100 * scores, 0, MAX_BED_SCORE).round().astype(np.int64)
+        columns = sequences.tolist(), starts, starts + 2, sites, shades, strands, scores
+        write_columns(dict(zip("abcdefg", columns, strict=True)), stream, header=False, decimals=3)
         count += len(starts)
     return count

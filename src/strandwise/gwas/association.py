@@ -12,9 +12,11 @@ from scipy.special import betaln, hyp2f1, stdtr
 
 from strandwise.arrays import Booleans, Floats, log_of, run_bounds
 from strandwise.data.associations import NO_POSITION, TINY_P, Associations, p_of, z_of_log10
+from strandwise.data.chromosomes import non_autosomes, plink_codes
 from strandwise.data.genotypes import Genotypes, unpack
-from strandwise.data.sequences import listed, name_key
+from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import warn
 from strandwise.parallel import ordered_map
 
 from .regression import Design
@@ -97,10 +99,8 @@ def _checked(
     genotypes: Genotypes, phenotype: Any, covariates: Any
 ) -> tuple[Floats, Floats, Booleans]:
     markers, people = genotypes.markers, len(genotypes.samples)
-    if markers.positions is None or (np.diff(markers.offsets) != 2).any():
-        raise InputError(
-            "the tests need markers with positions and two alleles each, as PLINK files have"
-        )
+    if markers.positions is None or len(markers) == 0:
+        raise InputError("the tests need markers with positions and two alleles each")
     trait = np.asarray(phenotype, np.float64).reshape(-1)
     others = np.empty((people, 0)) if covariates is None else np.asarray(covariates, np.float64)
     if len(trait) != people or len(others) != people:
@@ -125,6 +125,10 @@ def associate(
     watch: Callable[[str], None] = lambda text: None,
 ) -> Tests:
     """Logistic regression if the phenotype is all 0 and 1, and otherwise linear. NaN is missing."""
+    biallelic, notes = np.diff(genotypes.markers.offsets) == 2, []
+    if not biallelic.all():
+        notes.append(warn(f"Left out: markers without two alleles: {(~biallelic).sum():,}."))
+        genotypes = genotypes.at(biallelic)
     trait, others, kept = _checked(genotypes, phenotype, covariates)
     markers, binary = genotypes.markers, bool(np.isin(trait, (0, 1)).all())
     basis, redundant = _basis(others)
@@ -132,16 +136,18 @@ def associate(
         raise InputError("the covariates determine the phenotype; is it among them?")
     names = covariate_names or [str(index + 1) for index in range(others.shape[1])]
     cases = f" ({int(trait.sum()):,} cases)" * binary
-    notes = [
+    notes += [
         f"{'Logistic' if binary else 'Linear'} regression on {len(trait):,} of {len(kept):,} "
         f"samples{cases}, with the covariates: {listed(names, 12)}.",
         *(f"The covariate {names[index]} adds nothing to the others." for index in redundant),
     ]
     step, jobs = max(_BLOCK_CELLS // len(kept), _FEWEST_SNPS), []
     chromosomes, autosomal = np.array(markers.chromosomes), Design(basis, trait)
+    distinct = set(markers.chromosomes or ())
+    kinds = plink_codes(distinct) | non_autosomes(distinct)
     for start, stop in pairwise(run_bounds(chromosomes).tolist()):
         design = autosomal
-        if name_key(chromosomes[start]) in ("x", "23"):
+        if kinds.get(chromosomes[start]) in ("x", "z"):
             males = _single_copy_people(genotypes, slice(start, stop))[kept]
             if 0 < males.sum() < len(males):
                 design = Design(_basis(np.column_stack([others, males]))[0], trait)

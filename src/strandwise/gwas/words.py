@@ -6,6 +6,7 @@ import numpy as np
 
 from strandwise.data.associations import NO_POSITION
 from strandwise.data.sequences import listed
+from strandwise.messages import warn
 
 from .discovery import AnchoredFit, Discoveries, PlisFit
 from .loci import Loci
@@ -55,7 +56,6 @@ def _plis_warnings(fit: PlisFit) -> Iterator[str]:
 
 def warnings(result: Discoveries) -> Iterator[str]:
     """What changes the meaning of the result."""
-    snps = result.snps
     if isinstance(result.fit, PlisFit):
         yield from _plis_warnings(result.fit)
     elif not result.fit.converged:
@@ -64,6 +64,7 @@ def warnings(result: Discoveries) -> Iterator[str]:
         yield (
             "The SNPs are too few to measure inflation, so none is corrected; --inflation gives it."
         )
+    snps = result.snps
     if (unplaced := snps.left_out.get(NO_POSITION, 0)) > _NOTABLE_SHARE * len(snps):
         yield (
             f"The result is only of the {len(snps) / (len(snps) + unplaced):.0%} of SNPs that "
@@ -92,7 +93,8 @@ def notes(result: Discoveries, loci: Loci) -> Iterator[str]:
     snps = result.snps
     yield from snps.notes
     for reason, count in snps.left_out.items():
-        yield f"Left out: rows that {reason}: {count:,}."
+        text = f"Left out: rows that {reason}: {count:,}."
+        yield text if "tests other than" in reason else warn(text)
     if shared := int(np.count_nonzero(snps.places[1:] == snps.places[:-1])):
         yield f"Kept, each as a test: rows at the position of another: {shared:,}."
     if not snps.signed:

@@ -1,6 +1,6 @@
 """Checked sequences, laid end to end so that short ones share the kernels' calls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -91,9 +91,14 @@ def index_type(n_states: int) -> type[np.signedinteger[Any]]:
 
 
 def _one_each(given: Sequence[Any] | None, count: int, what: str) -> Sequence[Any]:
-    if given is not None and len(given) != count:
+    if given is not None and len(given := list(given)) != count:
         raise InputError(f"there are {count} sequences but {len(given)} lists of {what}")
     return [None] * count if given is None else given
+
+
+def is_one_sequence(model: "HMM", given: Any) -> bool:
+    """An array or frame with a column for each of the emissions', as hmmlearn takes it."""
+    return tuple(getattr(given, "shape", ()))[1:] == (model.emissions.n_columns,)
 
 
 def _members(
@@ -103,7 +108,11 @@ def _members(
     labels: Sequence[Any] | None,
     threads: int | None,
 ) -> Iterator[_Member]:
-    if isinstance(sequences, str | bytes) or not all(hasattr(s, "__len__") for s in sequences):
+    single = isinstance(sequences, str | bytes) or is_one_sequence(model, sequences)
+    if isinstance(sequences, Mapping) or hasattr(sequences, "columns"):
+        raise InputError("expected a list of sequences; give a dict's values or a frame's columns")
+    sequences = [] if single else list(sequences)
+    if single or not all(hasattr(own, "__len__") for own in sequences):
         raise InputError("expected a list of sequences; write [sequence] for a single one")
     distances = _one_each(distances, len(sequences), "distances")
     given_labels = _one_each(labels, len(sequences), "labels")

@@ -14,7 +14,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
 
 from . import checks
-from .batch import UNLABELLED, batches, checked_indices
+from .batch import UNLABELLED, batches, checked_indices, is_one_sequence
 from .durations import Duration
 from .emissions.base import Emission
 from .estimation import Pseudocount, Pseudocounts
@@ -245,6 +245,7 @@ class HMM:
     ) -> Fit:
         """Train, starting from this model, until the log-likelihood moves less than `tolerance`.
 
+        `sequences` is a list of them, or one as an array of (positions, the emissions' columns).
         `labels` has for each sequence None, or a label for each position: a name or an index
         into `label_names`, with None or -1 where it is unknown. `frozen` lists parameters to keep:
         "start", "transitions", "durations", "emissions" or a finer name such as "means", each alone
@@ -256,7 +257,16 @@ class HMM:
         from . import training
 
         rules = rules_for(self, pseudocounts, frozen, tied_emissions, tied_transitions)
+        if is_one_sequence(self, sequences):
+            sequences = [np.asarray(sequences)]
+            labels, distances = (None if own is None else [own] for own in (labels, distances))
         data = list(batches(self, sequences, distances, threads, labels))
+        sites = sum(map(len, data))
+        if 10 <= sites == sum(len(own.members) for own in data) and "transitions" not in frozen:
+            raise InputError(
+                "each sequence has one observation, so no transition can be learned; write "
+                '[sequence] for a single one, or give frozen=["transitions"]'
+            )
         trainer = training.Trainer(
             data, rules, method, max_iterations, tolerance, threads, on_iteration
         )

@@ -14,6 +14,7 @@ from matplotlib.image import imsave
 from numpy.typing import NDArray
 
 from strandwise import __version__
+from strandwise.messages import with_collected
 
 from .style import rendered
 
@@ -68,7 +69,7 @@ def page(
     return environment.get_template("page.html").render(
         title=title,
         answer=answer,
-        notes=notes,
+        notes=[text for said in with_collected(notes=notes) for text in said],
         sections=sections,
         method=method,
         citations=citations,

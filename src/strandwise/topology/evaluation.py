@@ -8,6 +8,7 @@ from typing import Any
 from strandwise.data.proteins import HELIX, SIGNAL, UNKNOWN, Protein
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 from .prediction import kind_of
 from .segments import Helix, helices
@@ -116,7 +117,7 @@ def evaluate(predictions: Mapping[str, str], truth: Iterable[Protein]) -> Evalua
                 f"({listed(missing)})"
             )
         notes.append(
-            f"Left out {len(missing):,} protein(s) with no prediction: {listed(missing, 3)}."
+            warn(f"Left out {len(missing):,} protein(s) with no prediction: {listed(missing, 3)}.")
         )
     for name, residues, labels in proteins:
         if name in predictions:

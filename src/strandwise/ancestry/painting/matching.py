@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from strandwise.arrays import Integers, places_by_name
+from strandwise.data.chromosomes import name_key
 from strandwise.data.genotypes import Markers
-from strandwise.data.sequences import name_key, no_shared_names
+from strandwise.data.sequences import no_shared_names
 from strandwise.errors import InputError
 from strandwise.formats.variants.vcf import Site
 
@@ -51,11 +52,13 @@ class Matcher:
         self.dropped: Counter[str] = Counter()  # by reason
 
     def _found(self, site: Site) -> Match | str:
+        if not site.passed:
+            return "that fail the file's FILTER"
         if (key := name_key(site.chromosome)) not in self._chromosomes:
             return "on a chromosome that the reference lacks"
         own, positions = self._chromosomes[key]
         first, last = positions.searchsorted((site.position, site.position + 1))
-        if site.calls is None or len(site.alleles) > _MOST_ALLELES:
+        if not site.called or len(site.alleles) > _MOST_ALLELES:
             return f"without genotypes, or with over {_MOST_ALLELES} alleles"
         ours = [allele.upper() for allele in site.alleles]
         opposite = [_COMPLEMENTS.get(allele, "") for allele in ours]

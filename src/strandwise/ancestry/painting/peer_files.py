@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from strandwise.data.genotypes import blocks
 from strandwise.formats.files.writing import as_text_cell
-from strandwise.formats.variants.vcf import NO_COPY, write_header
+from strandwise.formats.variants.vcf import NO_COPY, header_text
 
 from .painter import Painting
 from .pieces import SCALE, UNKNOWN, Piece
@@ -51,7 +51,7 @@ def write_flare(painting: Painting, stream: TextIO) -> None:
     ]
     codes = ",".join(f"{name}={k}" for k, name in enumerate(_codes(painting)))
     names = [chromosome.name for chromosome in study.chromosomes]
-    write_header(names, study.samples, stream, [*described, f"##ANCESTRY=<{codes}>"])
+    stream.write(header_text(names, study.samples, [*described, f"##ANCESTRY=<{codes}>"]))
     for number, chromosome in enumerate(study.chromosomes):
         bounds = chromosome.reference.bins
         for bins, painted in painting.across(number):
@@ -95,9 +95,7 @@ def write_segments(painting: Painting, stream: TextIO) -> None:
     """RFMix's msp.tsv. Tractor takes a segment to end before `epos`, so the last goes one past."""
     study = painting.study
     codes = "\t".join(f"{name}={k}" for k, name in enumerate(_codes(painting)))
-    columns = "".join(
-        "\t" + as_text_cell(f"{name}.{copy}") for name in study.samples for copy in (0, 1)
-    )
+    columns = "".join(f"\t{name}.{copy}" for name in study.samples for copy in (0, 1))
     stream.write(
         f"#Subpopulation order/codes: {codes}\n#chm\tspos\tepos\tsgpos\tegpos\tn snps{columns}\n"
     )
@@ -118,7 +116,7 @@ def _write_bins(
     painting: Painting, stream: TextIO, columns: Iterable[str], *, summed: bool
 ) -> None:
     stream.write("chromosome\tphysical_position\tgenetic_position\tgenetic_marker_index")
-    stream.write("".join(f"\t{as_text_cell(column)}" for column in columns) + "\n")
+    stream.write("".join(f"\t{column}" for column in columns) + "\n")
     texts = _decimals(2 * SCALE, 3) if summed else _decimals(SCALE, 5)
     for number, chromosome in enumerate(painting.study.chromosomes):
         positions, genetic = chromosome.positions, chromosome.reference.centimorgans
@@ -138,7 +136,7 @@ def _write_bins(
 def write_posteriors(painting: Painting, stream: TextIO) -> None:
     """RFMix's fb.tsv, with a row for each bin."""
     names, samples = _codes(painting), painting.study.samples
-    stream.write("\t".join(["#reference_panel_population:", *map(as_text_cell, names)]) + "\n")
+    stream.write("\t".join(["#reference_panel_population:", *names]) + "\n")
     columns = (
         f"{sample}:::hap{copy}:::{name}" for sample in samples for copy in (1, 2) for name in names
     )
@@ -150,4 +148,4 @@ def write_dosages(painting: Painting, stream: TextIO) -> None:
     columns = (
         f"{sample}:::{name}" for sample in painting.study.samples for name in _codes(painting)
     )
-    _write_bins(painting, stream, columns, summed=True)
+    _write_bins(painting, stream, map(as_text_cell, columns), summed=True)

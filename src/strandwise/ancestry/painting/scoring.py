@@ -9,7 +9,7 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
-from strandwise.formats.tables.tracts import TractTable
+from strandwise.formats.tables.ancestry import TractTable
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Integers, run_bounds
-from strandwise.formats.variants.vcf import NO_COPY, Site
+from strandwise.arrays import Booleans, Integers, run_bounds
+from strandwise.formats.variants.vcf import NO_COPY
 
 Calls = NDArray[np.int8]  # (markers, people, 3): two allele numbers, and 1 if they are unphased
 
@@ -21,11 +21,10 @@ class Spool:
         self._length = max(16, min(_BLOCK_CALLS // people, 4096))
         self._block = np.zeros((self._length, 3, people), np.int8)
 
-    def add(self, site: Site) -> None:
-        assert site.calls is not None
+    def add(self, calls: Integers, unphased: Booleans) -> None:
         row = self._block[self.markers % self._length]
-        row[1], row[2] = NO_COPY, site.unphased
-        row[: len(site.calls)] = site.calls
+        row[1], row[2] = NO_COPY, unphased
+        row[: len(calls)] = calls
         self.markers += 1
         if self.markers % self._length == 0:
             self.flush()

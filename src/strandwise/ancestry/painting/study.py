@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from strandwise.arrays import Integers, places_by_name
+from strandwise.data.chromosomes import name_key
 from strandwise.data.genetic_map import GeneticMap
 from strandwise.data.genotypes import Genotypes
-from strandwise.data.sequences import listed, name_key
+from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 from strandwise.formats.files.reading import PathLike, Source, open_source
-from strandwise.formats.variants.vcf import Site, is_vcf, records_of
+from strandwise.formats.variants.vcf import KINDS, Block, Site, records_of
+from strandwise.messages import warn
 
 from ..annotation import with_map
 from .matching import Match, Matcher
@@ -28,7 +30,7 @@ _MOST_FLIPPED = 0.01
 
 class Chromosome(NamedTuple):
     name: str  # as the query spells it
-    sites: Sequence[Site]  # without their calls, in order
+    sites: Sequence[Site]  # in order
     positions: Integers
     spooled: Integers  # each marker's place in the spool
     alleles: Integers  # the query's number of the allele that the reference's bits mark
@@ -60,21 +62,21 @@ class _Matched(NamedTuple):
     unphased_share: float
 
 
-def _read(source: Source, sites: Iterator[Site], matcher: Matcher, spool: Spool) -> _Matched:
+def _read(source: Source, blocks: Iterator[Block], matcher: Matcher, spool: Spool) -> _Matched:
     kept, matches, mixed, unphased = [], [], 0, 0
-    for site in sites:
-        if (match := matcher.match(site)) is not None:
-            assert site.calls is not None and site.mixed is not None and site.unphased is not None
-            if len(site.calls) > 2:
-                place = f"{site.chromosome}:{site.position + 1}"
-                raise source.error(
-                    f"{place} has ploidy {len(site.calls)}, and painting takes 1 or 2"
-                )
-            spool.add(site)
-            mixed += int(site.mixed.sum())
-            unphased += int(site.unphased.sum())
-            kept.append(site.without_calls())
-            matches.append(match)
+    for block in blocks:
+        rows = []
+        for row, site in enumerate(block.sites):
+            if (match := matcher.match(site)) is not None:
+                if (ploidy := block.calls.shape[1]) > 2:
+                    place = f"{site.chromosome}:{site.position + 1}"
+                    raise source.error(f"{place} has ploidy {ploidy}, and painting takes 1 or 2")
+                spool.add(block.calls[row], block.unphased[row])
+                kept.append(site)
+                matches.append(match)
+                rows.append(row)
+        mixed += int(np.count_nonzero(block.mixed[rows]))
+        unphased += int(np.count_nonzero(block.unphased[rows]))
     spool.flush()
     if not matcher.seen:
         raise source.error("it has no markers")
@@ -140,16 +142,17 @@ def open_study(
     notes, matcher = [f"Reference: {note}" for note in reference.notes], Matcher(reference.markers)
     with tempfile.TemporaryFile() as scratch:
         with open_source(query) as source:
-            if not is_vcf(source.head):
+            if source.kind not in KINDS:
                 raise source.error("the query must be a VCF or BCF file")
-            samples, sites = records_of(source)
+            samples, blocks = records_of(source)
             spool = Spool(scratch, len(samples))
-            matched = _read(source, sites, matcher, spool)
+            matched = _read(source, blocks, matcher, spool)
         chromosomes = _chromosomes(matched, reference, members, matcher, notes, warnings)
         dropped = {reason: count for reason, count in matcher.dropped.items() if count}
         total, phased = matcher.seen.total(), matched.unphased_share <= _MOST_UNPHASED
         notes += [
-            f"Left out of the query's {total:,} markers: {n:,} {why}." for why, n in dropped.items()
+            warn(f"Left out of the query's {total:,} markers: {n:,} {why}.")
+            for why, n in dropped.items()
         ]
         if matched.unphased_share:
             notes.append(
@@ -162,12 +165,14 @@ def open_study(
             )
         places = {name: place for place, name in enumerate(reference.samples) if name in panel}
         selves = np.array([places.get(name, -1) for name in samples])
+        if unlisted := len(reference.samples) - len(places):
+            notes.append(
+                warn(f"{unlisted:,} reference samples are not in the panel, and were left out.")
+            )
         counted = {
             "queries are in the reference too, and did not copy from themselves": (
                 selves >= 0
             ).sum(),
-            "reference samples are not in the panel, and were left out": len(reference.samples)
-            - len(places),
             "missing reference calls were given their ancestry's commoner allele": sum(
                 chromosome.reference.filled for chromosome in chromosomes
             ),

@@ -17,6 +17,7 @@ from strandwise.data.genetic_map import (
 from strandwise.data.genotypes import Genotypes, Markers, blocks
 from strandwise.data.sequences import listed, no_shared_names
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 from .scenario import Scenario
 
@@ -132,8 +133,8 @@ def _real_genome(markers: Markers, kept: Integers, genetic_map: GeneticMap | Non
     assert markers.chromosomes is not None and markers.positions is not None
     names, positions = [markers.chromosomes[marker] for marker in kept], markers.positions[kept]
     maps, centimorgans = [], np.empty(len(kept))
-    for name, own in places_by_name(names).items():
-        given = _even_map(name, 1) if genetic_map is None else genetic_map.get(name)
+    for name, own in (groups := places_by_name(names)).items():
+        given = _even_map(name, 1) if genetic_map is None else genetic_map.get(name, groups)
         if given is None:
             assert genetic_map is not None
             raise no_shared_names("map", genetic_map.chromosomes, [name])
@@ -187,8 +188,10 @@ def real_founders(
         )
     if len(kept) < len(markers):
         notes.append(
-            f"{len(markers) - len(kept):,} of the founders' markers were left out, for missing "
-            "calls or for not having two alleles."
+            warn(
+                f"{len(markers) - len(kept):,} of the founders' markers were left out, for missing "
+                "calls or for not having two alleles."
+            )
         )
     parts = blocks(len(markers), 2 * len(source.samples))
     alleles = np.concatenate([(source.calls(part) == 1).astype(np.uint8) for part in parts])

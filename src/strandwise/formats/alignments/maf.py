@@ -1,13 +1,22 @@
-"""The Multiple Alignment Format of the UCSC Genome Browser."""
+"""The Multiple Alignment Format of the UCSC Genome Browser.
 
+bx-python's reader is no quicker, checks no row against its size, and names no line.
+"""
+
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ..files.reading import Source
 
 _OTHER_LINES = ("i", "e", "q", "track", "browser")
-_is_count = re.compile("[0-9]{1,15}").fullmatch
+_LARGEST = 10**15
+_SPECIES = re.compile(
+    r"[A-Z]{1,3}_?[A-Z]{0,6}\d{5,}\.\d+(?=\.|$)"  # an accession, with its version
+    r"|[A-Z]\.(?!chr|scaf|contig|ctg|seq)[a-z]{3,}(?=\.|$)"  # a genus's initial, and the epithet
+    r"|[^.]*(\.\d(?=\.[A-Za-z]))?"  # up to the first dot, but for a pangenome's haplotype
+)
 
 
 class Row(NamedTuple):
@@ -21,55 +30,44 @@ class Row(NamedTuple):
     line: int
 
 
-def looks_like_maf(head: bytes) -> bool:
-    return re.search(rb"(?im)##maf\b|^\s*s(\s+\S+){3}\s+[-+]\s", head) is not None
+def _parts_of(known: Collection[str], name: str) -> tuple[str, str]:
+    """A species and a chromosome. The longest species that is `known` comes first."""
+    heads = [name[: dot.start()] for dot in re.finditer(r"\.|$", name)]
+    species = next((own for own in reversed(heads) if own in known), "")
+    species = species or next(_SPECIES.finditer(name))[0]
+    return species, name[len(species) + 1 :] or species
 
 
-def _row(source: Source, fields: list[str], line: int) -> Row:
-    numbers = fields[2:4] + fields[5:6]
-    if len(fields) != 7 or fields[4] not in ("+", "-") or not all(map(_is_count, numbers)):
-        raise source.error("expected: s, name, start, size, + or -, sequence size and bases", line)
-    (start, size, whole), text = map(int, numbers), fields[6]
-    if (bases := len(text) - text.count("-")) != size:
-        raise source.error(f"the row has {bases:,} bases, but its size says {size:,}", line)
-    if start + size > whole:
-        raise source.error(f"the row ends at {start + size:,}, past its sequence's {whole:,}", line)
-    species, _, chromosome = fields[1].partition(".")
-    forward = fields[4] == "+"
-    return Row(
-        species,
-        chromosome or species,
-        start if forward else whole - start - size,
-        size,
-        forward,
-        whole,
-        text,
-        line,
-    )
-
-
-def read_maf(source: Source) -> Iterator[list[Row]]:
-    """Each block's rows. A name such as hg38.chr1 is a species and a chromosome."""
+def read_maf(source: Source, known: Collection[str] = ()) -> Iterator[list[Row]]:
+    """Each block's rows."""
     rows: list[Row] = []
-    begun = False
-    for number, line in enumerate(source.text(), 1):
-        fields = line.lstrip("\ufeff").split()
-        kind = fields[0].lower() if fields else "#"
+    begun, parts_of = False, functools.lru_cache(2**16)(functools.partial(_parts_of, set(known)))
+    for line, fields in enumerate(map(str.split, source.text()), 1):
+        kind = fields[0].lstrip("\ufeff").lower() if fields else "#"
         if kind == "s":
-            rows.append(_row(source, fields, number))
-            if len(rows[-1].text) != len(rows[0].text):
-                message = (
-                    f"the row has {len(rows[-1].text):,} columns, and its block's first has "
-                    f"{len(rows[0].text):,}"
-                )
-                raise source.error(message, number)
+            try:
+                _, name, first, count, strand, total, text = fields
+                start, size, whole = int(first), int(count), int(total)
+                forward = bool(("-", "+").index(strand))
+            except ValueError:
+                message = "expected: s, name, start, size, + or -, sequence size and bases"
+                raise source.error(message, line) from None
+            if (bases := len(text) - text.count("-")) != size:
+                raise source.error(f"the row has {bases:,} bases, but its size says {size:,}", line)
+            if not 0 <= start <= whole - size < _LARGEST:
+                raise source.error(f"the row lies outside its sequence of {whole:,} bases", line)
+            if rows and len(text) != (width := len(rows[0].text)):
+                message = f"the row has {len(text):,} columns, and its block's first has {width:,}"
+                raise source.error(message, line)
+            start = start if forward else whole - start - size
+            rows.append(Row(*parts_of(name), start, size, forward, whole, text, line))
         elif kind == "a":
             if rows:
                 yield rows
             rows, begun = [], True
-        elif begun and not kind.startswith("#") and kind not in _OTHER_LINES:
+        elif begun and kind[:1] not in "#" and kind not in _OTHER_LINES:
             raise source.error(
-                f"a line of MAF starts with a, s, i, e or q, not {fields[0][:20]!r}", number
+                f"a line of MAF starts with a, s, i, e or q, not {kind[:20]!r}", line
             )
     if rows:
         yield rows

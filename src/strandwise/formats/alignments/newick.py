@@ -15,11 +15,14 @@ from ..files.reading import PathLike, open_source
 
 _LONGEST_FILE = 2**22
 _FAMILIES = {"jc69": "JC69", "hky": "HKY85", "gtr": "REV"}
-_QUOTED = re.compile(r"'(\\.|[^'\\])*'|\[[^\[\]]*\]")
-_STRAY = re.compile(
-    r":(?!\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*([,);]|$))[^,)]*|[^\s(),:;]{1,40}[ "
-    r"\t]+[^\s(),:;]+"
+_TOKEN = re.compile(
+    r"(?P<skipped>\s+|\[[^\[\]]*\]|[#$@][ ]*[\d.]+(?=\s*[,):;#$@]))"  # with PAML's labels
+    r"|:\s*(?:\[[^\[\]]*\]\s*)?(?P<length>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
+    r"|(?P<name>'(?:\\.|''|[^'\\])*'|[^\s()\[\]':;,]+)|.",
+    re.DOTALL,
 )
+# What Biopython passes over in silence, in tokens with n for a name and l for a length.
+_MISPLACED = re.compile(r"[)nl]\(|[nl]n|ll|[^(),;nl]")
 _ROUNDING = 1e-3
 
 
@@ -40,16 +43,21 @@ def parse_tree(text: str) -> Tree:
 
     if text.count(",") >= MAX_LEAVES or text.count("(") > 2 * MAX_LEAVES:
         raise InputError(f"a tree may have {MAX_LEAVES:,} leaves at most")
-    if "(" not in text:
+    if not (start := re.match(r"(?:[^(\[]|\[[^\[\]]*\])*+(?=\()", text)):
         raise InputError("expected a Newick tree, such as ((human,chimp),gorilla);")
-    text = text[text.index("(") :]
-    # Biopython passes over these in silence.
-    if stray := _STRAY.search(_QUOTED.sub(lambda found: "q" * (found[0][0] == "'"), text)):
+    # PAML's notes follow a line that starts with //.
+    text = re.split(r"(?<=;)\s*//", text[start.end() :])[0]
+    tokens = [own for own in _TOKEN.finditer(text) if not own["skipped"]]
+    shape = "".join("n" if own["name"] else "l" if own["length"] else own[0] for own in tokens)
+    if wrong := _MISPLACED.search(shape):
+        near = text[max(tokens[wrong.start()].start() - 20, 0) :][:45]
         raise InputError(
-            f"the Newick tree has a bad length, or a name with a space: {stray[0][:40]!r}"
+            f"the Newick tree has a missing comma, a bad length or a name with a space, "
+            f"near {near!r}"
         )
+    plain = "".join(f":{float(own['length'])!r}" if own["length"] else own[0] for own in tokens)
     try:
-        trees = list(NewickIO.parse(io.StringIO(re.sub(r":\s+", ":", text))))
+        trees = list(NewickIO.parse(io.StringIO(plain)))
     except (NewickIO.NewickError, ValueError) as error:
         raise InputError(f"the Newick tree is malformed: {error}") from None
     if len(trees) != 1:
@@ -122,6 +130,7 @@ def read_tree(source: PathLike) -> Tree | TreeModel:
     if is_tree_text(source):
         return parse_tree(str(source))
     with open_source(source) as opened:
+        opened.expect("a Newick tree or a .mod file")
         text = opened.text().read(_LONGEST_FILE + 1)
     with opened.named_in_errors():
         if len(text) > _LONGEST_FILE:

@@ -1,9 +1,12 @@
-"""Alignments from MAF or FASTA files, with each stretch of the reference counted once."""
+"""Alignments from files of any of the formats, with each stretch of the reference counted once."""
 
 import bisect
-import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import io
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +16,13 @@ from strandwise.data.alphabet import AMBIGUOUS_BASES
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 
-from ..files.reading import PathLike, Source, open_source
-from ..sequences.fasta import looks_like_fasta, read_fasta
-from .maf import Row, looks_like_maf, read_maf
+from ..files.kinds import TEXT
+from ..files.reading import PathLike, Source, open_source, path_list
+from ..sequences.fasta import read_fasta
+from .maf import Row, read_maf
+from .phylip import COUNTS, read_phylip
 
+_FORMATS = "MAF, aligned FASTA, PHYLIP, Clustal, Stockholm or Nexus"
 _WRONG = 255
 _CODES = {
     **{base: code for code, base in enumerate(BASES)},
@@ -64,8 +70,9 @@ def _maf_blocks(
     alignment: Alignment,
     covered: dict[tuple[str, str], _Covered],
     first_copies: bool,
+    known: Sequence[str],
 ) -> Iterator[Block]:
-    for all_rows in read_maf(source):
+    for all_rows in read_maf(source, known):
         alignment.seen |= dict.fromkeys(row.species for row in all_rows)
         copies = defaultdict(list)
         for row in all_rows:
@@ -103,12 +110,44 @@ def _maf_blocks(
             yield Block(names, codes[:, own], first.chromosome, start, first.chromosome_size)
 
 
-def _fasta_block(source: Source, alignment: Alignment, name: str) -> Block:
+def _text_rows(source: Source) -> list[tuple[str, str]]:
+    if source.kind == TEXT:
+        if not COUNTS.search(source.first_text):
+            raise source.error(f"it is not {_FORMATS}")
+        return read_phylip(source)
+    from Bio import AlignIO
+
+    text = re.sub(
+        r"(?is)\A.*?^(?=#NEXUS|# STOCKHOLM|CLUSTAL)", "", source.text().read(), flags=re.M
+    )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            rows = AlignIO.read(io.StringIO(text), source.kind.lower())
+    except Exception as error:  # its parsers raise many kinds
+        raise source.error(f"cannot read it as {source.kind}: {str(error)[:200]}") from None
+    return [(row.id, str(row.seq)) for row in rows]
+
+
+def _sequences(source: Source, wanted: Callable[[str], bool]) -> dict[str, bytes]:
+    if source.kind == "FASTA":
+        return {record.name: record.letters for record in read_fasta(source, _LETTERS, wanted)}
+    # A Newick tree has underscores for the spaces in names.
+    rows = [("_".join(name.split()), text.encode()) for name, text in _text_rows(source)]
+    for name, times in Counter(name for name, _ in rows).most_common(1):
+        if times > 1:
+            raise source.error(f"{times} sequences are named {name}; give each its own name")
+    for name, wrong in ((name, text.translate(None, _LETTERS)) for name, text in rows):
+        if wrong:
+            raise source.error(f"{chr(wrong[0])!r} in {name} is not a base of DNA, or a gap")
+    return {name: text for name, text in rows if wanted(name)}
+
+
+def _whole_block(source: Source, alignment: Alignment, name: str) -> Block:
     def wanted(species: str) -> bool:
         alignment.seen[species] = None
         return not alignment.species or species in alignment.species
 
-    records = {record.name: record.letters for record in read_fasta(source, _LETTERS, wanted)}
+    records = _sequences(source, wanted)
     if len(records) < min(2, len(alignment.species)):
         missing = [species for species in alignment.species if species not in records]
         raise source.error(f"it has {_unknown_species(missing, alignment)}")
@@ -130,36 +169,50 @@ def _stem(path: PathLike) -> str:
     return "alignment" if stem == "-" else "_".join(stem.split())
 
 
-def _blocks(paths: Sequence[PathLike], alignment: Alignment, first_copies: bool) -> Iterator[Block]:
-    covered: dict[tuple[str, str], _Covered] = defaultdict(_Covered)
-    names: dict[Path, str] = {}  # of FASTA files, which stand in for chromosomes
-    for path in paths:
-        with open_source(path) as source:
-            if not looks_like_fasta(source.head):
-                if not looks_like_maf(source.head):
-                    raise source.error("it is neither MAF nor aligned FASTA")
-                yield from _maf_blocks(source, alignment, covered, first_copies)
-            elif Path(path).resolve() in names:
-                alignment.left_out["repeat an earlier block"] += 1
-            else:
-                name = _stem(path) + f"_{len(names) + 1}" * (_stem(path) in names.values())
-                names[Path(path).resolve()] = name
-                yield _fasta_block(source, alignment, name)
-    if missing := [name for name in alignment.species if name not in alignment.seen]:
-        raise InputError(f"the alignment has {_unknown_species(missing, alignment)}")
+@dataclass(eq=False)
+class _Files:
+    """Reads them anew each time it is iterated."""
+
+    paths: Sequence[PathLike]
+    alignment: Alignment
+    first_copies: bool
+    known: Sequence[str]
+
+    def __iter__(self) -> Iterator[Block]:
+        covered: dict[tuple[str, str], _Covered] = defaultdict(_Covered)
+        names: dict[Path, str] = {}  # of files with no chromosomes, which stand in for them
+        (alignment := self.alignment).left_out.clear()
+        for path in self.paths:
+            with open_source(path) as source:
+                source.expect(_FORMATS, "MAF", "FASTA", "Clustal", "Stockholm", "Nexus")
+                if source.kind == "MAF":
+                    yield from _maf_blocks(
+                        source, alignment, covered, self.first_copies, self.known
+                    )
+                elif Path(path).resolve() in names:
+                    alignment.left_out["repeat an earlier block"] += 1
+                else:
+                    name = _stem(path) + f"_{len(names) + 1}" * (_stem(path) in names.values())
+                    names[Path(path).resolve()] = name
+                    yield _whole_block(source, alignment, name)
+        if missing := [name for name in alignment.species if name not in alignment.seen]:
+            raise InputError(f"the alignment has {_unknown_species(missing, alignment)}")
 
 
 def read_alignment(
-    paths: PathLike | Sequence[PathLike], species: Sequence[str] = (), *, first_copies: bool = False
+    paths: PathLike | Sequence[PathLike],
+    species: Sequence[str] = (),
+    *,
+    first_copies: bool = False,
+    known: Sequence[str] = (),
 ) -> Alignment:
-    """A stream of the blocks of these species, or of all. The first of them places each block.
+    """The blocks of these species, or of all, read as they are used. The first places each block.
 
     A block with two different copies of a species is left out, or keeps the `first_copies`.
+    `known` species, such as a tree's, show where a MAF name with several dots divides.
     """
-    if len(set(species)) < len(species):
-        raise InputError(f"a species is named twice among {listed(species, 10)}")
+    if isinstance(species, str) or len(set(species)) < len(species):
+        raise InputError(f"give a list that names each species once, not {species!r:.200}")
     alignment = Alignment((), tuple(species))
-    alignment.blocks = _blocks(
-        [paths] if isinstance(paths, str | os.PathLike) else paths, alignment, first_copies
-    )
+    alignment.blocks = _Files(path_list(paths), alignment, first_copies, (*species, *known))
     return alignment

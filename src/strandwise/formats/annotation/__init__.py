@@ -1,25 +1,17 @@
-"""Coding genes from GFF3, GTF, GenBank or genePred, told apart by their content, and hints from
-GFF3.
-"""
+"""Coding genes from GFF3, GTF, GenBank or genePred, told apart by their content, and hints."""
 
 from strandwise.data.genes import Gene, Hint
 
 from ..files.reading import PathLike, open_source
-from ..sequences.genbank import looks_like_genbank, read_genbank_genes
-from .genepred import looks_like_gene_table, read_gene_table
+from ..sequences.genbank import read_genbank_genes
 
 
 def read_genes(path: PathLike, *, may_be_empty: bool = False) -> list[Gene]:
     """One for each transcript, as annotated: a stop codon that the file leaves out is not added."""
-    with open_source(path) as source:
-        if looks_like_genbank(source.head):
-            genes = list(read_genbank_genes(source))
-        elif looks_like_gene_table(source.head):
-            genes = list(read_gene_table(source))
-        else:
-            from .gff import read_gff_genes
+    from .gff import read_table_genes  # slow to import
 
-            genes = read_gff_genes(source)
+    with open_source(path) as source:
+        genes = list((read_genbank_genes if source.kind == "GenBank" else read_table_genes)(source))
         if not genes and not may_be_empty:
             raise source.error("it has no CDS features")
         return genes
@@ -29,7 +21,7 @@ def read_annotation_of(genome: PathLike, annotation: PathLike | None) -> list[Ge
     """Without an annotation file, the genome's own features."""
     if annotation is None:
         with open_source(genome) as source:
-            if genome == "-" or not looks_like_genbank(source.head):
+            if genome == "-" or source.kind != "GenBank":
                 raise source.error("it is not a GenBank file, so also give its annotation")
     return read_genes(annotation or genome)
 

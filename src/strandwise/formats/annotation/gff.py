@@ -1,22 +1,26 @@
 """Reading genes and alignments from GFF3 or GTF."""
 
+import contextlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-import polars as pl
-
+from strandwise.data.chromosomes import Respeller
 from strandwise.data.genes import Gene, Hint, Span
 from strandwise.data.sequences import listed
+from strandwise.messages import warn
 
 from ..files.reading import Source
 from ..tables.reader import NoRowsError, TableReader
 from ..tables.table import Table
+from .genepred import genepred_genes
+from .rows import FEATURES
 
-_NOT_GFF = "expected GFF3 or GTF, with nine columns, or GenBank"
 _ATTRIBUTE = re.compile(r'([^\s=;"]+)(?:\s*=\s*([^;]*)|\s+"([^"]*)"|\s+([^;]*))')
+_GENE_PARTS = "^(cds|stop_codon|mrna)$|(transcript|gene|gene_segment)$"
 _HINT_KINDS = {
     **dict.fromkeys(["cds", "exon", "match_part", "cdna_match", "est_match"], "exon"),
     **dict.fromkeys(["protein_match", "nucleotide_to_protein_match"], "exon"),
@@ -34,43 +38,43 @@ class _Row(NamedTuple):
     phase: str
     attributes: dict[str, str]  # keys in lower case; values still escaped
     line: int
+    source: str
 
 
 def _attributes(text: str) -> dict[str, str]:
-    return {key.lower(): "".join(values).strip() for key, *values in _ATTRIBUTE.findall(text)}
+    """A lone word is GFF1's group."""
+    found = {key.lower(): "".join(values).strip() for key, *values in _ATTRIBUTE.findall(text)}
+    return found or ({"transcript_id": text} if text.strip(".") else {})
 
 
-def _rows_of(table: Table, kinds: str, seen: dict[str, None]) -> list[_Row]:
-    seen.update(dict.fromkeys(table.columns[2].unique(maintain_order=True)))
-    table = table.without(~table.columns[2].str.contains(f"(?i){kinds}"))
-    starts, ends = table.coordinates(3, 1) - 1, table.coordinates(4)
-    table.refuse(pl.Series(ends <= starts), 4, "an end that is not before the start")
-    table.refuse(~table.columns[6].is_in(["+", "-", ".", "?"]), 6, "a strand (+, - or .)")
-    return list(
-        map(
+def _tables(source: Source) -> Iterator[Table]:
+    with contextlib.suppress(NoRowsError):
+        yield from TableReader(source, FEATURES).parts(lambda table: table)
+
+
+def _rows(tables: Iterable[Table], kinds: str, seen: dict[str, None]) -> Iterator[_Row]:
+    """Those whose type matches `kinds`. `seen` gets all the types."""
+    respelled = Respeller()
+    for table in tables:
+        if "type" not in table:
+            raise table.source.error("expected GFF3 or GTF, with nine columns")
+        seen.update(dict.fromkeys(table["type"].unique(maintain_order=True)))
+        table = table.without(~table["type"].str.contains(f"(?i){kinds}"))
+        starts, ends = table["start"] - 1, table["end"]
+        table.refuse(starts < 0, "start", "a start from 1")
+        table.refuse(ends <= starts, "end", "an end that is not before the start")
+        yield from map(
             _Row,
-            map(unquote, table.columns[0]),
-            table.columns[2].str.to_lowercase(),
+            (respelled(unquote(name)) for name in table["chrom"]),
+            table["type"].str.to_lowercase(),
             starts.tolist(),
             ends.tolist(),
-            table.columns[6],
-            table.columns[7],
-            map(_attributes, table.columns[8]),
+            map(".+-".__getitem__, table["strand"].tolist()),
+            table.cells.get("phase", itertools.repeat(".")),
+            map(_attributes, table["rest"]),
             table.lines.tolist(),
+            table.cells.get("source", itertools.repeat(".")),
         )
-    )
-
-
-def _rows(source: Source, kinds: str, seen: dict[str, None]) -> Iterator[_Row]:
-    """Those whose type matches `kinds`. `seen` gets all the types."""
-    try:
-        reader = TableReader(source, leading=9, stop_at="##FASTA")
-    except NoRowsError:
-        return iter(())
-    if reader.width < 9:
-        raise source.error(_NOT_GFF, reader.first_line)
-    parts = reader.parts(range(9), lambda table: _rows_of(table, kinds, seen), 1)
-    return itertools.chain.from_iterable(parts)
 
 
 def _is_pseudo(row: _Row) -> bool:
@@ -83,11 +87,12 @@ def _is_pseudo(row: _Row) -> bool:
 
 
 def _transcripts_of(row: _Row) -> list[str]:
-    """GFF3 names parents, and GTF a transcript. Rows of one ID are also one gene."""
+    """GFF3 names parents, GTF a transcript, and JGI a name. Rows of one ID are also one gene."""
     attributes = row.attributes
     if "parent" in attributes:
         return attributes["parent"].split(",")
-    return [attributes.get("transcript_id") or attributes.get("id") or f"line {row.line}"]
+    keys = ("transcript_id", "id", "transcript", "cds", "gene_id", "name")
+    return [next(filter(None, map(attributes.get, keys)), f"line {row.line}")]
 
 
 def _with_stop_codon(exons: list[Span], codon: list[Span]) -> list[Span]:
@@ -131,21 +136,43 @@ def _gene(source: Source, name: str, rows: list[_Row], parents: dict[str, _Row])
     )
 
 
-def read_gff_genes(source: Source) -> list[Gene]:
+def _by_protein(name: str, rows: list[_Row]) -> dict[str, list[_Row]]:
+    """NCBI hangs all the proteins of a bacterium's or a virus's gene from the gene itself."""
+    proteins: dict[str, list[_Row]] = {}
+    for row in rows:
+        proteins.setdefault(row.attributes.get("protein_id", ""), []).append(row)
+    return proteins if len(proteins.keys() - {""}) > 1 else {name: rows}
+
+
+def read_table_genes(source: Source) -> list[Gene]:
+    first = list(itertools.islice(tables := _tables(source), 1))
+    if first and "ends" in first[0]:
+        return [gene for table in itertools.chain(first, tables) for gene in genepred_genes(table)]
     seen: dict[str, None] = {}
     parents: dict[str, _Row] = {}
-    transcripts: dict[tuple[str, str], list[_Row]] = {}
-    for row in _rows(source, "^(cds|stop_codon|mrna|gene|pseudogene)$|transcript$", seen):
+    transcripts: dict[tuple[str, str, str], list[_Row]] = {}
+    for row in _rows(itertools.chain(first, tables), _GENE_PARTS, seen):
         if row.kind in ("cds", "stop_codon"):
+            # Some GTFs give every gene the same transcript_id.
+            gene = "" if "parent" in row.attributes else row.attributes.get("gene_id", "")
             for name in _transcripts_of(row):
-                transcripts.setdefault((row.sequence, name), []).append(row)
+                transcripts.setdefault((row.sequence, gene, name), []).append(row)
         elif "id" in row.attributes:
             parents[row.attributes["id"]] = row
-    genes = [
-        _gene(source, name, rows, parents)
-        for (_, name), rows in transcripts.items()
-        if any(row.kind == "cds" for row in rows)
-    ]
+    # WormBase's files also hold other programs' predictions and retired models, with no genes.
+    curated = {row.source for row in parents.values()}
+    curated &= {rows[0].source for (_, _, name), rows in transcripts.items() if name in parents}
+    genes, others = [], Counter[str]()
+    for (_, _, name), rows in transcripts.items():
+        if curated and rows[0].source not in curated and "parent" not in rows[0].attributes:
+            others[rows[0].source] += 1
+        # TAIR gives a CDS its protein as a second parent.
+        elif not (name.endswith("-Protein") and len(_transcripts_of(rows[0])) > 1):
+            for protein, own in _by_protein(name, rows).items():
+                if any(row.kind == "cds" for row in own):
+                    genes.append(_gene(source, name, own, parents)._replace(name=unquote(protein)))
+    if others:
+        warn(f"{source.name}: left out {others.total():,} CDS of no gene, from {listed(others)}.")
     if not genes and seen.keys() - {"region"}:
         raise source.error(f"it has no CDS features, only {listed(seen)}")
     return genes
@@ -155,9 +182,8 @@ def read_gff_hints(source: Source) -> list[Hint]:
     """Aligned stretches, and the introns between those of one alignment."""
     seen: dict[str, None] = {}
     alignments: dict[tuple[str, str, str], list[_Row]] = {}
-    for row in _rows(source, f"^({'|'.join(_HINT_KINDS)})$", seen):
-        strand = row.strand.replace("?", ".")
-        alignments.setdefault((row.sequence, strand, _transcripts_of(row)[0]), []).append(row)
+    for row in _rows(_tables(source), f"^({'|'.join(_HINT_KINDS)})$", seen):
+        alignments.setdefault((row.sequence, row.strand, _transcripts_of(row)[0]), []).append(row)
     # A match with parts is their outline, and an alignment's CDS says more than its exons.
     outlines = {row.attributes.get("parent") for rows in alignments.values() for row in rows}
     hints = []

@@ -1,35 +1,77 @@
 """Opening input: plain or compressed, a file or standard input."""
 
 import contextlib
+import functools
 import io
 import os
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 from xopen import xopen
 
 from strandwise.errors import InputError
 
+from .kinds import TEXT, binary_kind, text_kind
+
 PathLike = str | os.PathLike[str]
 
-_PEEK = 2**16
+_HEAD = 2**20
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 # SAM specification, 4.1: every bgzip block has this extra field, and an empty block ends the file.
 _BGZIP_FIELD = slice(12, 16), b"BC\x02\x00"
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
-class Source(NamedTuple):
-    name: str  # for messages
-    stream: io.BufferedReader
+class Source:
+    def __init__(self, name: str, stream: io.BufferedReader) -> None:
+        self.name, self.stream = name, stream
+        self.head = stream.peek(_HEAD)  # the first bytes, which stay unread
 
-    @property
-    def head(self) -> bytes:
-        """The first bytes, which stay unread."""
-        return self.stream.peek(_PEEK)
+    @functools.cached_property
+    def _encoding(self) -> str:
+        if self.head.isascii():  # loading chardet would add a fifth to a small run
+            return "utf-8"
+        import chardet
+
+        found = chardet.detect(self.head, max_bytes=_HEAD, include_encodings=_ENCODINGS)
+        return found["encoding"] or "utf-8"
+
+    @functools.cached_property
+    def first_text(self) -> str:
+        return self.head[: 2**16].decode(self._encoding, "replace")
+
+    @functools.cached_property
+    def kind(self) -> str:
+        return binary_kind(self.head) or text_kind(self.first_text[: 2**13])
+
+    def expect(self, needed: str, *kinds: str) -> None:
+        """Refuse any kind but these. Plain text passes, since only its reader can judge it."""
+        if self.kind not in (*kinds, TEXT):
+            raise self.error(f"it is {self.kind}, and {needed} is needed")
 
     def text(self) -> TextIO:
-        return io.TextIOWrapper(self.stream, encoding="utf-8-sig")
+        return io.TextIOWrapper(self.stream, self._encoding)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Those that hold anything, stripped and numbered. A joined file may start with a BOM."""
+        lines = (line.lstrip("\ufeff").strip() for line in self.text())
+        return ((number, line) for number, line in enumerate(lines, 1) if line)
+
+    @contextlib.contextmanager
+    def as_file(self, *, unpacked: bool = False) -> Iterator[Path]:
+        """For libraries that take a path: the file, or a copy of a pipe or of what is packed."""
+        if (path := Path(self.name).absolute()).is_file():
+            with path.open("rb") as raw:
+                if not unpacked or raw.read(8) == self.head[:8]:
+                    yield path
+                    return
+        with tempfile.NamedTemporaryFile() as copy:
+            shutil.copyfileobj(self.stream, copy)
+            copy.flush()
+            yield Path(copy.name)
 
     def error(self, message: str, line: int | None = None) -> InputError:
         return InputError(f"{self.name}{'' if line is None else f', line {line}'}: {message}")
@@ -47,6 +89,10 @@ def loose_cells(line: str) -> list[str]:
     """The filled cells of a line, in a file whose lines differ too much in width to be a table."""
     separator = next((own for own in "\t;," if own in line.strip()), None)
     return [cell.strip().strip('"') for cell in line.split(separator) if cell.strip()]
+
+
+def path_list(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def display_name(path: PathLike) -> str:
@@ -95,6 +141,6 @@ def open_source(path: PathLike) -> Iterator[Source]:
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror or error}") from None
         try:
-            yield Source(name, io.BufferedReader(_Guarded(stream, name), _PEEK))
-        except UnicodeDecodeError:
-            raise InputError(f"{name} is not UTF-8 text; save it as plain text in UTF-8") from None
+            yield Source(name, io.BufferedReader(_Guarded(stream, name), _HEAD))
+        except UnicodeError:
+            raise InputError(f"{name} is not text in one encoding; save it as UTF-8") from None

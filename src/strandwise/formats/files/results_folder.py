@@ -1,81 +1,130 @@
-"""A folder of results, with `run.json` to say how they were made."""
+"""A folder of results, with `run.json` to say how they were made and which files are ours."""
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from strandwise import __version__
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import note
 
+from .drafts import PREFIX, claimed, clear_abandoned, is_among, publish
 from .reading import PathLike
-from .writing import open_output, staged
+from .writing import open_output
 
 RECORD = "run.json"
 
 
 def earlier_record(folder: Path) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError):
-        if isinstance(record := json.loads((folder / RECORD).read_bytes()), dict):
+    """Empty unless Strandwise wrote it."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
+        if record["command"].startswith("strandwise ") and RECORD in record["files"]:
             return record
     return {}
 
 
+def _checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            total = zlib.crc32(block, total)
+    return total
+
+
+@dataclass
 class ResultsFolder:
-    def __init__(self, analysis: str, drafts: Mapping[str, Path], older: list[str]) -> None:
-        self._analysis, self._drafts = analysis, drafts
-        self.older = older  # results of an earlier run that this one does not replace
+    _drafts: Path
+    _names: set[str]
+    _record: dict[str, Any]
 
     def __getitem__(self, name: str) -> Path:
-        return self._drafts[name]
-
-    @property
-    def notes(self) -> list[str]:
-        note = f"The folder also has files of an earlier run: {listed(self.older)}."
-        return [note] * bool(self.older)
+        assert name in self._names
+        return self._drafts / name
 
     def write(self, name: str, writer: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """Call `writer` with the file as its last argument, if it is among this run's."""
-        if name not in self._drafts:
+        if name not in self._names:
             return None
         with open_output(self[name]) as stream:
             return writer(*arguments, stream, **options)
 
     def record(self, command: str, **facts: Any) -> None:
-        files = {"files": list(self._drafts), "files_of_earlier_runs": self.older}
-        record = {"analysis": self._analysis, "version": __version__, "command": command}
-        with open_output(self[RECORD]) as stream:
-            json.dump(
-                record | facts | files, stream, indent=2, default=lambda array: array.tolist()
-            )
-            stream.write("\n")
+        self._record.update(command=command, **facts)
 
 
-@contextlib.contextmanager
-def results_folder(
-    path: PathLike, analysis: str, names: Iterable[str], *, inputs: Iterable[PathLike | None]
-) -> Iterator[ResultsFolder]:
-    """Drafts of the named files, which take effect together if the block succeeds."""
-    folder, names = Path(path), [*names, RECORD]
-    if str(path) == "-" or (folder.exists() and not folder.is_dir()):
-        raise InputError(f"{path} is not a folder; give a folder for the results")
-    earlier = earlier_record(folder)
+def _own_files(folder: Path, analysis: str, wanted: set[str]) -> dict[str, int | None]:
+    """The earlier run's, with their checksums. Refuses a `wanted` name that holds anything else."""
+    earlier, present = earlier_record(folder), os.listdir(folder)  # noqa: PTH208
     if earlier.get("analysis", analysis) != analysis:
         raise InputError(
             f"{folder} holds the results of `{earlier['analysis']}`; give another folder"
         )
-    before = [*earlier.get("files", ()), *earlier.get("files_of_earlier_runs", ())]
-    older = [str(name) for name in before if name not in names and (folder / str(name)).exists()]
+    recorded = {*earlier.get("files", ()), *earlier.get("files_of_earlier_runs", ())}
+    own = {name: earlier.get("crc32", {}).get(name) for name in present if name in recorded}
+    changed = {
+        name
+        for name, checksum in own.items()
+        if not (folder / name).is_file() or checksum not in (None, _checksum(folder / name))
+    }
+    if foreign := sorted(n for n in present if n in wanted and (n not in own or n in changed)):
+        raise InputError(
+            f"{folder} has {listed(foreign)}, which no earlier `{analysis}` left as it is now; "
+            "move what is yours, or give another folder"
+        )
+    return {name: checksum for name, checksum in own.items() if name not in changed}
+
+
+@contextlib.contextmanager
+def results_folder(
+    path: PathLike,
+    analysis: str,
+    names: Iterable[str],
+    *,
+    inputs: Sequence[PathLike | None],
+    keeps: Callable[[str], object] = lambda name: False,
+) -> Iterator[ResultsFolder]:
+    """Drafts of the named files, which take effect together if the block succeeds.
+
+    An earlier run's other files are then deleted, but for inputs and those that it `keeps`.
+    """
+    folder, wanted = Path(path), {*names, RECORD}
+    if str(path) == "-" or (folder.exists() and not folder.is_dir()):
+        raise InputError(f"{path} is not a folder; give a folder for the results")
     made = [parent for parent in (folder, *folder.parents) if not parent.exists()]
-    try:
+    with contextlib.suppress(OSError):  # claiming it then says why
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {folder}: {error.strerror}") from None
     try:
-        with staged([folder / name for name in names], inputs=inputs) as drafts:
-            yield ResultsFolder(analysis, dict(zip(names, drafts, strict=True)), older)
+        with claimed(folder / f"{PREFIX}run", folder) as drafts:
+            clear_abandoned([*folder.glob(f"{PREFIX}*"), *folder.glob(f"checkpoints/{PREFIX}*")])
+            for name in wanted.intersection(os.listdir(folder)):  # noqa: PTH208
+                if is_among(folder / name, inputs):
+                    raise InputError(f"{folder / name} is also an input; give another folder")
+            own = _own_files(folder, analysis, wanted)
+            others = sorted(own.keys() - wanted)
+            kept = [name for name in others if keeps(name) or is_among(folder / name, inputs)]
+            if kept:
+                note(f"The folder also has files of an earlier run: {listed(kept)}.")
+            if stale := [name for name in others if name not in kept]:
+                note(f"Deleted, as results of the earlier run only: {listed(stale)}.")
+            record: dict[str, Any] = {"analysis": analysis, "version": __version__}
+            yield ResultsFolder(drafts, wanted, record)
+            written = {draft.name: _checksum(draft) for draft in sorted(drafts.iterdir())}
+            record |= {"files": [*written, RECORD], "files_of_earlier_runs": kept}
+            record["crc32"] = written | {name: own[name] for name in kept}
+            text = json.dumps(record, indent=2, default=lambda array: array.tolist())
+            (drafts / RECORD).write_text(text + "\n")
+            # Again, since the user may have saved something here meanwhile.
+            own = _own_files(folder, analysis, wanted)
+            for name in own.keys() - {*record["files"], *kept}:
+                (folder / name).unlink()
+            publish([(drafts / name, folder / name) for name in record["files"]])
     except BaseException:
         with contextlib.suppress(OSError):  # one that holds checkpoints stays
             for parent in made:

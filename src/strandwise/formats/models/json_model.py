@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from strandwise.errors import InputError
 
+from ..files.drafts import staged
 from ..files.reading import PathLike, open_source
-from ..files.writing import open_output, staged
+from ..files.writing import open_output
 
 Model = TypeVar("Model")
 
@@ -45,8 +46,8 @@ def read_json_model(
 ) -> Model:
     """What `interpret` makes of the file's other keys. Its errors are given the file's name."""
     with open_source(path) as source:
-        if source.head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] != b"{" and source.head[:1] < b"\xfe":
-            raise source.error("it is not a model file, which is JSON and starts with '{'")
+        if source.kind != "JSON":
+            raise source.error(f"it is not a model file, which is JSON, but {source.kind}")
         # In parts, since one read would first reserve the whole limit.
         parts = iter(functools.partial(source.text().read, _PART), "")
         text = "".join(itertools.islice(parts, MAX_CHARACTERS // _PART + 1))

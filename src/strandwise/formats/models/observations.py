@@ -1,6 +1,6 @@
 """A model's observations from FASTA, 2bit or a table, and labels for them from BED."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -14,9 +14,7 @@ from strandwise.hmm import HMM, Categorical, Emission, Independent
 from strandwise.hmm.batch import index_type
 
 from ..files.reading import PathLike, open_source
-from ..genome import read_sequences
-from ..sequences.fasta import looks_like_fasta
-from ..sequences.twobit import looks_like_twobit
+from ..genome import SEQUENCE_KINDS, read_sequences
 
 
 def column_alphabets(emission: Emission) -> list[Alphabet | None]:
@@ -32,13 +30,18 @@ def letter_alphabet(emission: Emission) -> Alphabet | None:
     return alphabet if alphabet and alphabet.has_letters and ">" not in alphabet.symbols else None
 
 
-def read_observations(path: PathLike, model: HMM, columns: Sequence[str] = ()) -> Iterator[Series]:
-    """`columns` names a table's columns of values."""
+def read_observations(
+    path: PathLike,
+    model: HMM,
+    columns: Sequence[str] = (),
+    places: Mapping[str, str | int] | None = None,
+) -> Iterator[Series]:
+    """`columns` names a table's columns of values, and `places` those that place them."""
     with open_source(path) as source:
-        if not (looks_like_fasta(source.head) or looks_like_twobit(source.head)):
+        if source.kind not in SEQUENCE_KINDS:
             from ..tables.series import read_series_table
 
-            yield from read_series_table(source, column_alphabets(model.emissions), columns)
+            yield from read_series_table(source, column_alphabets(model.emissions), columns, places)
             return
         alphabet = letter_alphabet(model.emissions)
         if alphabet is None:

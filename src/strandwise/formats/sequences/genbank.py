@@ -13,10 +13,6 @@ from ..files.reading import Source
 _LOCUS = re.compile(r"LOCUS\s+(\S+)(?:\s+(\d{1,18}) (?:bp|aa))?")
 
 
-def looks_like_genbank(head: bytes) -> bool:
-    return re.search(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])LOCUS {7}", head.split(b">")[0]) is not None
-
-
 class _Record(NamedTuple):
     name: str
     length: int | None

@@ -1,20 +1,12 @@
 """UCSC's 2bit genomes."""
 
 import io
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO
 
 from strandwise.data.sequences import SequenceRecord
 
 from ..files.reading import Source
-
-_SIGNATURES = {b"\x43\x27\x41\x1a": "little", b"\x1a\x41\x27\x43": "big"}
-
-
-def looks_like_twobit(head: bytes) -> bool:
-    return head[:4] in _SIGNATURES
 
 
 class _WholeReads(io.BufferedReader):
@@ -31,8 +23,7 @@ def _records(stream: IO[bytes], wanted: Callable[[str], bool] | None) -> Iterato
     from Bio.SeqIO.TwoBitIO import TwoBitIterator
 
     header = stream.read(16)
-    order: Any = _SIGNATURES[header[:4]]
-    count = int.from_bytes(header[8:12], order)
+    count = int.from_bytes(header[8:12], "big" if header[0] == 0x1A else "little")
     stream.seek(0)
     genome = TwoBitIterator(stream)
     if len(genome) != count:
@@ -45,11 +36,8 @@ def _records(stream: IO[bytes], wanted: Callable[[str], bool] | None) -> Iterato
 def read_twobit(
     source: Source, wanted: Callable[[str], bool] | None = None
 ) -> Iterator[SequenceRecord]:
-    # Biopython needs a real file, which compressed or piped input is not.
-    with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(source.stream, copy)
-        copy.seek(0)
+    with source.as_file(unpacked=True) as path, _WholeReads(io.FileIO(path)) as stream:
         try:
-            yield from _records(_WholeReads(io.FileIO(copy.fileno(), closefd=False)), wanted)
+            yield from _records(stream, wanted)
         except (ValueError, RuntimeError) as error:
             raise source.error(f"cannot read it as 2bit: {error}; is it truncated?") from None

@@ -1,11 +1,12 @@
 """STRUCTURE's genotype files."""
 
+from dataclasses import replace
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from strandwise.arrays import Booleans, Floats, Integers
-from strandwise.data.genotypes import MAX_ALLELES, NO_CALL, Genotypes, Markers
+from strandwise.data.genotypes import Genotypes, Markers, numbered_alleles
 
 from ..files.reading import Source
 from . import layout as shape
@@ -77,34 +78,32 @@ def _marker_names(
     return [str(locus + 1) for locus in range(loci)]
 
 
-def _genetic_positions(
-    words: Words, distances: Floats | None, loci: int
-) -> tuple[list[str] | None, Floats | None]:
+def _placed(words: Words, markers: Markers, distances: Floats | None, in_bases: bool) -> Markers:
     if distances is None:
-        return None, None
-    if len(distances) != loci:
-        raise words.source.error(f"it has {len(distances):,} map distances for {loci:,} loci")
-    starts = (distances < 0) | (np.arange(loci) == 0)
+        return markers
+    if len(distances) != len(markers):
+        raise words.source.error(
+            f"it has {len(distances):,} map distances for {len(markers):,} loci"
+        )
+    starts = (distances < 0) | (np.arange(len(markers)) == 0)
     groups, running = np.cumsum(starts), np.cumsum(np.where(starts, 0, distances))
-    return [str(group) for group in groups.tolist()], running - running[starts][groups - 1]
+    markers = replace(markers, chromosomes=[str(group) for group in groups.tolist()])
+    places = running - running[starts][groups - 1]
+    return (
+        replace(markers, positions=places.astype(int))
+        if in_bases
+        else replace(markers, centimorgans=places)
+    )
 
 
-def _numbered_alleles(
-    words: Words, cells: Integers, missing: int | None
-) -> tuple[Integers, list[list[str]]]:
-    """Allele numbers as (loci, individuals, copies), and each locus's alleles in rising order."""
-    values = np.where(words.blank | (words.numbers == missing), np.nan, words.numbers)
-    calls, alleles = np.empty((cells.shape[2], *cells.shape[:2]), np.int16), []
-    for locus, own in enumerate(calls):
-        found = values[cells[..., locus]]
-        distinct = np.unique(found[~np.isnan(found)])
-        if len(distinct) > MAX_ALLELES:
-            raise words.source.error(
-                f"locus {locus + 1} has {len(distinct):,} alleles, and the limit is {MAX_ALLELES:,}"
-            )
-        own[:] = np.where(np.isnan(found), NO_CALL, np.searchsorted(distinct, found))
-        alleles.append([f"{value:.0f}" for value in distinct.tolist()] or ["."])
-    return calls, alleles
+def _is_plink_export(words: Words, sections: Sections, table: Integers) -> bool:
+    """Distances in bases, then a label, a family's number, and alleles 1 and 2 with 0 missing."""
+    distances = sections.distances
+    if distances is None or table.shape[1] != 2 + 2 * len(distances) or (distances % 1).any():
+        return False
+    return bool(
+        distances.max() > 100 and np.isin(words.numbers[np.unique(table[:, 2:])], (0, 1, 2)).all()
+    )
 
 
 def _samples(words: Words, sections: Sections, labels: Integers, rows: int) -> list[str]:
@@ -138,6 +137,15 @@ def read_structure(source: Source, layout: Layout | None = None) -> StructureFil
     layout, words = layout or Layout(), read_words(source)
     sections = shape.sections_of(words, layout)
     table = words.table(sections.rows)
+    unstated = layout.leading is None and layout.label and not layout.onerowperind
+    if in_bases := unstated and _is_plink_export(words, sections, table):
+        families = len(np.unique(table[:, 1])) < len(table)
+        layout = replace(
+            layout, onerowperind=True, popdata=families, extracols=1 - families, missing=0
+        )
+    elif unstated and (kept := shape.fast_structure_columns(words, table)):
+        table[:, : len(kept)] = table[:, kept]
+        layout = replace(layout, popdata=len(kept) > 1, extracols=6 - len(kept))
     shown = layout.numloci or _shown_loci(sections, table.shape[1])
     rows, columns = shape.rows_and_columns(words, sections, table, layout, shown)
     leading = _leading(words, sections, table, layout, rows, columns)
@@ -153,15 +161,11 @@ def read_structure(source: Source, layout: Layout | None = None) -> StructureFil
         .reshape(people, -1, loci)
     )
     missing = shape.missing_code(words, cells) if layout.missing is None else layout.missing
-    calls, alleles = _numbered_alleles(words, cells, missing)
-    chromosomes, centimorgans = _genetic_positions(words, sections.distances, loci)
-    markers = Markers(
-        _marker_names(words, sections.names, layout, loci, table.shape[1], columns),
-        [allele for own in alleles for allele in own],
-        np.cumsum([0, *map(len, alleles)]),
-        chromosomes,
-        centimorgans=centimorgans,
-    )
+    values = np.where(words.blank | (words.numbers == missing), np.nan, words.numbers)
+    names = _marker_names(words, sections.names, layout, loci, table.shape[1], columns)
+    with source.named_in_errors():
+        calls, markers = numbered_alleles((values[cells[..., n]] for n in range(loci)), names)
+    markers = _placed(words, markers, sections.distances, in_bases)
     described = iter(table[::rows, :leading].T)
     has_populations = layout.popdata or (layout.leading is None and leading > layout.label)
     samples = _samples(words, sections, next(described), rows) if layout.label else None
@@ -177,7 +181,7 @@ def read_structure(source: Source, layout: Layout | None = None) -> StructureFil
         genotypes = genotypes.noting(
             f"The file was read as {people:,} individuals of ploidy {rows * columns} at {loci:,} "
             f"loci, from column {leading + 1} on; "
-            + "column 2 is the population; " * bool(has_populations and layout.label)
+            + "a leading column is the population; " * bool(has_populations and layout.label)
             + ("every number is an allele." if missing is None else f"{missing} is a missing call.")
         )
     return StructureFile(

@@ -15,6 +15,7 @@ from .rows import Line, Words, usual_width
 _USUAL_MISSING = (-9, -99, -999, -9999)
 _SNP_CODES = 5  # four bases and a missing call
 _LEAST_FRAGMENT = 50  # bases, where alleles are the lengths of microsatellites
+_MAX_SHOWN_PLOIDY = 8
 _MOST_LEADING = 12  # columns before the genotypes, unless stated
 
 
@@ -158,6 +159,21 @@ def _adjacent_columns_pair_up(table: Integers) -> bool:
     return wins - losses >= max(3, 3 * np.sqrt(wins + losses)) or (losses == 0 and wins >= 3)
 
 
+def fast_structure_columns(words: Words, table: Integers) -> list[int] | None:
+    """If there are the six that fastStructure ignores: the label's, and any population's."""
+    pairs = table[: len(table) // 2 * 2].reshape(-1, 2, table.shape[1])
+    steady = (pairs[:, 0] == pairs[:, 1]).all(axis=0)
+    if len(steady) < 8 or not steady[:6].all() or steady[6:].all() or len(pairs) < 3:
+        return None
+    kinds = [len(np.unique(column)) for column in pairs[:, 0, :6].T]
+    label = int(np.argmax(kinds))
+    # Unlike six loci without a heterozygote, they put the label late, or end in no allele.
+    foreign = (kinds[5] == 1 and not words.numbers[table[0, 5]] > 0) or not words.whole[table[0, 5]]
+    if kinds[label] < len(pairs) or not (label or foreign):
+        return None
+    return [label, *[column for column in (0, 1) if 1 < kinds[column] < len(pairs)][:1]]
+
+
 def rows_and_columns(
     words: Words, sections: Sections, table: Integers, layout: Layout, loci: int | None
 ) -> tuple[int, int]:
@@ -180,6 +196,8 @@ def rows_and_columns(
             f"{label[:40]!r} has {lengths[place]} rows, and most samples have {usual}; {remedy}",
             sections.rows[bounds[place]].number,
         )
+    if usual > _MAX_SHOWN_PLOIDY and not layout.ploidy:
+        raise _ambiguous(words, f"whether {usual} rows are one individual", f"PLOIDY={usual}")
     if usual > 1:
         return usual, 1
     if layout.onerowperind is None:

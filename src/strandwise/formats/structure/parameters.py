@@ -10,7 +10,7 @@ from strandwise.errors import InputError
 from ..files.reading import PathLike, open_source
 from ..tables.table import is_number
 
-_DEFINITION = re.compile(r"""\s*#define\b\s*(\w*)\s*(?:"([^"]*)"|(?!//)(\S*))?""", re.IGNORECASE)
+_DEFINITION = re.compile(r'(?i)#define\b\s*(\w*)\s*(?:"([^"]*)"|(.*?)\s*(?://|/\*|$))')
 
 
 class Setting(NamedTuple):
@@ -22,7 +22,7 @@ class Setting(NamedTuple):
         return InputError(f"{self.place}: {self.key} is {self.text or 'empty'}, but {cause}")
 
     def number(self, least: float = -math.inf, most: float = math.inf) -> float:
-        text = self.text.partition("//")[0]
+        text = self.text
         if not is_number(text) or re.search(r"[1-9]\d*,\d{3}$", text):
             raise self.error("it must be a number, with no separator of thousands")
         value = float(text.replace(",", "."))
@@ -46,10 +46,13 @@ def read_parameters(path: PathLike) -> dict[str, Setting]:
     """A later line overrides an earlier one."""
     parameters = {}
     with open_source(path) as source:
-        for number, line in enumerate(source.text(), 1):
+        for number, line in source.lines():
             if found := _DEFINITION.match(line):
                 key, text = found[1].upper(), found[2] or found[3] or ""
-                parameters[key] = Setting(key, text, f"{source.name}, line {number}")
+                if key not in ("INFILE", "OUTFILE"):  # only a path may hold spaces
+                    text = "".join(text.split()[:1])
+                if text or key != "MISSING":
+                    parameters[key] = Setting(key, text, f"{source.name}, line {number}")
     return parameters
 
 

@@ -93,17 +93,15 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _filled_lines(source: Source) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(source.text(), 1):
-        if "\0" in line:
-            raise source.error("it is not a VCF, PLINK or STRUCTURE file", number)
-        if re.search(r"[^\s,;]", line) and not re.match(r"\s*#(\s|#|$)", line):
+        # fastStructure's ignored columns often hold #.
+        if re.search(r"[^\s,;]", line) and not re.match(r"\s*#(\s|#|$)(?!\s*#\s.*\d\s*$)", line):
             yield number, line.rstrip("\n").replace("\N{MINUS SIGN}", "-")
 
 
 def read_words(source: Source) -> Words:
+    source.expect("VCF, PLINK, Genepop or STRUCTURE")
     lines = _filled_lines(source)
     first = list(itertools.islice(lines, _SAMPLE))
-    if not first:
-        raise source.error("it has no rows")
     split = _splitter([line for _, line in first])
     places: defaultdict[str, int] = defaultdict(itertools.count(1).__next__, {"": 0})
     coded = []

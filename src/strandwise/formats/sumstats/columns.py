@@ -1,96 +1,107 @@
 """Which column of a table of GWAS results holds what."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+
+import numpy as np
 
 from strandwise.data.sequences import listed
-from strandwise.errors import InputError
 
-_BUILD = r"(b|hg|grch|build)?\d\d"
+from ..tables.reader import TableReader
+from ..tables.schema import BUILD, CHROMOSOME, Schema
+from ..tables.table import Column, Number, Whole, missing
+
+PLACE = r"(?i)^(?:((?:chr)?(?:\d+|[XYZW]|XY|MT?))_|([\w.]+):)(\d+)(?:$|[:_])"
 _P = "(p|pv|pval|pvalue)"
-# For each role, the best names first. They are compared in lower case, without punctuation.
-_NAMES = {
-    "chrom": (
-        "chr|chrom|chromosome",
-        f"chr(id|name|omosomename)|seqnames?|(chr|chrom){_BUILD}",
-        "hmchrom|contig|scaffold",
-    ),
-    # GENPOS is REGENIE's position, but BOLT-LMM's genetic one, beside BP.
-    "pos": (
-        "pos|bp|position|basepairlocation|ps|basepair|(chr|chrom|bp|phys)pos(ition)?",
-        f"(pos|bp|position){_BUILD}",
-        "genpos|hmpos",
-    ),
-    "id": (
-        "rsid|rsids|rs|rsn|rsnumber",
-        "snp|id|snpid|marker|markerid|markername",
-        "variantid|variant|name",
-    ),
-    # BOLT-LMM prints up to three p-values.
-    "p": (
-        _P,
-        "pboltlmm",
-        "pboltlmminf",
-        f"p(linreg|wald)|{_P}(gc|nominal|meta|assoc|association)|frequentistaddpvalue",
-    ),
-    "log10p": (f"(neg|minus|m|n)?log10{_P}|lp", f"(neg|minus|m|n)?log{_P}"),
-    "z": ("z|zscore|zstat|zval|zvalue|ez", "tstat|torzstat|stat"),
-    "chisq": ("chisq|chi2|chisqboltlmm",),
-    "beta": ("beta|b|es|effect|effectsize|estimate|logor|logodds", "hmbeta"),
-    "or": ("or|oddsratio|hr|hazardratio",),
-    "se": ("se|stderr|standarderror|sebeta|betase|logorse|stderror",),
-    "test": ("test",),
-}
-ROLES = tuple(_NAMES)
-_STATISTICS = ("p", "log10p", "z", "beta", "se", "chisq", "or")
+_STATISTICS = ("p", "log10p", "z", "chisq", "beta", "se", "or")
+SUMSTATS = Schema(
+    "summary statistics, under a header",
+    {
+        "chrom": CHROMOSOME,
+        # GENPOS is REGENIE's position, but BOLT-LMM's genetic one, beside BP.
+        "pos": Whole(
+            "pos|bp|position|basepairlocation|ps|basepair|(chr|chrom|bp|phys)pos(ition)? > "
+            f"(pos|bp|position){BUILD}|(pos|bp)19 > genpos|hmpos"
+        ),
+        "id": Column(
+            "rsid|rsids|rs|rsn|rsnumber > snp|id|snpid|marker|markerid|markername > "
+            "variantid|variant|name",
+            any_one=True,
+        ),
+        "place": Column(fits=re.compile(PLACE).match, searched=True, any_one=True),
+        # BOLT-LMM prints up to three p-values.
+        "p": Number(
+            f"{_P} > pboltlmm > pboltlmminf > p(linreg|wald)|frequentistaddpvalue|"
+            f"{_P}(gc|nominal|meta|assoc|association) > plrt > pscore",
+            *(0, 1, "a p-value from 0 to 1"),
+        ),
+        "log10p": Number(f"(neg|minus|m|n)?log10{_P}|lp > (neg|minus|m|n)?log{_P}"),
+        "z": Number("z|zscore|zstat|zval|zvalue|ez > tstat|torzstat|stat"),
+        "chisq": Number("chisq|chi2|chisqboltlmm", 0, np.inf, "a chi-square"),
+        "beta": Number("beta|b|es|effect|effectsize|estimate|logor|logodds > hmbeta"),
+        "or": Number("or|oddsratio|hr|hazardratio > hmoddsratio", 0, np.inf, "an odds ratio"),
+        "se": Number(
+            "se|stderr|standarderror|sebeta|betase|logorse|stderror", 0, np.inf, "a standard error"
+        ),
+        "test": Column("test"),
+        "score variance": Column("vart?", any_one=True),
+    },
+    mismatch="; the usual names are CHR, POS and P",
+)
 
 
-def _plain(name: str) -> str:
-    return re.sub("[^a-z0-9]", "", name.lower())
-
-
-def _stated_column(header: Sequence[str], role: str, name: str) -> int:
-    if role not in _NAMES:
-        raise InputError(f"no column has the role {role!r}; the roles are {', '.join(ROLES)}")
-    for spell in (str, lambda text: text.lower().lstrip("#")):
-        found = [index for index, cell in enumerate(header) if spell(cell) == spell(name)]
-        if len(found) == 1:
-            return found[0]
-    count = "more than one" if found else "no"
-    raise InputError(f"it has {count} column {name!r}; its columns are {listed(header, 30)}")
-
-
-def _recognised_column(header: Sequence[str], role: str) -> int | None:
-    for pattern in _NAMES[role]:
-        found = [i for i, name in enumerate(header) if re.fullmatch(pattern, _plain(name))]
-        if len(found) > 1 and role in ("p", "log10p", "z", "pos", "beta", "se"):
-            names = " and ".join(repr(header[index]) for index in found[:3])
-            raise InputError(
-                f"{names} could each be the column of {role}; choose with --{role}-column"
+def _check_signs(reader: TableReader, stated: Mapping[str, object], empty: set[str]) -> None:
+    """A z is negative half of the time, and a beta lies about 0."""
+    table, reading = reader.sample, reader.reading
+    sized = bool({"p", "log10p"} & reading.keys() - empty)
+    for role in (own for own in ("z", "beta") if own in reading):
+        values = table[role][np.isfinite(table[role])]
+        if len(values) < 30 or values.min() < 0:
+            continue
+        # The lower quartile is 0.47 of the median for |z|, and 0.22 for a chi-square.
+        low, median = np.quantile(values, [0.25, 0.5])
+        if role == "z" and (sized or (low > 0.36 * median and "z" in table.names["z"].lower())):
+            reading["size"] = reading.pop("z")
+            if sized:
+                del reading["size"]
+        elif role == "z" and low < 0.3 * median and "z" not in stated:
+            reading["chisq"] = reading.pop("z")
+        elif role == "z" or (0.8 < low < median < 1.2 and "beta" not in stated):
+            other = "chisq" if role == "z" else "or"
+            raise reader.source.error(
+                f"{table.names[role]!r} is never negative, so it may not be {role}; say what it is "
+                f"with --{other}-column, or give p-values"
             )
-        if found:
-            return found[0]
-    return None
 
 
-def columns_of(header: Sequence[str], stated: Mapping[str, str]) -> dict[str, int]:
-    """The index of each role's column. Stated statistics put the file's better ones aside."""
-    columns = {role: _stated_column(header, role, name) for role, name in stated.items()}
-    best_stated = min(
-        (_STATISTICS.index(role) for role in stated if role in _STATISTICS), default=0
-    )
-    aside = _STATISTICS[: min(best_stated, _STATISTICS.index("beta"))]
-    for role in ROLES:
-        if role not in columns and role not in aside:
-            index = _recognised_column(header, role)
-            if index is not None and index not in columns.values():
-                columns[role] = index
-    if "z" in columns and "z" not in stated and {"var", "vart"} & set(map(_plain, header)):
-        del columns["z"]  # SAIGE's Tstat is a score, with that variance
-    effects = "se" in columns and not columns.keys().isdisjoint(("beta", "or"))
-    if columns.keys().isdisjoint(("p", "log10p", "z", "chisq")) and not effects:
-        raise InputError(
-            f"it has no column of p, -log10 p, z, or beta and se; its columns are "
-            f"{listed(header, 30)}. Name one with --p-column, --log10p-column or --z-column"
+def choose_columns(reader: TableReader, stated: Mapping[str, object]) -> set[str]:
+    """Settle the reading, and return the roles that the first rows leave empty."""
+    reading, header = reader.reading, listed(reader.resolver.names, 30)
+    # Stated statistics put the file's better ones aside.
+    best = min((_STATISTICS.index(role) for role in stated if role in _STATISTICS), default=0)
+    for role in {*_STATISTICS[: min(best, _STATISTICS.index("beta"))]} - stated.keys():
+        reading.pop(role, None)
+    if "or" in stated and "beta" not in stated:
+        reading.pop("beta", None)
+    if reading.pop("score variance", None) is not None and "z" not in stated:
+        reading.pop("z", None)  # SAIGE's Tstat is a score
+    empty = {role for role, cells in reader.sample.cells.items() if missing(cells).all()}
+    _check_signs(reader, stated, empty)
+    effects = "se" in reading and not reading.keys().isdisjoint(("beta", "or"))
+    if reading.keys().isdisjoint(("p", "log10p", "z", "size", "chisq")) and not effects:
+        raise reader.source.error(
+            f"it has no column of p, -log10 p, z, or beta and se; its columns are {header}. "
+            "Name one with --p-column, --log10p-column or --z-column"
         )
-    return columns
+    absent = [role for role in ("pos", "chrom") if role not in reading]
+    if not absent and not empty & {"pos", "chrom"}:
+        reading.pop("place", None)
+    elif "id" in reading and reader.sample.cells["id"].str.contains(PLACE).any():
+        reading["place"] = reading["id"]
+    if absent and "place" not in reading:
+        what = {"chrom": "chromosomes (CHR)", "pos": "positions (POS or BP)"}[absent[0]]
+        raise reader.source.error(
+            f"it has no column of {what}, and the method needs each SNP's place. Its columns are "
+            f"{header}; add one, or name it with --{absent[0]}-column"
+        )
+    return empty

@@ -1,92 +1,91 @@
-"""Genetic maps in the layouts of PLINK, HapMap, SHAPEIT and Eagle."""
+"""Genetic maps in the layouts of PLINK, HapMap, SHAPEIT, Eagle, RFMix and Gnomix."""
 
-import re
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 import numpy as np
 
+from strandwise.data.chromosomes import name_key
 from strandwise.data.genetic_map import ChromosomeMap, GeneticMap, looks_like_morgans
 from strandwise.data.genotypes import Markers
-from strandwise.data.sequences import name_key
+from strandwise.errors import InputError
 
 from ..files.reading import PathLike
-from .reader import read_table_file
-from .table import Table, is_number
+from .reader import Columns, read_table
+from .schema import BUILD, CHROMOSOME, Schema
+from .table import Column, Number, Table, Whole
+
+_GENETIC = ".*(cm|map|genetic|gpos|genpos).*"
 
 
-class _Columns(NamedTuple):
-    chromosome: int | None
-    position: int
-    centimorgans: int
-
-
-def _named_columns(table: Table, header: list[str]) -> _Columns:
-    def find(pattern: str) -> int | None:
-        matches = [i for i, name in enumerate(header) if re.search(pattern, name, re.IGNORECASE)]
-        return matches[0] if matches else None
-
-    genetic = find(r"^(?!.*(rate|/mb|_mb)).*(cm|map|genetic|gpos)")
-    position = find(r"^(?!.*(cm|genetic|gpos)).*(pos|bp)")
-    if genetic is None or position is None:
-        raise table.error("the header must name a position column and a cM column", 0)
-    return _Columns(find("^#?chr"), position, genetic)
-
-
-def _unnamed_columns(table: Table) -> _Columns:
-    if len(table.columns) == 3:  # as RFMix has it
-        return _Columns(0, 1, 2)
-    if len(table.columns) not in (4, 6):
-        raise table.error(
-            "a map with no header must have PLINK's columns: chromosome, name, cM, position", 0
-        )
-    # Eagle's and HapMap's order has the position second and a cM last.
-    return (
-        _Columns(0, 1, 3)
-        if table.columns[3].str.contains(r"\.\d*[1-9]\d*$").any()
-        else _Columns(0, 3, 2)
-    )
-
-
-def _chromosome(table: Table, name: str, columns: _Columns) -> ChromosomeMap:
-    positions, genetic = (
-        table.coordinates(columns.position) - 1,
-        table.numbers(columns.centimorgans),
-    )
-    for row in np.flatnonzero(~np.isfinite(genetic))[:1]:
-        raise table.error("it has no genetic position", row)
+def _chromosome(table: Table, name: str) -> ChromosomeMap:
+    positions, genetic = table["position"] - 1, table["cm"]
+    table.refuse(~np.isfinite(genetic), "cm", "a genetic position")
     order = np.lexsort((genetic, positions))
     positions, genetic = positions[order], genetic[order]
     for place in np.flatnonzero(np.diff(genetic) < 0)[:1]:
         raise table.error(
             f"the map runs backwards, from {genetic[place]:g} cM at position "
-            f"{positions[place] + 1:,} to {genetic[place + 1]:g} cM here",
+            f"{positions[place] + 1:,} to {genetic[place + 1]:g} cM here; if that column is a "
+            "rate, positions in cM are needed",
             order[place + 1],
         )
     distinct = np.diff(positions, prepend=-2) > 0
     return ChromosomeMap(name, positions[distinct], genetic[distinct])
 
 
-def read_genetic_map(path: PathLike) -> GeneticMap:
-    """The layout is worked out from the header, or else from the columns."""
-    table = read_table_file(path)
-    if not any(map(is_number, table.row(0))):
-        columns, table = _named_columns(table, table.row(0)), table.without_header()
-    elif len(table.comment) == len(table.columns) and "pos" in " ".join(table.comment).lower():
-        columns = _named_columns(table, table.comment)
-    else:
-        columns = _unnamed_columns(table)
-    groups = (
-        [("", np.arange(len(table)))]
-        if columns.chromosome is None
-        else table.groups(columns.chromosome)
-    )
-    maps = [_chromosome(table.rows(rows), name, columns) for name, rows in groups if len(rows)]
-    if not any(chromosome.centimorgans[-1] > chromosome.centimorgans[0] for chromosome in maps):
-        raise table.source.error("its genetic positions never rise, so it is no genetic map")
+def _chromosomes(table: Table) -> tuple[list[ChromosomeMap], float, float]:
+    """With the bases and the cM that they span."""
+    groups = table.groups("chrom") if "chrom" in table else [("", np.arange(len(table)))]
+    maps = [_chromosome(table.rows(rows), name) for name, rows in groups]
     bases, length = np.sum([(np.ptp(own.positions), np.ptp(own.centimorgans)) for own in maps], 0)
+    return maps, bases, length
+
+
+def _consistency(table: Table) -> float:
+    """A map rises with position, by less than a cM a base, on chromosomes that are no fractions."""
+    try:
+        _, bases, length = _chromosomes(table)
+    except InputError:
+        return 0
+    named = "chrom" in table and table.cells["chrom"].str.contains(r"^\d+[.,]\d*[1-9]").any()
+    return 0 if named or length > bases else 1 + int(length > 0)
+
+
+_MAP = Schema(
+    "a genetic map: chromosome, position and cM",
+    {
+        "rate": Column(".*(rate|cm(per)?mb|permb).*", ignored=True),
+        "chrom": CHROMOSOME,
+        "position": Whole(f"(p|phys|physical|bp)?(pos|position|bp|basepairs?)(bp)?{BUILD} > end"),
+        "cm": Number(
+            f"(sex)?av(g|e|eraged?)?|(?={_GENETIC}).*(av(g|e)|sexav|mean|combined).* > "
+            f"(?!.*(male|ternal)|[mf]cm|cm[mf]$){_GENETIC} > {_GENETIC}|(fe)?male"
+        ),
+    },
+    required="position cm",
+    layouts=[
+        "chrom _ cm position|chrom _ cm position _ _|chrom position _ cm|chrom position cm",
+        "position chrom cm",
+        "position _ cm",
+    ],
+    score=_consistency,
+    ordered=True,
+)
+
+
+def read_genetic_map(path: PathLike, *, columns: Columns = None) -> GeneticMap:
+    """`columns` may name those of `chrom`, `position` and `cm`."""
+    table = read_table(path, _MAP, columns)
+    maps, bases, length = _chromosomes(table)
+    if not length > 0:
+        raise table.source.error("its genetic positions never rise, so it is no genetic map")
     if looks_like_morgans(bases, length):
         raise table.source.error(
             f"it has {length:.2g} cM in {bases / 1e6:,.0f} Mb; if it is in Morgans, multiply by 100"
+        )
+    if length > bases / 10:
+        raise table.source.error(
+            f"it has {length:,.0f} cM in {bases:,.0f} bases; check its columns"
         )
     return GeneticMap({name_key(chromosome.name): chromosome for chromosome in maps})
 

@@ -1,10 +1,23 @@
 """ChromHMM's table of experiments, and lists of chromosome sizes."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ..files.reading import PathLike, loose_cells, open_source
-from .reader import read_table
+from ..files.reading import PathLike
+from .reader import Columns, read_table
+from .schema import CHROMOSOME, Schema
+from .table import Column, Name, Whole
+
+_SIZES = Schema(
+    "a list of chromosomes and their sizes",
+    {"chrom": CHROMOSOME, "size": Whole("(chrom|seq|sequence)?(size|len|length)(bp)?", 1)},
+    required="chrom size",
+    layouts=["chrom size ..."],
+    ordered=True,
+    ragged=True,
+    standard=True,
+)
 
 
 class Experiment(NamedTuple):
@@ -14,35 +27,47 @@ class Experiment(NamedTuple):
     control: Path | None = None
 
 
-def read_mark_table(path: PathLike, folder: PathLike) -> list[Experiment]:
+def read_mark_table(path: PathLike, folder: PathLike, columns: Columns = None) -> list[Experiment]:
     """Rows of cell type, mark, file and perhaps a control's file. Files are found from `folder`."""
-    with open_source(path) as source:
-        lines = [(number, line.strip()) for number, line in enumerate(source.text(), start=1)]
-    experiments: list[Experiment] = []
-    for number, line in lines:
-        cells = loose_cells(line)
-        if not cells or line.startswith("#"):
-            continue
-        files = [Path(folder, name) for name in cells[2:]]
-        if not experiments and (len(cells) < 3 or cells[1].lower() == "mark"):
-            continue  # a title or a header
-        if len(files) not in (1, 2):
-            raise source.error("expected a cell type, a mark, a file and perhaps a control", number)
-        for absent in (file for file in files if not file.is_file()):
-            raise source.error(f"there is no file {absent}", number)
-        experiments.append(Experiment(cells[0], cells[1], *files))
-    if not experiments:
-        raise source.error("expected rows of a cell type, a mark and a file")
+
+    def exists(name: str) -> bool:
+        return os.path.isfile(Path(folder, name))  # noqa: PTH113  (it takes any text)
+
+    def like_a_file(name: str) -> bool:
+        return "." in name.strip(".") or exists(name)
+
+    files = "(file|path|bam|bed|reads)*(name)?"
+    schema = Schema(
+        "a cell type, a mark, a file and perhaps a control",
+        {
+            "cell": Name("cell(type|line)?|tissue|biosample > sample(id|name)?|condition"),
+            "mark": Name("(histone)?(mark|modification)|antibody|target|factor"),
+            "control": Column(
+                f"{files}(control|input|ctrl){files}", fits=like_a_file, omissible=True
+            ),
+            "file": Name(f"(chip|treatment|signal|peaks?)?{files}", fits=like_a_file),
+        },
+        required="cell mark file",
+        layouts=["cell mark file control", "cell mark file"],
+        ordered=True,
+        ragged=True,
+    )
+    table, experiments = read_table(path, schema, columns), []
+    controls = table.cells.get("control", [""] * len(table))
+    spellings: dict[tuple[int, str], str] = {}
+    for row, cells in enumerate(
+        zip(table["cell"], table["mark"], table["file"], controls, strict=True)
+    ):
+        names = cells[2:] if cells[3].upper() not in ("", "NA", "-", "NONE") else cells[2:3]
+        for absent in (name for name in names if not exists(name)):
+            raise table.error(f"there is no file {Path(folder, absent)}", row)
+        cell, mark = (spellings.setdefault((n, cells[n].lower()), cells[n]) for n in (0, 1))
+        experiments.append(Experiment(cell, mark, *(Path(folder, name) for name in names)))
     return experiments
 
 
-def read_sizes(path: PathLike) -> dict[str, int]:
+def read_sizes(path: PathLike, columns: Columns = None) -> dict[str, int]:
     """From chrom.sizes or a FASTA index."""
-    with open_source(path) as source:
-        table = read_table(source, leading=2)
-    if len(table.columns) < 2:
-        raise table.error("expected a chromosome's name and its size", 0)
-    if not table.row(0)[1][:1].isdigit():
-        table = table.without_header()
-    table.refuse(table.columns[0].is_duplicated(), 0, "each name once")
-    return dict(zip(table.columns[0], table.coordinates(1).tolist(), strict=True))
+    table = read_table(path, _SIZES, columns)
+    table.refuse_repeats(table["chrom"])
+    return dict(zip(table["chrom"], table["size"].tolist(), strict=True))

@@ -1,6 +1,5 @@
 """A square table of numbers, with or without names along its top and side."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,8 @@ import polars as pl
 from strandwise.arrays import Floats
 
 from ..files.reading import PathLike, open_source
-from .reader import TableReader
-from .table import is_number
+from .lines import cell_lists, separators
+from .table import Number, Table, is_number
 
 
 class Matrix(NamedTuple):
@@ -18,37 +17,34 @@ class Matrix(NamedTuple):
     values: Floats
 
 
-def _is_value(cell: str) -> bool:
-    return all(map(is_number, cell.split("/", 1)))
-
-
 def read_matrix(path: PathLike) -> Matrix:
-    """A value may be a fraction, such as 1/3."""
+    """A value may be a fraction, such as 1/3. The last row shows the size, and so what is above."""
     with open_source(path) as source:
-        reader = TableReader(source)
-        corner, *others = reader.first_row
-        numeric = (
-            corner and all(map(_is_value, others or [corner])) and len(others) + 1 == reader.width
-        )
-        header = None if numeric else reader.take_header()
-        table = reader.whole()
-    size, width = len(table), len(table.columns)
-    labelled = width == size + 1 and (header is not None or not _is_value(table.columns[0][0]))
-    if width != size + labelled or size == 0:
-        raise source.error(f"it has {size} rows and {width} columns, and must be square")
-    names = table.columns[0].to_list() if labelled else header and header[:size]
-    if (
-        labelled
-        and header
-        and list(map(str.lower, header[1:width])) != list(map(str.lower, names or ()))
-    ):
+        source.expect("a square table")
+        lines = [(n, text) for n, text in source.lines() if text[0] != "#" and text.strip(",;|")]
+    if not lines:
+        raise source.error("it has no rows")
+    texts = pl.Series([text for _, text in lines])
+    rows = [[*filter(None, row)] or [""] for row in cell_lists(texts, separators(texts)[0])]
+    width, numeric = len(rows[-1]), [is_number(row[-1].partition("/")[0]) for row in rows]
+    # Numbered states show as names by a header that is one cell short.
+    numbered = len(rows) >= width > 1 and rows[-width] == [row[0] for row in rows[1 - width :]]
+    labelled = numbered or not is_number(rows[-1][0].partition("/")[0])
+    size = width - labelled
+    above, body = rows[:-size], rows[-size:]
+    if len(body) != size or any(numeric[: len(above) - numbered]):
+        raise source.error(f"it has {sum(numeric)} rows and {size} columns, and must be square")
+    for (line, _), row in zip(lines[-size:], body, strict=True):
+        if len(row) != width:
+            raise source.error(f"it has {len(row)} columns, and the last line has {width}", line)
+    header = above[-1][-size:] if above and len(above[-1]) in (size, width) else None
+    names = [row[0] for row in body] if labelled else header
+    if header and names and [*map(str.lower, header)] != [*map(str.lower, names)]:
         raise source.error("its rows and its columns must name the same states in the same order")
-    columns = []
-    for index in range(labelled, width):
-        parts = table.columns[index].str.splitn("/", 2).struct.unnest().fill_null("1")
-        above, below = (
-            replace(table, columns=[*table.columns[:index], part]).numbers(index) for part in parts
-        )
-        table.refuse(pl.Series(np.isnan(above) | ~(below > 0)), index, "a number")
-        columns.append(above / below)
-    return Matrix(names, np.column_stack(columns))
+    cells = pl.Series([cell for row in body for cell in row[labelled:]])
+    parts = cells.str.splitn("/", 2).struct.unnest().fill_null("1").to_dict()
+    numbers = np.repeat([line for line, _ in lines[-size:]], size)
+    table = Table(source, parts, numbers, dict.fromkeys(parts, Number()), dict.fromkeys(parts, ""))
+    over, under = (table[part] for part in parts)
+    table.refuse(np.isnan(over) | ~(under > 0), "field_0", "a number")
+    return Matrix(names, (over / under).reshape(size, size))

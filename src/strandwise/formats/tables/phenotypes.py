@@ -2,147 +2,137 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from strandwise.arrays import Floats, Integers
-from strandwise.data.alphabet import MISSING_WORDS
 from strandwise.data.sequences import listed
+from strandwise.messages import note, warn
 
-from ..files.reading import PathLike
-from ..sample_table import SAMPLE_HEADER, column_named, distinct_rows, read_sample_table
-from .table import Table, is_number
+from ..files.reading import PathLike, open_source
+from ..sample_table import labels_of, matched_names, sample_schema
+from .reader import Columns, TableReader
+from .table import Column, Number, Table, is_number, missing
 
 MAX_COVARIATES = 200  # counting each category but one
 _MISSING = -9
-_FAMILY = "#?(fid|family([ _.]?id)?)"
-_PEDIGREE = ("SID", "PAT", "MAT")
+_VALUE = Number("", -1e100, 1e100, "a finite number, or NA")
+_PARENTS = {"parent": Column("sid|pat|mat", ignored=True)}
 
 
 class Variables(NamedTuple):
     names: Sequence[str]
     values: Floats  # (the genotypes' samples, names); NaN where unknown
-    notes: Sequence[str]
 
 
-class _People(NamedTuple):
-    """A table's rows of the genotyped samples, and its columns of values."""
-
-    table: Table
-    samples: Integers
-    notes: list[str]
-
-    def chosen(self, names: Sequence[str]) -> list[int]:
-        known = [name.lower() for name in self.table.names]
-        for name in names:
-            if known.count(name.lower()) != 1:
-                raise self.table.source.error(
-                    f"it has no single column {name!r}; it has {listed(self.table.names, 30)}"
-                )
-        return [known.index(name.lower()) for name in names]
-
-    def numbers(self, column: int) -> Floats:
-        values = self.table.numbers(column)
-        self.table.refuse(pl.Series(np.abs(values) > 1e100), column, "a finite number, or NA")
-        if coded := int((values == _MISSING).sum()):
-            name = self.table.names[column]
-            self.notes.append(f"{coded:,} values of {name} are -9, which is missing, as in PLINK.")
-        return np.where(values == _MISSING, np.nan, values)
-
-    def variables(self, names: list[str], columns: list[Floats], samples: int) -> Variables:
-        values = np.full((samples, len(names)), np.nan)
-        for index, column in enumerate(columns):
-            values[self.samples, index] = column
-        return Variables(names, values, self.notes)
+def _is_fam(name: str) -> bool:
+    return re.search(r"(?i)\.fam(\.gz)?$", name) is not None
 
 
-def _headed(table: Table, samples: Sequence[str]) -> tuple[Table, list[str], list[int]]:
-    """The rows, the columns' names, and the columns of any family and of the sample."""
-    width = len(table.columns)
-    for header, rows in ((table.row(0), table.without_header()), (table.comment, table)):
-        if len(header) >= width and set(header[:2]).isdisjoint(samples):
-            family, *sample = (
-                column_named(header, name) for name in (_FAMILY, "#?IID", SAMPLE_HEADER)
-            )
-            if found := [column for column in sample if column is not None][:1]:
-                return rows, header, found if family is None else [family, *found]
-    if re.search(r"(?i)\.fam(\.gz)?$", table.source.name):
-        return table, ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"], [0, 1]
-    return table, [f"column {index + 1}" for index in range(width)], [0, 1] if width > 2 else [0]
-
-
-def _people(path: PathLike, samples: Sequence[str]) -> _People:
-    table, header, naming = _headed(read_sample_table(path, samples), samples)
-    source = table.source
-    places = {name: place for place, name in enumerate(samples)}
-    # The genotypes' names have the family in front only if they repeat without it.
-    names = table.columns[naming[-1]]
-    joined = table.columns[naming[0]] + "_" + names
-    names = max(names, joined, key=lambda cells: sum(cell in places for cell in cells))
-    found = np.array([places.get(name, -1) for name in names], np.int64)
-    if (found < 0).all():
+def _genotyped_rows(
+    path: PathLike, samples: Sequence[str], chosen: Sequence[str], columns: Columns
+) -> tuple[Table, Integers, list[str]]:
+    """The rows, their samples' places, and the chosen columns or else all that hold anything."""
+    layouts = ["family sample _ ...", "sample _ ..."]
+    schema = sample_schema("a table of samples and their values", samples, _PARENTS, layouts)
+    with open_source(path) as source:
+        reader = TableReader(source, replace(schema, extras=_VALUE), columns)
+        if _is_fam(source.name) and reader.head.names is None:
+            traits = (f"PHENO{number}" for number in range(1, reader.head.width - 4))
+            reader.resolver.names[4:] = ["SEX", *traits][: reader.head.width - 4]
+            reader.reading = {role: at for role, at in reader.reading.items() if at not in (2, 3)}
+        if places := [reader.resolver.place_of(name) for name in chosen]:
+            reader.reading = {role: at for role, at in reader.reading.items() if not role.isdigit()}
+            reader.reading |= {str(place + 1): place for place in places}
+        table = reader.whole()
+    names, places_of = matched_names(table, samples), {name: n for n, name in enumerate(samples)}
+    rows = np.flatnonzero([name in places_of for name in names])
+    if others := len(names) - len(rows):
+        note(f"{others:,} samples of {source.name} have no genotypes.")
+    table, names = table.rows(rows), [names[row] for row in rows]
+    table.refuse_repeats(names)
+    empty = [table.names[role] for role in table.extras if missing(table.cells[role]).all()]
+    if len(empty) == len(table.extras) or (empty and chosen):
         raise source.error(
-            f"none of its samples ({listed(names)}) is among the genotypes' ({listed(samples)}); "
-            "start it with a header of FID and IID, or of IID alone"
+            f"it has no values for the samples in {listed(empty) if empty else 'any column'}"
         )
-    kept = [
-        i
-        for i, name in enumerate(header[: len(table.columns)])
-        if i not in naming and name.upper() not in _PEDIGREE
-    ]
-    if not kept:
-        raise source.error("it has no column of values after the samples' names")
-    rows = np.flatnonzero(found >= 0)
-    table = table.rows(rows).select(kept, [header[index] for index in kept])
-    distinct_rows(table, names.gather(rows).to_list())
-    others = len(found) - len(rows)
-    notes = [f"{others:,} samples of {source.name} have no genotypes."] * bool(others)
-    return _People(table, found[rows], notes)
+    if empty:
+        note(f"{source.name}: these columns are empty, and count as absent: {listed(empty)}.")
+    roles = [role for role in table.extras if table.names[role] not in empty]
+    return table, np.array([places_of[name] for name in names]), roles
 
 
-def read_phenotype(path: PathLike, samples: Sequence[str], column: str | None = None) -> Variables:
+def _numbers(table: Table, role: str) -> Floats:
+    """-9 is missing, as in PLINK, unless the values about it show that it may be one of them."""
+    values = table[role]
+    coded = values == _MISSING
+    if (np.abs(values[~coded] - _MISSING) <= 1).any():
+        table.refuse(table.cells[role] == "-9", role, "NA if missing, or -9.0 if a value,")
+        coded[:] = False
+    return np.where(coded, np.nan, values)
+
+
+def _variables(table: Table, places: Integers, count: int, columns: dict[str, Floats]) -> Variables:
+    values = np.full((count, len(columns)), np.nan)
+    values[places] = np.column_stack(list(columns.values()))
+    if lost := int(np.isnan(values).any(axis=1).sum()):
+        lacking = (name for name, own in zip(columns, values.T, strict=True) if np.isnan(own).any())
+        warn(
+            f"{lost:,} of {count:,} samples are left out, since {table.source.name} has no value "
+            f"or a missing one for them in {listed(lacking)}."
+        )
+    return Variables(list(columns), values)
+
+
+def read_phenotype(
+    path: PathLike,
+    samples: Sequence[str],
+    column: str | None = None,
+    *,
+    case_control: bool | None = None,
+    columns: Columns = None,
+) -> Variables:
     """Case-control status becomes 0 and 1, from those or from PLINK's 1 and 2 (with 0 missing)."""
-    people = _people(path, samples)
-    names = people.table.names
-    traits = [name for name in names if name.upper() != "SEX"] or names
-    if column is None and len(traits) > 1:
-        raise people.table.source.error(
-            f"it has the columns {listed(traits, 30)}; choose one with --phenotype-column"
-        )
-    (index,) = people.chosen([column or traits[0]])
-    values = people.numbers(index)
-    if 2 in values and np.isin(values[~np.isnan(values)], (0, 1, 2)).all():
-        if zeros := int((values == 0).sum()):
-            people.notes.append(
-                f"{names[index]} is 1 for controls and 2 for cases, so its {zeros:,} values of 0 "
-                "are missing, as in PLINK. If it is a count, add 1 to it."
+    table, places, roles = _genotyped_rows(path, samples, [column] if column else [], columns)
+    role, *others = [own for own in roles if table.names[own].upper() != "SEX"] or roles
+    if others:
+        traits = listed((table.names[own] for own in (role, *others)), 30)
+        raise table.source.error(f"it has the columns {traits}; choose one with --phenotype-column")
+    name, values = table.names[role], _numbers(table, role)
+    known = values[~np.isnan(values)]
+    coded = bool(np.isin(known, (0, 1, 2)).all())
+    if case_control and not coded:
+        table.refuse(~np.isin(values, (0, 1, 2)) & ~np.isnan(values), role, "0, 1 or 2")
+    if coded and 2 in known and case_control is not False:
+        status = _is_fam(table.source.name) or re.search("(?i)status|case|affect", name)
+        if not (case_control or status or np.mean(known == 0) < 0.05):
+            raise table.source.error(
+                f"{name} is 0, 1 or 2: a count, or PLINK's missing, control and case? Say which "
+                "with --quantitative or --case-control"
             )
         values = np.where(values == 0, np.nan, values - 1)
-    return people.variables([names[index]], [values], len(samples))
+    return _variables(table, places, len(samples), {name: values})
 
 
 def read_covariates(
-    path: PathLike, samples: Sequence[str], columns: Sequence[str] = ()
+    path: PathLike, samples: Sequence[str], chosen: Sequence[str] = (), *, columns: Columns = None
 ) -> Variables:
     """By default all columns. One of words becomes an indicator for each word but the first."""
-    people, names, values = _people(path, samples), [], []
-    for index in people.chosen(columns) or range(len(people.table.names)):
-        name, cells = people.table.names[index], people.table.columns[index]
-        cells = cells.str.normalize("NFKC").str.to_lowercase()
-        missing = cells.str.to_uppercase().is_in([*MISSING_WORDS, str(_MISSING)])
-        words = cells.filter(~missing).unique().sort().to_list()
-        if any(map(is_number, words)):
-            names.append(name)
-            values.append(people.numbers(index))
+    (table, places, roles), values = _genotyped_rows(path, samples, chosen, columns), {}
+    for role in roles:
+        name, labels = table.names[role], np.strings.lower(labels_of(table, role))
+        if name in values:
+            raise table.source.error(f"it has two columns {name!r}")
+        if any(map(is_number, words := sorted({*labels.tolist()} - {""}))):
+            values[name] = _numbers(table, role)
         else:
             for word in (words[1:] or words or [""])[: MAX_COVARIATES + 1]:
-                names.append(f"{name}={word}")
-                values.append(np.where(missing.to_numpy(), np.nan, (cells == word).to_numpy()))
-        if len(names) > MAX_COVARIATES:
-            raise people.table.source.error(
+                values[f"{name}={word}"] = np.where(labels == "", np.nan, labels == word)
+        if len(values) > MAX_COVARIATES:
+            raise table.source.error(
                 f"with {name}, there are more than {MAX_COVARIATES} covariates and categories; "
                 "choose among them with --covariate-columns"
             )
-    return people.variables(names, values, len(samples))
+    return _variables(table, places, len(samples), values)

@@ -1,215 +1,179 @@
-"""The one reader of text tables, whatever their separator. Every cell is read as text."""
+"""The one reader of text tables: it resolves a schema on the first rows, then reads them all."""
 
 import itertools
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
+from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import note, warn
 from strandwise.parallel import ordered_map
 
 from ..files.reading import PathLike, Source, open_source
-from .table import Table, is_number
+from .header import head_of
+from .lines import SPACES, Chunk, cell_lists, chunks_of, cleaned, separators, split
+from .resolver import AmbiguousError, Reading, Resolver
+from .schema import Schema
+from .table import Table, joined
 
 Part = TypeVar("Part")
+Columns = Mapping[str, str | int] | None  # by role: a name in the header, or a number from 1
 
 MAX_COLUMNS = 50_000
-_CHUNK = 2**22
-_SAMPLE = 200  # lines from which the separator and the width are worked out
-SPACES = " "
-_COMMENT = r"^\s*(#|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$"
-_SPREADSHEET_ERROR = r"^#(N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
+_HEAD_LINES, _EVIDENCE_ROWS = 200, 1000
 
 
 class NoRowsError(InputError):
     """A file has only comments and blank lines."""
 
 
-def _single_spaced(lines: pl.Series) -> pl.Series:
-    """As bytes, which is ten times as fast as a regular expression on padded columns."""
-    text = np.frombuffer(lines.str.join("\n").cast(pl.Binary).item(), np.uint8)
-    filled = text != ord(" ")
-    filled[1:] |= filled[:-1].copy()
-    return pl.Series([text[filled].tobytes().decode()]).str.split("\n").explode()
-
-
-def _split(lines: pl.Series, separator: str) -> pl.Series:
-    if separator == SPACES:
-        if lines.str.contains('"', literal=True).any():
-            return lines.str.extract_all(r'"(?:[^"]|"")*"|\S+')
-        if lines.str.contains(r"[^\S ]").any():
-            lines = lines.str.replace_all(r"[^\S ]", " ")
-        if lines.str.contains("  ", literal=True).any():
-            lines = _single_spaced(lines)
-        return lines.str.strip_chars(" ").str.split(" ")
-    if not lines.str.contains(f'(^|[{separator}]) *"').any():
-        return lines.str.split(separator)
-    cell = f'( *"(?:[^"]|"")*" *|[^{separator}]*)[{separator}]'
-    cells = (lines + separator).str.extract_all(cell)
-    return cells.list.eval(pl.element().str.strip_suffix(separator))
-
-
-def _cleaned(cells: pl.Series) -> pl.Series:
-    cells = cells.str.strip_chars()
-    quoted = cells.str.starts_with('"') & cells.str.ends_with('"')
-    if not quoted.any():
-        return cells
-    inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
-    return inner.str.strip_chars().zip_with(quoted, cells)
-
-
-def _separator(sample: pl.Series) -> str:
-    if (
-        not re.search("[\t;|,]", sample[0])
-        and sample[1:].str.contains(r"^\s*(-?\d+(,\d+)?|NA)\s*$").all()
-    ):
-        return SPACES  # one column, with decimal commas
-    for separator in ("\t", ";", "|", ","):
-        inside = sample.str.strip_chars().str.contains(separator, literal=True)
-        # With decimal commas and spaces between columns, the header has no comma.
-        spaced = separator == "," and not inside[0] and sample.str.contains(r"[^,\s] +[^,\s]").all()
-        if 2 * inside.sum() >= len(sample) and not spaced:
-            return separator
-    return SPACES
-
-
-def _title_rows(sample: pl.Series, width: int) -> int:
-    """Leading rows that are narrower or wider than the table, or fill only their first cell."""
-    for count, cells in enumerate(sample.to_list()):
-        filled = sum(bool(cell.strip()) for cell in cells)
-        if len(cells) == width and (filled > 1 or width == 1 or is_number(cells[0])):
-            return count
-        # A ragged first row, or a header above row names, is no title.
-        if filled > 1 and (is_number(cells[1].strip()) or filled == width - 1):
-            return count
-    return 0
-
-
-class _Chunk(NamedTuple):
-    first_line: int
-    text: str
-
-    def lines(self) -> pl.DataFrame:
-        """Each line's number and text, and whether it is a comment, or filled with anything."""
-        lines = pl.Series("text", [self.text.removesuffix("\n")]).str.split("\n").explode()
-        comments = lines.str.contains(_COMMENT) & ~lines.str.contains(_SPREADSHEET_ERROR)
-        marks = {"comment": comments, "filled": lines.str.contains(r"[^\s,;|]")}
-        return lines.to_frame().with_row_index("line", self.first_line).with_columns(**marks)
-
-
-def _chunks(source: Source, stop_at: str | None) -> Iterator[_Chunk]:
-    text, first = source.text(), 1
-    while chunk := (text.read(_CHUNK) + text.readline()).replace("\ufeff", ""):
-        if "\0" in chunk:
-            raise source.error("it is not a text table; save it as tab- or comma-separated UTF-8")
-        if stop_at and (stop := f"\n{chunk}".find(f"\n{stop_at}")) >= 0:
-            yield _Chunk(first, chunk[:stop])
-            return
-        yield _Chunk(first, chunk)
-        first += chunk.count("\n")
-
-
 def _rows_of(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.filter(~pl.col("comment") & pl.col("filled"))
 
 
-def _layout(lines: pl.Series, separator: str, leading: int | None) -> tuple[int, int]:
-    """The number of columns and the number of title rows."""
-    sample = _split(lines, separator)
-    if leading is not None:
-        sample = sample.list.head(leading)
-    width = Counter(reversed(sample.list.len().to_list())).most_common(1)[0][0]
-    return width, _title_rows(sample, width)
-
-
 class TableReader:
-    """Works out the layout from the first lines, and then gives the rows a chunk at a time.
-
-    With `leading`, only so many columns are kept, and rows may differ in what follows them.
-    """
+    """`reading` has each role's column, and may be changed until the rows are asked for."""
 
     def __init__(
         self,
         source: Source,
-        *,
-        leading: int | None = None,
-        stop_at: str | None = None,
-        separator: str | None = None,
+        schema: Schema,
+        columns: Columns = None,
+        chunks: Iterable[Chunk] | None = None,
+        known: Iterable[str] = (),  # more names that a header may have
     ) -> None:
-        self.source, self._leading = source, leading
-        chunks = _chunks(source, stop_at)
+        source.expect(schema.what, *schema.kinds)
+        self.source, self._schema = source, schema
+        chunks, first = iter(chunks or chunks_of(source, whole=schema.whole)), Chunk(1, "")
         for chunk in chunks:
-            if len(rows := _rows_of(lines := chunk.lines())):
+            first = Chunk(1, first.text + chunk.text)
+            if len(_rows_of(lines := first.lines(schema.no_comment))) >= _HEAD_LINES // 10:
                 break
-        else:
+        if not first.text or not len(_rows_of(lines)):
             raise NoRowsError(str(source.error("it has no rows")))
-        self._chunks = itertools.chain([chunk], chunks)
-        self._separator = separator or _separator(rows["text"][:_SAMPLE])
-        self.width, titles = _layout(rows["text"][:_SAMPLE], self._separator, leading)
-        if self.width > MAX_COLUMNS:
-            raise source.error(f"it has {self.width:,} columns, and the limit is {MAX_COLUMNS:,}")
-        self.first_line: int = rows["line"][titles]
-        self.first_row = self._cells(rows["text"][titles:][:1])
-        above = lines.filter(pl.col("comment") & (pl.col("line") < self.first_line))["text"][-1:]
-        self.comment = self._cells(above.str.strip_chars_start("# ")) if len(above) else []
+        self._chunks = itertools.chain([first], chunks)
+        columns = {} if columns is None else columns
+        stated = map(str, (*known, *columns.values()))
+        self._known = {name.lower() for name in stated if not name.isdigit()}
+        self.resolver, self.reading = self._resolved(lines, columns)
+        self.head = self.resolver.head
+        if schema.extras:
+            names = self.head.names or self.resolver.names  # R's row names have none
+            others = [n for n, name in enumerate(names) if name and not schema.ignores(name)]
+            self.reading |= {
+                str(place + 1): place for place in others if place not in self.reading.values()
+            }
 
-    def _cells(self, line: pl.Series) -> list[str]:
-        return _cleaned(_split(line, self._separator)[0]).to_list()
+    def _resolved(
+        self, lines: pl.DataFrame, columns: Mapping[str, str | int]
+    ) -> tuple[Resolver, Reading]:
+        """By the first separator under which a reading holds, or else as the first has it."""
+        rows = _rows_of(lines)
+        start = lines.filter("filled", pl.col("line") < rows["line"][0])[-_HEAD_LINES // 10 :]
+        top = pl.concat([start, lines.filter("filled", pl.col("line") >= rows["line"][0])])
+        top = top.filter(pl.col("line") <= rows["line"][:_HEAD_LINES][-1])
+        outcomes: list[InputError | tuple[Resolver, Reading]] = []
+        for separator in separators(rows["text"][:_HEAD_LINES]):
+            try:
+                head = head_of(self.source, top, separator, self._schema, self._known)
+                if head.width > MAX_COLUMNS:
+                    raise self.source.error(f"it has over {MAX_COLUMNS:,} columns")
+                below = rows.filter(pl.col("line") >= head.first_row, pl.col("text") != head.text)
+                below = below if self._schema.whole else below[:_EVIDENCE_ROWS]
+                if not len(below):
+                    raise self.source.error("it has a header but no rows")
+                cells, numbers = split(below["text"], separator), below["line"].to_numpy()
+                if not self._schema.ragged:
+                    self._check_widths(cells, below["line"], head.width, head.width)
+                resolver = Resolver(self.source, self._schema, head, cells, numbers)
+                score, reading = resolver.resolve(columns)
+                if score > 0:
+                    return resolver, reading
+                outcomes.append((resolver, reading))
+            except AmbiguousError:
+                raise
+            except InputError as error:
+                outcomes.append(error)
+        if isinstance(outcomes[0], InputError):
+            raise outcomes[0]
+        return outcomes[0]
 
-    def take_header(self) -> list[str]:
-        """The columns' names, from the first row or a '#' line above it. The rows then lack it."""
-        if len(self.comment) == self.width and any(map(is_number, self.first_row)):
-            return self.comment
-        if len(self.first_row) not in (self.width, self.width - 1):
-            message = f"it has {len(self.first_row)} columns, and most lines have {self.width}"
-            raise self.source.error(message, self.first_line)
-        self.first_line += 1
-        return [""] * (self.width - len(self.first_row)) + self.first_row  # R's row names have none
+    def _check_widths(self, cells: pl.Series, lines: pl.Series, least: int, most: int) -> None:
+        widths = cells.list.len()
+        wrong = widths < least
+        if (widths > most).any():  # a separator may end the line
+            wrong |= cells.list.slice(most).list.join("").str.contains(r'[^\s"]')
+        for row in wrong.arg_true()[:1]:
+            message = f"it has {widths[row]} columns, and most lines have {least}"
+            raise self.source.error(message, lines[row])
 
-    def _table(self, chunk: _Chunk, wanted: Sequence[int]) -> Table:
-        lines = chunk.lines().filter(pl.col("line") >= self.first_line)
-        rows, blank = _rows_of(lines), lines.filter(~pl.col("filled"))
-        cells = _split(rows["text"], self._separator)
-        widths = cells.list.len().clip(upper_bound=self._leading or MAX_COLUMNS + 1)
-        for row in (widths != self.width).arg_true()[:1]:
-            message = f"it has {widths[row]} columns, and most lines have {self.width}"
-            raise self.source.error(message, rows["line"][row])
-        columns = [cells.list.get(index).alias(str(index)) for index in wanted]
-        marks = set('" \t\v\f') - {self._separator}
+    @property
+    def sample(self) -> Table:
+        """The first rows."""
+        return self.resolver.table(self.reading)
+
+    def _check_comments(self, comments: pl.DataFrame, shape: Table) -> None:
+        """Among the rows, one may be the header of a joined file, or a row with an odd name."""
+        texts, start = comments["text"], self.head.text[:6]
+        if start[:1] == "#" != start[1:2] and (other := texts.str.starts_with(start)).any():
+            line = comments["line"].filter(other)[0]
+            raise self.source.error("a second header names other columns; merge the files", line)
+        tests = [
+            (at, test) for role, at in self.reading.items() if (test := shape.types[role].fits)
+        ]
+        lost = [
+            str(line)
+            for line, cells in zip(
+                comments["line"], cell_lists(texts, self.head.separator), strict=True
+            )
+            if len(cells) == self.head.width
+            and cells[0].strip("#")
+            and not cells[0].startswith("##")
+            and any(test(cells[at]) for at, test in tests)
+        ]
+        if lost:
+            warn(f"{self.source.name}: left out, as comments: the rows on lines {listed(lost)}.")
+
+    def _table(self, chunk: Chunk, shape: Table) -> Table:
+        head, lines = self.head, chunk.lines(self._schema.no_comment)
+        lines = lines.filter(pl.col("line") > head.line, pl.col("text") != head.text)
+        if len(comments := lines.filter("comment")):
+            self._check_comments(comments.filter(~pl.col("text").str.starts_with("##")), shape)
+        lines = lines.filter(pl.col("line") >= head.first_row)
+        rows = _rows_of(lines)
+        cells, bounds = split(rows["text"], head.separator), (head.width, head.width)
+        if self._schema.ragged:
+            places = (at for role, at in self.reading.items() if not shape.types[role].omissible)
+            bounds = max(places) + 1, MAX_COLUMNS
+        self._check_widths(cells, rows["line"], *bounds)
+        columns = {
+            role: cells.list.get(place, null_on_oob=True).fill_null("").alias(role)
+            for role, place in self.reading.items()
+        }
+        if "rest" in columns and head.separator == SPACES:  # free text, to the line's end
+            columns["rest"] = cells.list.slice(self.reading["rest"]).list.join(" ")
+        marks = set('" \t\v\f') - {head.separator}
         if not chunk.text.isascii() or any(mark in chunk.text for mark in marks):
-            columns = list(map(_cleaned, columns))
-        separators = pl.col("text").str.strip_chars(" ").str.len_chars()
-        hollow = blank.filter(separators >= max(self.width - 1, 1))
-        skipped = blank["line"].to_list(), hollow["line"].to_list()
-        return Table(self.source, columns, rows["line"].to_numpy(), self.comment, *skipped)
+            columns = {role: cleaned(own) for role, own in columns.items()}
+        hollow = lines.filter(~pl.col("filled"), pl.col("text").str.strip_chars(" ") != "")
+        numbers = rows["line"].to_numpy()
+        return replace(shape, cells=columns, lines=numbers, hollow_lines=hollow["line"].to_list())
 
-    def parts(
-        self, wanted: Sequence[int], parse: Callable[[Table], Part], threads: int | None
-    ) -> Iterator[Part]:
-        """What `parse` makes of each chunk's table of the wanted columns."""
-        return ordered_map(lambda chunk: parse(self._table(chunk, wanted)), self._chunks, threads)
+    def parts(self, parse: Callable[[Table], Part], threads: int | None = 1) -> Iterator[Part]:
+        """What `parse` makes of each chunk's rows."""
+        shape = self.sample
+        said = [f"{name} ({role})" for role, name in shape.names.items() if not role.isdigit()]
+        if said and not (self._schema.standard and self.head.text[:1] in ("", "#")):
+            note(f"Columns read from {self.source.name}: {', '.join(said)}.")
+        return ordered_map(lambda chunk: parse(self._table(chunk, shape)), self._chunks, threads)
 
     def whole(self) -> Table:
-        parts = list(self.parts(range(self.width), lambda table: table, 1))
-        frames = [pl.DataFrame(part.columns) for part in parts]
-        columns = pl.concat(frames, rechunk=True).get_columns()
-        while len(columns) > 1 and (columns[-1] == "").all():  # a separator that ends every line
-            columns.pop()
-        lines = np.concatenate([part.lines for part in parts])
-        last = int(lines.max(initial=0))
-        blank = [line for part in parts for line in part.blank_lines if line < last]
-        hollow = [line for part in parts for line in part.hollow_lines if line < last]
-        return Table(self.source, columns, lines, self.comment, blank, hollow)
+        return joined(list(self.parts(lambda table: table)))
 
 
-def read_table_file(path: PathLike) -> Table:
+def read_table(path: PathLike, schema: Schema, columns: Columns = None) -> Table:
     with open_source(path) as source:
-        return read_table(source)
-
-
-def read_table(source: Source, *, leading: int | None = None, stop_at: str | None = None) -> Table:
-    return TableReader(source, leading=leading, stop_at=stop_at).whole()
+        return TableReader(source, schema, columns).whole()

@@ -1,109 +1,179 @@
-"""A table's cells, as text, and the values that they spell."""
+"""The rows of a table, as columns by meaning, and the types that those columns have."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.alphabet import MISSING_WORDS
+from strandwise.data.chromosomes import Respeller
 from strandwise.errors import InputError
 
 from ..files.reading import Source
 
+Cells = Sequence[str] | pl.Series
+
 _LARGEST_WHOLE = 2**53
 _FLOAT = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MEANT_AS_NUMBER = re.compile(r"(?i)[-+\N{MINUS SIGN}]?([.,]?\d[^\s:_]*|inf)")
 
 
 def is_number(cell: str) -> bool:
     return _FLOAT.fullmatch(cell) is not None
 
 
+def missing(cells: pl.Series) -> pl.Series:
+    short = cells.str.len_bytes() <= max(map(len, MISSING_WORDS))
+    words = [word for word in cells.filter(short).unique() if word.upper() in MISSING_WORDS]
+    return cells.is_in(words) if words else pl.repeat(False, len(cells), eager=True)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Text. Its names are patterns, best first, for headers in lower case without punctuation."""
+
+    names: str = ""  # separated by " > "
+    _: KW_ONLY
+    fits: Callable[[str], object] | None = None  # whether a cell seems meant for this column
+    searched: bool = False  # with no name or place, any column that holds its type is it
+    any_one: bool = False  # of several that could be it, the first will do
+    ignored: bool = False  # declared only so that it is taken for nothing else
+    omissible: bool = False  # a row may end before it
+
+    def holds(self, filled: Cells) -> bool:
+        first = filled[:200]
+        return self.fits is None or 2 * sum(map(bool, map(self.fits, first))) >= len(first)
+
+    def read(self, table: "Table", role: str) -> Any:
+        return table.cells[role]
+
+
+class Name(Column):
+    def read(self, table: "Table", role: str) -> pl.Series:
+        table.refuse(table.cells[role].str.contains(r"^$|\p{Cc}"), role, "a name")
+        return table.cells[role]
+
+
+@dataclass(frozen=True)
+class Number(Column):
+    """NaN where missing. A decimal comma is read unless it could separate thousands."""
+
+    lowest: float = -np.inf
+    highest: float = np.inf
+    expected: str = ""
+    _: KW_ONLY
+    fits: Callable[[str], object] | None = _MEANT_AS_NUMBER.fullmatch
+
+    def read(self, table: "Table", role: str) -> Floats:
+        cells = table.cells[role]
+        if (values := cells.cast(pl.Float64, strict=False)).has_nulls():
+            cells = cells.str.replace("\N{MINUS SIGN}", "-", literal=True)
+            if (commas := cells.str.contains(",", literal=True)).any():
+                grouped = cells.filter(commas).str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+$").all()
+                if grouped or cells.str.contains(r"\d\.\d").any():
+                    table.refuse(commas, role, "a number with no comma (is it for thousands?)")
+                cells = cells.str.replace(",", ".", literal=True)
+            values = cells.cast(pl.Float64, strict=False)
+            table.refuse(values.is_null() & ~missing(cells), role, "a number, or NA")
+        numbers = values.to_numpy(writable=True)
+        if self.expected:
+            table.refuse((numbers < self.lowest) | (numbers > self.highest), role, self.expected)
+        return numbers
+
+
+@dataclass(frozen=True)
+class Whole(Number):
+    """Also as 100,000, or as the exact 1e+05 that R writes when that is shorter."""
+
+    lowest: float = 0
+
+    def read(self, table: "Table", role: str) -> Any:
+        cells = table.cells[role]
+        if (values := cells.cast(pl.Int64, strict=False)).has_nulls():
+            # 1.000 is one to some people and a thousand to others.
+            table.refuse(cells.str.contains(r"^\d{1,3}\.\d{3}$"), role, "a number with no dot")
+            parts = cells.str.extract_groups(r"^\d[.,]?(\d*)([eE])\+?(\d{1,2})$").struct.unnest()
+            decimals, power = parts["1"].str.len_bytes(), parts["3"].cast(pl.Int64)
+            unlike_r = (parts["2"] == "E") | ((decimals > 0) & (cells.str.len_bytes() > power))
+            rounded = unlike_r & (decimals < power)
+            table.refuse(rounded, role, "every digit (did a spreadsheet round it?)")
+            grouped = cells.str.contains(r"^\d{1,3}(,\d{3})+$")
+            plain = cells.str.replace_all(",", "").zip_with(grouped, cells)
+            values = plain.cast(pl.Float64, strict=False)
+        whole = values.is_between(self.lowest, _LARGEST_WHOLE) & (values == values.floor())
+        table.refuse(~whole.fill_null(False), role, f"a whole number from {self.lowest}")
+        return values.cast(pl.Int64).to_numpy()
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The rows, header included, without blank, comment and title lines."""
+    """`table[role]` is a column as its type reads it, and `cells[role]` its text."""
 
     source: Source
-    columns: list[pl.Series]
+    cells: dict[str, pl.Series]
     lines: Integers
-    comment: list[str]  # the cells of a '#' line just above the rows, which may be their header
-    # Lines between the rows that held nothing, and those of them that had a row's separators.
-    blank_lines: list[int]
-    hollow_lines: list[int]
-    names: Sequence[str] = ()  # of the columns, for messages; by default they are numbered
+    types: Mapping[str, Column]
+    names: Mapping[str, str]  # as the header has them, or else the columns' numbers
+    hollow_lines: Sequence[int] = ()  # that hold a row's separators and nothing else
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def row(self, index: int) -> list[str]:
-        return [column[index] for column in self.columns]
+    def __contains__(self, role: str) -> bool:
+        return role in self.cells
+
+    def __getitem__(self, role: str) -> Any:
+        return self.types[role].read(self, role)
+
+    @property
+    def extras(self) -> list[str]:
+        """The roles of the columns that no declared meaning claimed: their numbers."""
+        return [role for role in self.cells if role.isdigit()]
 
     def rows(self, chosen: Integers) -> "Table":
-        columns = [column.gather(chosen) for column in self.columns]
-        return replace(self, columns=columns, lines=self.lines[chosen])
-
-    def select(self, chosen: Sequence[int], names: Sequence[str]) -> "Table":
-        return replace(self, columns=[self.columns[index] for index in chosen], names=names)
+        cells = {role: column.gather(chosen) for role, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[chosen])
 
     def without(self, marks: pl.Series) -> "Table":
         return self.rows((~marks).arg_true().to_numpy()) if marks.any() else self
 
-    def without_header(self) -> "Table":
-        return replace(self, columns=[column[1:] for column in self.columns], lines=self.lines[1:])
-
     def error(self, message: str, row: int) -> InputError:
         return self.source.error(message, int(self.lines[row]))
 
-    def refuse(self, wrong: pl.Series, column: int, expected: str) -> None:
+    def refuse(self, wrong: Any, role: str, expected: str) -> None:
         """Raise for the first row that `wrong` marks."""
         if wrong.any():
-            row = int(wrong.arg_true()[0])
-            cell = self.columns[column][row][:60]
-            name = repr(self.names[column][:60]) if self.names else column + 1
-            raise self.error(f"expected {expected} in column {name}, not {cell!r}", row)
+            row = int(pl.Series(wrong).arg_true()[0])
+            name, cell = self.names[role][:60], str(self.cells[role][row])[:60]
+            place = name and f" in column {name if name.isdigit() else repr(name)}"
+            raise self.error(f"expected {expected}{place}, not {cell!r}", row)
 
-    def numbers(self, column: int) -> Floats:
-        """NaN where missing. A decimal comma is read unless it could separate thousands."""
-        if not (plain := self.columns[column].cast(pl.Float64, strict=False)).has_nulls():
-            return plain.to_numpy().copy()
-        cells = self.columns[column].str.replace("\N{MINUS SIGN}", "-", literal=True)
-        commas = cells.str.contains(",", literal=True)
-        if commas.any():
-            grouped = cells.filter(commas).str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+$").all()
-            if grouped or cells.str.contains(r"\d\.\d").any():
-                self.refuse(commas, column, "a number with no comma (is it for thousands?)")
-            cells = cells.str.replace(",", ".", literal=True)
-        values = cells.cast(pl.Float64, strict=False)
-        if values.null_count():
-            missing = cells.str.to_uppercase().is_in(MISSING_WORDS)
-            self.refuse(values.is_null() & ~missing, column, "a number, or NA")
-        return values.to_numpy().astype(np.float64)
+    def refuse_repeats(self, names: Sequence[str]) -> None:
+        rows: dict[str, int] = {}
+        for row, name in enumerate(names):
+            if rows.setdefault(name, row) != row:
+                raise self.error(f"{name[:40]!r} is also on line {self.lines[rows[name]]}", row)
 
-    def coordinates(self, column: int, lowest: int = 0) -> Integers:
-        """Whole numbers, also as 1e+05 or 100,000."""
-        cells = self.columns[column]
-        values = cells.cast(pl.Int64, strict=False)
-        if values.null_count():
-            # 1.000 is one to some people and a thousand to others.
-            self.refuse(cells.str.contains(r"^\d{1,3}\.\d{3}$"), column, "a number with no dot")
-            grouped = cells.str.contains(r"^\d{1,3}(,\d{3})+$")
-            plain = cells.str.replace_all(",", "").zip_with(grouped, cells)
-            values = plain.cast(pl.Float64, strict=False)
-        whole = values.is_between(lowest, _LARGEST_WHOLE) & (values == values.floor())
-        self.refuse(~whole.fill_null(False), column, f"a whole number from {lowest}")
-        return values.cast(pl.Int64).to_numpy()
-
-    def groups(self, column: int) -> Iterator[tuple[str, Integers]]:
-        """Each distinct cell, in order of first appearance, and its rows."""
-        self.refuse(self.columns[column] == "", column, "a sequence name")
-        self.refuse(self.columns[column].str.contains(r"\p{Cc}"), column, "a printable name")
-        frame = self.columns[column].alias("name").to_frame().with_row_index()
+    def groups(self, role: str) -> Iterator[tuple[str, Integers]]:
+        """Each chromosome as first spelled, in order of appearance, and its rows."""
+        names, respelled = self[role], Respeller()
+        if others := {
+            own: new for own in names.unique(maintain_order=True) if (new := respelled(own)) != own
+        }:
+            names = names.replace(others)
+        frame = names.alias("name").to_frame().with_row_index()
         grouped = frame.group_by("name", maintain_order=True).agg("index")
         rows = grouped["index"].explode().to_numpy().astype(np.int64)
-        yield from zip(
-            grouped["name"],
-            np.split(rows, grouped["index"].list.len().cum_sum().to_numpy()[:-1]),
-            strict=False,
-        )
+        bounds = grouped["index"].list.len().cum_sum().to_numpy()[:-1]
+        return zip(grouped["name"], np.split(rows, bounds), strict=False)
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    cells = {role: pl.concat([own.cells[role] for own in parts]) for role in parts[0].cells}
+    lines = np.concatenate([own.lines for own in parts])
+    hollow = [line for own in parts for line in own.hollow_lines if lines[0] < line < lines[-1]]
+    return replace(parts[0], cells=cells, lines=lines, hollow_lines=hollow)

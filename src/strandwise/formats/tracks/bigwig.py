@@ -4,12 +4,13 @@ import itertools
 import os
 import shutil
 import struct
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from strandwise.errors import InputError
+
+from ..files.drafts import scratch_folder
 
 Part = Iterable[tuple[str, int, int, float]]
 
@@ -48,8 +49,8 @@ def write_bigwig(path: Path, sizes: Mapping[str, int], intervals: Iterable[Part]
     if max(sizes.values()) > _LONGEST_SEQUENCE:
         raise InputError("bigWig holds positions below 2^32 only; write bedGraph instead")
     # The library goes by the suffix, and panics where a copy just reports a full disk.
-    with tempfile.TemporaryDirectory() as scratch:
-        _write(draft := Path(scratch, "draft.bw"), sizes, intervals)
+    with scratch_folder() as scratch:
+        _write(draft := scratch / "draft.bw", sizes, intervals)
         shutil.move(draft, path)
 
 

@@ -1,4 +1,4 @@
-"""Where sequencing reads lie, from BAM or BED, and how high a bigWig signal is."""
+"""What an experiment's file holds: reads (BAM, CRAM, SAM, BED), peaks, or a signal."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,47 +11,91 @@ from strandwise.arrays import Floats
 from strandwise.data.intervals import Intervals
 from strandwise.errors import InputError
 
+from ..bed import by_sequence, spans_of, stranded_reader
 from ..files.reading import open_source
+from ..tables.schema import STRAND
+from ..tables.table import Number, Table
+from .wig import wig_parts
 
-_BIGWIG = (b"\x26\xfc\x8f\x88", b"\x88\x8f\xfc\x26")
+READS, PEAKS, SIGNAL, BIGWIG = "reads", "peaks", "a signal", "a bigWig signal"
+_ALIGNED = ("BAM", "CRAM", "SAM")
+_PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
 _AT_ONCE = 2**18
 # SAM specification, 1.4: unmapped, secondary, failing checks, duplicate and supplementary.
 _UNWANTED = 0x4 | 0x100 | 0x200 | 0x400 | 0x800
+_NO_BASES = b"required_fields=0x1ee"  # so that CRAM needs no reference genome
 
 
-def kind_of_reads(path: Path) -> str:
+def kind_of(path: Path, *, peaks: bool = False) -> str:
+    """Reads lie on both strands or pile up. Peaks and bedGraph's intervals do not."""
     with open_source(path) as source:
-        magic = source.head[:4]
-    return "bigwig" if magic in _BIGWIG else "bam" if magic == b"BAM\1" else "bed"
+        source.expect("a file of reads, peaks or signal", *_ALIGNED, "bigWig", "WIG")
+        if kind := {"bigWig": BIGWIG, "WIG": SIGNAL, **dict.fromkeys(_ALIGNED, READS)}.get(
+            source.kind
+        ):
+            return kind
+        reader = stranded_reader(source)
+        table, width, column = (
+            next(reader.parts(lambda own: own)),
+            reader.head.width,
+            reader.resolver.column,
+        )
+    if width >= 6 and 2 * (column(3) == column(0)).sum() > len(column(0)):
+        raise source.error("it is BEDPE; keep columns 1, 2 and 6, which span each fragment")
+    (starts, ends), signs = spans_of(table), STRAND.signs(table)
+    parts = [own for _, own in by_sequence(table, starts, ends)]
+    covered = sum(int(np.sum(own.ends - own.starts)) for own in map(Intervals.merged, parts))
+    apart = covered >= 0.999 * np.sum(ends - starts)
+    abutting = np.mean(starts[1:] == ends[:-1]) > 0.5 if len(table) > 1 else False
+    if width == 4 and Number().holds(column(3)) and apart and (abutting or not peaks):
+        return SIGNAL
+    narrow = width == 10 and all(Number().holds(column(place)) for place in range(6, 10))
+    length = np.median(ends - starts) * (signs.min() * signs.max() >= 0)
+    named = peaks or not _PEAK_SUFFIXES.isdisjoint(map(str.lower, path.suffixes))
+    return PEAKS if named or narrow or length > 1000 or (apart and length >= 100) else READS
 
 
-class BamReads:
-    """As `read_stranded`. A proper pair is one fragment with no strand; half of any other is a
-    read.
+class Placed:
+    """A file's intervals, in parts. Their names are a signal's values, or strands: 1, -1 or 0.
+
+    A proper pair is one fragment with no strand; half of any other is a read.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path, self.flagged = path, 0
+    def __init__(self, path: Path, kind: str, threads: int | None = 1) -> None:
+        self._path, self._kind, self._threads, self.flagged = path, kind, threads, 0
 
     def __iter__(self) -> Iterator[tuple[str, Intervals]]:
+        with open_source(self._path) as source:
+            if source.kind in _ALIGNED:
+                yield from self._aligned(source.kind)
+            elif source.kind == "WIG":
+                yield from itertools.chain.from_iterable(map(self._parse, wig_parts(source)))
+            else:
+                reader = stranded_reader(source)
+                if self._kind == SIGNAL:
+                    reader.reading["value"] = 3
+                yield from itertools.chain.from_iterable(reader.parts(self._parse, self._threads))
+
+    def _parse(self, table: Table) -> list[tuple[str, Intervals]]:
+        values = Number().read(table, "value") if "value" in table else STRAND.signs(table)
+        return by_sequence(table, *spans_of(table), values)
+
+    def _aligned(self, kind: str) -> Iterator[tuple[str, Intervals]]:
         import pysam
 
         pysam.set_verbosity(0)
+        options: Any = {"format_options": [_NO_BASES]} if kind == "CRAM" else {}
         try:
-            with pysam.AlignmentFile(str(self._path), check_sq=False) as reads:
+            with pysam.AlignmentFile(str(self._path), check_sq=False, **options) as reads:
                 rows = self._rows(reads)
                 while part := list(itertools.islice(rows, _AT_ONCE)):
                     references, *columns = np.array(part, np.int64).T
                     for index in np.unique(references):
-                        own = references == index
-                        yield (
-                            reads.references[index],
-                            Intervals(*(column[own] for column in columns)),
-                        )
+                        own = (column[references == index] for column in columns)
+                        yield reads.references[index], Intervals(*own)
         except (OSError, ValueError) as error:
-            raise InputError(
-                f"cannot read {self._path} as BAM ({error}); is it truncated?"
-            ) from None
+            message = f"cannot read {self._path} as {kind} ({error}); is it truncated?"
+            raise InputError(message) from None
 
     def _rows(self, reads: Any) -> Iterator[tuple[int, int, int, int]]:
         for read in reads:
@@ -64,24 +108,20 @@ class BamReads:
                 yield read.reference_id, start, start + read.template_length, 0
 
 
-def bigwig_sizes(path: Path) -> dict[str, int]:
+def bigwig_means(path: Path, bins_of: Any, size: int) -> Iterator[tuple[str, int, Floats]]:
+    """Each sequence's name, length, and means in `bins_of(name)` bins. No value counts as 0."""
     import pybigtools
 
-    try:
-        with path.open("rb") as stream:
-            return dict(pybigtools.open(stream).chroms())
-    except Exception as error:
-        raise InputError(f"cannot read {path} as bigWig ({error})") from None
-
-
-def bigwig_means(path: Path, name: str, bins: int, size: int) -> Floats:
-    """In each of a sequence's first bins. Bases with no value count as 0."""
-    import pybigtools
-
-    step, means = max(2**24 // size, 1), []
-    with path.open("rb") as stream:
-        signal = pybigtools.open(stream)
-        for first in range(0, bins, step):
-            values = signal.values(name, first * size, min(first + step, bins) * size, fillna=0)
-            means.append(values.reshape(-1, size).mean(axis=1))
-    return np.concatenate([np.empty(0), *means])
+    with open_source(path) as source, source.as_file(unpacked=True) as file, file.open("rb") as raw:
+        try:
+            signal = pybigtools.open(raw)
+        except Exception as error:
+            raise source.error(f"cannot read it as bigWig ({error})") from None
+        for name, length in signal.chroms().items():
+            means, step = np.zeros(bins_of(name)), max(2**24 // size, 1)
+            for first in range(0, min(len(means), -(-length // size)), step):
+                own = means[first : first + step]
+                values = signal.values(name, first * size, (first + len(own)) * size, fillna=0)
+                values[length - first * size :] = 0  # NaN past the end, despite `fillna`
+                own[:] = values.reshape(-1, size).mean(axis=1)
+            yield name, length, means

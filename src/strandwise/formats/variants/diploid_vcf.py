@@ -2,24 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from strandwise.arrays import Integers
+from strandwise.data.chromosomes import Respeller
 from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.runs import DIFFERENT, Runs
 from strandwise.data.sequences import listed, no_shared_names
+from strandwise.messages import warn
 
 from ..files.reading import Source
-from ..tables.reader import TableReader
 from ..tables.table import Table
-from .vcf import BCF_MAGIC, FORMAT
-from .vcf_fields import fields_of, sample_column
+from .vcf_table import fields_of, passes, sample_reader
 
-_READ = (0, 1, 3, 4, 6, 7, FORMAT)  # with CHROM, POS, REF, ALT, FILTER and INFO before it
+_MAX_OUTSIDE_MASK = 0.6  # of the heterozygous calls
 _LONGEST_OVERHANG = 1_000_000
 _NO_ALT = (".", "<NON_REF>", "<*>", "<X>")
 _BASE = "^[ACGT0-9]"  # simulators write alleles as digits
@@ -36,14 +35,18 @@ class _Calls(NamedTuple):
 
 
 def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
-    table = table.without(table.columns[1] == "POS")
-    _, _, ref, alt, filters, info, keys, cells = table.columns
-    table.refuse(~keys.str.contains("(?i)^GT(:|$)"), 6, "GT first")
-    genotypes = cells.str.splitn(":", 2).struct[0]
-    table.refuse(~genotypes.str.contains(_GENOTYPE), 7, "a diploid genotype such as 0/1")
-    starts = table.coordinates(1) - 1
+    ref, alt, info, keys, cells = map(
+        table.cells.__getitem__, ("ref", "alt", "info", "format", "sample")
+    )
+    # A record with no GT has no call.
+    genotypes = cells.str.splitn(":", 2).struct[0].set(~keys.str.contains("(?i)^GT(:|$)"), ".")
+    table.refuse(~genotypes.str.contains(_GENOTYPE), "sample", "a diploid genotype such as 0/1")
+    starts, fields = table["pos"] - 1, fields_of(table, ("DP", "GQ", "LEN"))
     stated = info.str.extract(r"(?:^|;)END=(\d{1,15})").cast(pl.Int64)
     ends = np.maximum(stated.fill_null(0).to_numpy(), starts + 1)
+    if (lengths := fields.pop("LEN", None)) is not None:  # of this sample's reference block
+        own = lengths.cast(pl.UInt32, strict=False).fill_null(0).to_numpy()
+        ends = np.where(own > 0, starts + own, ends)
     copies = (
         genotypes.str.strip_chars_start("/|").str.replace("|", "/", literal=True).str.splitn("/", 2)
     )
@@ -52,14 +55,12 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
     bases = [alleles.list.get(copy, null_on_oob=True).str.to_uppercase() for copy in (one, other)]
     table.refuse(
         (one.is_not_null() & bases[0].is_null()) | (other.is_not_null() & bases[1].is_null()),
-        7,
+        "sample",
         "alleles that ALT lists",
     )
-    passed = (
-        one.is_not_null() & other.is_not_null() & filters.str.to_uppercase().is_in(["PASS", "."])
-    )
+    passed = one.is_not_null() & other.is_not_null() & passes(table)
     # GATK writes 0/0 where no read lies.
-    for support in fields_of(keys, cells, ("DP", "GQ")).values():
+    for support in fields.values():
         passed &= support != "0"
     sound = passed.to_numpy()
     mixed = sound & (bases[0] != bases[1]).fill_null(False).to_numpy()
@@ -72,7 +73,7 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
     snp = mixed & alike.fill_null(False).to_numpy()
     invariant = sound & alt.is_in(_NO_ALT).to_numpy()
     parts = []
-    for name, rows in table.groups(0):
+    for name, rows in table.groups("chrom"):
         called, uncalled = (
             Intervals(starts[own], ends[own]).merged()
             for own in (rows[sound[rows]], rows[~sound[rows]])
@@ -88,72 +89,77 @@ def _calls_of(table: Table) -> list[tuple[str, _Calls]]:
     return parts
 
 
-def _far_past_the_records(called: Intervals, parts: Sequence[_Calls]) -> Intervals:
+def _extent(parts: Sequence[_Calls]) -> Intervals:
+    starts, ends, _ = Intervals.joined([spans for calls in parts for spans in calls[1:3]])
+    return Intervals(starts.min(keepdims=True), ends.max(keepdims=True))
+
+
+def _far_past(extent: Intervals, called: Intervals) -> Intervals:
     """A VCF cut to a region must not make the rest of its mask homozygous."""
-    starts, ends, _ = Intervals.joined(
-        [spans for calls in parts for spans in (calls.called, calls.uncalled)]
-    )
-    sides = Intervals(starts.min(keepdims=True), ends.max(keepdims=True)).outside()
-    overlaps = np.minimum(called.ends, sides.ends[:, None]) - np.maximum(
-        called.starts, sides.starts[:, None]
-    )
+    starts, ends, _ = extent.outside()
+    overlaps = np.minimum(called.ends, ends[:, None]) - np.maximum(called.starts, starts[:, None])
     far = overlaps.clip(0).sum(axis=1) > _LONGEST_OVERHANG
-    return Intervals(sides.starts[far], sides.ends[far])
+    return Intervals(starts[far], ends[far])
 
 
 def read_diploid_vcf(
     source: Source,
     masks: Sequence[Annotation],
+    excluded: Sequence[Annotation],
     sample: str | None,
     notes: list[str],
     threads: int | None,
 ) -> Iterator[tuple[str, Runs]]:
-    """A site is called if every mask of its chromosome has it; with none, if a record says so."""
-    if source.head.startswith(BCF_MAGIC):
-        raise source.error("BCF is not read here; convert it with `bcftools view`")
-    reader = TableReader(source)
-    header = reader.take_header()
-    with source.named_in_errors():
-        columns = [*_READ, sample_column(header, sample, "sample")]
-    names, chromosomes = [header[index] for index in columns], defaultdict(list)
-    for found in reader.parts(
-        columns, lambda table: _calls_of(replace(table, names=names)), threads
-    ):
+    """A site is called if every mask of its chromosome has it; with none, if a record says so, or
+    among variants alone, if it is not `excluded`."""
+    chromosomes, respelled, counts = defaultdict(list), Respeller(), Counter[str]()
+    for found in sample_reader(source, sample, "sample").parts(_calls_of, threads):
         for name, calls in found:
-            chromosomes[name].append(calls)
-    counts = sum(
-        (calls.counts for parts in chromosomes.values() for calls in parts), Counter[str]()
-    )
-    if not masks and counts["invariant"] < 10 * counts["variant"]:
+            chromosomes[respelled(name)].append(calls)
+            counts += calls.counts
+    only_variants = counts["invariant"] < 10 * counts["variant"]
+    if only_variants and not (masks or excluded):
         raise source.error(
-            "it lists only variants, so a site that is absent may be homozygous or uncalled. "
-            "Give the callable regions as BED with --mask, or give a gVCF"
+            "it lists only variants, so a site that is absent may be homozygous or uncalled. Give "
+            "the callable regions as BED with --mask, the others with --exclude, or give a gVCF"
         )
-    if counts["uncalled"]:
+    if count := counts["uncalled"]:
         notes.append(
-            "Missing: records with no diploid call, no support or a failed FILTER: "
-            f"{counts['uncalled']:,}."
+            warn(
+                f"Missing: records with no diploid call, no support or a failed FILTER: {count:,}."
+            )
         )
     if counts["other"]:
         notes.append(f"Not counted as heterozygous: calls other than SNPs: {counts['other']:,}.")
-    unmasked = [
-        name
-        for name in chromosomes
-        if masks and not any(len(mask.on(name).starts) for mask in masks)
-    ]
-    if len(unmasked) == len(chromosomes):
-        raise no_shared_names(
-            "mask", (name for mask in masks for name in mask.by_name), chromosomes
-        )
-    if unmasked:
-        notes.append(f"Left out, since no mask has them: {listed(unmasked)}.")
+    allowed = {
+        name: [own.on(name) for own in masks if len(own.on(name).starts)] for name in chromosomes
+    }
+    if masks and not any(allowed.values()):
+        raise no_shared_names("mask", (name for own in masks for name in own.by_name), chromosomes)
+    if masks and (unmasked := [name for name, own in allowed.items() if not own]):
+        notes.append(warn(f"Left out, since no mask has them: {listed(unmasked)}."))
     for name, parts in chromosomes.items():
-        if name not in unmasked:
-            allowed = [mask.on(name) for mask in masks if len(mask.on(name).starts)]
-            first, *others = allowed or [Intervals.joined([calls.called for calls in parts])]
-            barred = [*(calls.uncalled for calls in parts), *(spans.outside() for spans in others)]
-            positions = np.concatenate([calls.heterozygous for calls in parts])
-            called = first.without(Intervals.joined(barred))
-            if len((beyond := _far_past_the_records(called, parts)).starts):
-                notes.append(f"Left out: the part of {name}'s mask that lies far past its records.")
+        if allowed[name] or not masks:
+            positions, extent = np.concatenate([own.heterozygous for own in parts]), _extent(parts)
+            listed_sites = (
+                extent if only_variants else Intervals.joined([own.called for own in parts])
+            )
+            first, *others = allowed[name] or [listed_sites]
+            counts["heterozygous"] += len(positions)
+            counts["outside"] += max(
+                (~own.overlap(positions, positions + 1)).sum() for own in (first, *others)
+            )
+            barred = [own.uncalled for own in parts] + [own.outside() for own in others]
+            called = first.without(Intervals.joined(barred + [own.on(name) for own in excluded]))
+            if len((beyond := _far_past(extent, called)).starts):
+                notes.append(
+                    warn(f"Left out: the part of {name}'s mask that lies far past its records.")
+                )
             yield name, Runs.of_spans(called.without(beyond), positions, DIFFERENT)
+    if (outside := counts["outside"] / max(counts["heterozygous"], 1)) > _MAX_OUTSIDE_MASK:
+        raise source.error(
+            f"{outside:.0%} of its heterozygous calls lie outside the mask. If that lists regions "
+            "to leave out, as SMC++'s does, give it as --exclude; if not, cut the VCF to it first"
+        )
+    if outside:
+        notes.append(f"{outside:.1%} of the heterozygous calls lie outside the mask.")

@@ -1,7 +1,5 @@
 """Genotypes from a file of any of the formats, told apart by its content."""
 
-from pathlib import Path
-
 from strandwise.data.genotypes import Genotypes
 from strandwise.errors import InputError
 
@@ -9,10 +7,9 @@ from ..files.reading import PathLike, open_source
 from ..structure.genotypes import read_structure
 from ..structure.layout import LAYOUT_KEYS, layout_of
 from ..structure.parameters import parse_parameters
-from .plink import MAGIC, is_plink, plink_files, read_plink
-from .vcf import is_vcf, read_vcf
-
-_UNREAD = (".ped", ".pgen", ".pvar", ".psam")
+from . import vcf
+from .genepop import read_genepop
+from .plink import is_plink, plink_files, read_plink
 
 
 def genotype_files(path: PathLike) -> list[PathLike]:
@@ -21,21 +18,23 @@ def genotype_files(path: PathLike) -> list[PathLike]:
 
 
 def read_genotypes(path: PathLike, *, layout: str = "") -> Genotypes:
-    """VCF, BCF, PLINK or STRUCTURE. `layout` has any of STRUCTURE's keys, as `KEY=VALUE`."""
+    """VCF, BCF, PLINK, Genepop or STRUCTURE. `layout` has STRUCTURE's keys, as `KEY=VALUE`."""
     stated = parse_parameters(layout, "the layout")
     for key in stated.keys() - set(LAYOUT_KEYS):
         raise InputError(f"the layout has {key}, and its keys are {', '.join(LAYOUT_KEYS)}")
-    if Path(path).suffix.lower() in _UNREAD:
+    if str(path).lower().endswith((".ped", ".tped", ".raw", ".bgen")):
         raise InputError(f"{path} is not read directly; convert it with PLINK's --make-bed")
     if is_plink(path):
         genotypes = read_plink(path)
     else:
         with open_source(path) as source:
-            if source.head.startswith(MAGIC + b"\x01"):
-                raise source.error("a PLINK file must be named .bed, beside its .bim and .fam")
-            if not is_vcf(source.head):
+            if source.kind == "PLINK genotypes":
+                raise source.error(
+                    "a PLINK file must be named .bed or .pgen, beside its two others"
+                )
+            if source.kind not in (*vcf.KINDS, "Genepop"):
                 return read_structure(source, layout_of(stated)).genotypes
-            genotypes = read_vcf(source)
+            genotypes = (read_genepop if source.kind == "Genepop" else vcf.read_vcf)(source)
     if stated:
         raise InputError(f"a layout is for STRUCTURE files, and {path} is not one")
     return genotypes

@@ -8,29 +8,33 @@ import numpy as np
 import polars as pl
 
 from strandwise.arrays import Integers
+from strandwise.data.chromosomes import Respeller
 from strandwise.data.runs import COMMON, DIFFERENT, MISSING, Runs
 
 from ..files.reading import Source
-from ..tables.reader import SPACES, TableReader
-from ..tables.table import Table, is_number
+from ..tables.reader import TableReader
+from ..tables.schema import CHROMOSOME, Schema
+from ..tables.table import Column, Table, Whole
+
+_MULTIHETSEP = Schema(
+    "VCF, psmcfa, or multihetsep with its four columns",
+    {"chrom": CHROMOSOME, "pos": Whole("", 1), "called": Whole("", 1), "alleles": Column()},
+    required="chrom pos called alleles",
+    layouts=["chrom pos called alleles"],
+    ordered=True,
+    standard=True,
+    mismatch="",
+)
 
 
 def _lines_of(table: Table, haplotypes: Sequence[int]) -> list[tuple[str, Integers]]:
     """For each chromosome, rows of line numbers, positions, called sites and symbols."""
-    positions, called, alleles = (
-        table.coordinates(1, 1),
-        table.coordinates(2, 1),
-        table.columns[3].str.to_uppercase(),
-    )
-    table.refuse(
-        ~alleles.str.contains(r"^[ACGTN0-9?]+(,[ACGTN0-9?]+)*$"), 3, "alleles such as ACCA"
-    )
+    positions, called, alleles = table["pos"], table["called"], table["alleles"].str.to_uppercase()
+    wrong = ~alleles.str.contains(r"^[ACGTN0-9?]+(,[ACGTN0-9?]+)*$")
+    table.refuse(wrong, "alleles", "alleles such as ACCA")
     phasings = alleles.str.split(",")
-    table.refuse(
-        phasings.list.eval(pl.element().str.len_bytes()).list.min() <= max(haplotypes),
-        3,
-        f"{max(haplotypes) + 1} haplotypes or more",
-    )
+    fewest = phasings.list.eval(pl.element().str.len_bytes()).list.min()
+    table.refuse(fewest <= max(haplotypes), "alleles", f"{max(haplotypes) + 1} haplotypes or more")
     one, other = (pl.element().str.slice(haplotype, 1) for haplotype in haplotypes)
     unknown = one.is_in(["?", "N"]) | other.is_in(["?", "N"])
     symbols = phasings.list.eval(
@@ -38,21 +42,18 @@ def _lines_of(table: Table, haplotypes: Sequence[int]) -> list[tuple[str, Intege
     )
     low, high = symbols.list.min().to_numpy(), symbols.list.max().to_numpy()
     rows = np.stack([table.lines, positions, called, np.where(low == high, low, MISSING)])
-    return [(name, rows[:, own]) for name, own in table.groups(0)]
+    return [(name, rows[:, own]) for name, own in table.groups("chrom")]
 
 
 def read_multihetsep(
     source: Source, haplotypes: Sequence[int], threads: int | None
 ) -> Iterator[tuple[str, Runs]]:
     """The file does not say where the uncalled sites lie, so they go half way between its lines."""
-    reader, chromosomes = TableReader(source, separator=SPACES), defaultdict(list)
-    if reader.width != 4:
-        raise source.error("it is not VCF, psmcfa or multihetsep (which has four columns)")
-    if not any(map(is_number, reader.first_row[1:3])):
-        reader.take_header()
-    for parts in reader.parts(range(4), lambda table: _lines_of(table, haplotypes), threads):
+    reader, chromosomes = TableReader(source, _MULTIHETSEP), defaultdict(list)
+    respelled = Respeller()
+    for parts in reader.parts(lambda table: _lines_of(table, haplotypes), threads):
         for name, rows in parts:
-            chromosomes[name].append(rows)
+            chromosomes[respelled(name)].append(rows)
     for name, pieces in chromosomes.items():
         lines, positions, called, symbols = np.hstack(pieces)
         room = np.diff(positions, prepend=0)

@@ -1,43 +1,78 @@
-"""PLINK 1 binary files: .bed, with the .bim and .fam beside it."""
+"""PLINK's .bed with its .bim and .fam, and .pgen with its .pvar and .psam."""
 
-import contextlib
 import os
 import re
-import tempfile
-from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from bed_reader import create_bed, open_bed
 
-from strandwise.arrays import Booleans, Integers, places_by_name
+from strandwise.arrays import Words
 from strandwise.data.genetic_map import looks_like_morgans
-from strandwise.data.genotypes import Genotypes, Markers, blocks, pack, refuse_duplicates
-from strandwise.data.sequences import name_key
+from strandwise.data.genotypes import (
+    Genotypes,
+    Markers,
+    blocks,
+    carriers_of,
+    pack,
+    refuse_duplicates,
+)
 from strandwise.errors import InputError
 
 from ..files.reading import PathLike, open_source
-from ..tables.reader import read_table_file
-from ..tables.table import Table
+from ..tables.reader import read_table
+from ..tables.schema import CHROMOSOME, FAMILY, SAMPLE, Schema
+from ..tables.table import Column, Name, Number, Table, Whole
+from .haploids import with_haploid_calls
+from .vcf import failed_filter
+from .vcf_table import passes
 
-MAGIC = b"\x6c\x1b"
-_SUFFIXES = (".bed", ".bim", ".fam")
-_SUFFIX = re.compile(r"\.(bed|bim|fam)(\.gz)?$", re.IGNORECASE)
-_MARKER_MAJOR = b"\x01"
+_SUFFIX = re.compile(r"\.(bed|bim|fam|(pgen|pvar|psam))(\.gz|\.zst)?$", re.IGNORECASE)
+_MARKER_MAJOR = b"\x6c\x1b\x01"
 _NO_CALL = -127
 _FAMILIES_AS_POPULATIONS = 5  # samples in the average family
-# PLINK numbers the human X, Y and mitochondrion 23, 24 and 26, which other species use too.
-_SINGLE_IN_MALES, _SINGLE_IN_ALL = ("x", "y", "23", "24"), ("m", "26")
-_MOST_HAPLOID_ERRORS = 0.005
+_VARIANTS = Schema(
+    "PLINK's chromosome, name, cM, position and two alleles",
+    {
+        "chrom": CHROMOSOME,
+        "id": Column("id|snp"),
+        "cm": Number("cm"),
+        "position": Whole("pos|position|bp", -(2**31)),
+        "alt": Name("alt|a1|allele1"),
+        "ref": Name("ref|a2|allele2"),
+        "filter": Column("filter"),
+    },
+    required="chrom id position alt ref",
+    layouts=["chrom id cm position alt ref|chrom id position alt ref"],
+    ordered=True,
+    standard=True,
+    mismatch="",
+    kinds=["VCF"],
+)
+_SAMPLES = Schema(
+    "PLINK's family, sample, father, mother, sex and phenotype",
+    {
+        "family": FAMILY,
+        "sample": Name(SAMPLE),
+        "sex": Column("sex", fits=re.compile(r"(?i)-?\d|[mfu]|(fe)?male|unknown|other").fullmatch),
+    },
+    required="sample",
+    layouts=["family sample _ _ sex ..."],
+    ordered=True,
+    standard=True,
+    mismatch="",
+    no_comment=r"^#\S+[\s,;]+([^\s,;]+[\s,;]+){3}[012]\b",
+)
 
 
 def plink_files(path: PathLike) -> list[Path]:
-    """From the name of any of the three, or what they share. Each may be gzipped."""
-    stem = _SUFFIX.sub("", os.fspath(path))
-    endings = (".gz", "") if os.fspath(path).endswith(".gz") else ("", ".gz")
-    choices = [[Path(stem + suffix + ending) for ending in endings] for suffix in _SUFFIXES]
+    """From the name of any of the three, or what they share. Each may be compressed."""
+    stem, named = _SUFFIX.sub("", os.fspath(path)), _SUFFIX.search(os.fspath(path))
+    suffixes = [["bed"], ["bim"], ["fam"]]
+    if named[2] if named else Path(f"{stem}.pgen").exists() and not Path(f"{stem}.bed").exists():
+        suffixes = [["pgen"], ["pvar", "bim"], ["psam", "fam"]]
+    endings = (named[3] if named and named[3] else "", "", ".gz", ".zst")
+    choices = [[Path(f"{stem}.{one}{end}") for one in own for end in endings] for own in suffixes]
     return [next(filter(Path.exists, own), own[0]) for own in choices]
 
 
@@ -46,108 +81,107 @@ def is_plink(path: PathLike) -> bool:
     return named or (not Path(path).is_file() and plink_files(path)[0].is_file())
 
 
-def _six_columns(path: Path, numeric: int) -> Table:
-    table = read_table_file(path)
-    if len(table.columns) != 6:
-        raise table.error(f"it has {len(table.columns)} columns, and PLINK's file has 6", 0)
-    headed = re.fullmatch(r"(?i)(?!NA$)[a-z_ ().]{2,}", table.row(0)[numeric])
-    return table.without_header() if headed else table
-
-
-def _markers(table: Table) -> Markers:
-    chromosomes, names, _, _, first, second = (column.to_list() for column in table.columns)
-    alleles = [allele for pair in zip(second, first, strict=True) for allele in pair]
-    positions, genetic = table.coordinates(3, lowest=-(2**31)), table.numbers(2)
-    offsets = 2 * np.arange(len(table) + 1)
-    spans = [
-        (np.ptp(positions[own]), np.ptp(genetic[own]))
-        for own in places_by_name(chromosomes).values()
-    ]
-    mapped = (
-        np.isfinite(genetic).all() and genetic.any() and not looks_like_morgans(*np.sum(spans, 0))
+def _markers(table: Table, several: bool) -> Markers:
+    """With `several`, ALT may list more than one allele."""
+    positions, groups = table["position"], list(table.groups("chrom"))
+    chromosomes = np.empty(len(table), object)
+    for name, rows in groups:
+        chromosomes[rows] = name
+    genetic = table["cm"] if "cm" in table else np.zeros(len(table))
+    spans = np.sum([(np.ptp(positions[own]), np.ptp(genetic[own])) for _, own in groups], 0)
+    mapped = np.isfinite(genetic).all() and genetic.any() and not looks_like_morgans(*spans)
+    others = table["alt"].str.replace_all(",", "\n") if several else table["alt"]
+    alleles = (table["ref"] + "\n" + others).str.split("\n")
+    return Markers(
+        table["id"].to_list(),
+        alleles.explode().to_list(),
+        np.append(0, alleles.list.len().cast(int).cum_sum()),
+        chromosomes.tolist(),
+        positions - 1,
+        genetic if mapped else None,
     )
-    return Markers(names, alleles, offsets, chromosomes, positions - 1, genetic if mapped else None)
 
 
-def _samples(table: Table) -> tuple[list[str], list[str] | None, list[str]]:
-    """Names, populations and notes."""
-    families, names, notes = table.columns[0].to_list(), table.columns[1].to_list(), []
-    if len(set(names)) < len(names):
-        names = [f"{family}_{name}" for family, name in zip(families, names, strict=True)]
-        notes.append("Sample names repeat across families, so each has its family's in front.")
-    refuse_duplicates(names, f"{table.source.name}: ")
-    grouped = 1 < len(Counter(families)) <= len(names) / _FAMILIES_AS_POPULATIONS
-    return names, families if grouped else None, notes
-
-
-@contextlib.contextmanager
-def _checked_bed(bed: Path, samples: int, markers: int) -> Iterator[Path]:
-    """The file, or an unpacked copy, if its size is right."""
-    expected = 3 + markers * -(-samples // 4)
-    with open_source(bed) as source, contextlib.ExitStack() as stack:
-        if not source.head.startswith(MAGIC + _MARKER_MAJOR):
-            raise InputError(f"{bed} is not a PLINK 1.9 .bed; rewrite it with --make-bed")
-        with bed.open("rb") as raw:
-            plain, packed = bed, raw.read(len(MAGIC)) != MAGIC
-        if packed:
-            copy = stack.enter_context(tempfile.NamedTemporaryFile(suffix=".bed"))
-            while copy.tell() <= expected and (chunk := source.stream.read(2**24)):
-                copy.write(chunk)
-            copy.flush()
-            plain = Path(copy.name)
-        if (size := plain.stat().st_size) != expected:
+def _read_bed(bed: Path, samples: int, markers: int) -> Words:
+    width, apart = -(-samples // 4), "; the three files do not belong together"
+    with open_source(bed) as source, source.as_file(unpacked=True) as plain:
+        if not source.head.startswith(_MARKER_MAJOR):
+            raise source.error(f"it is {source.kind}, not a .bed as PLINK 1.9's --make-bed writes")
+        if (size := plain.stat().st_size) != 3 + markers * width:
             raise InputError(
                 f"{bed} has {size:,} bytes, but the .fam's {samples:,} samples and the .bim's "
-                f"{markers:,} markers need {expected:,}; the three files do not belong together"
+                f"{markers:,} markers need {3 + markers * width:,}{apart}"
             )
-        yield plain
+        # A .fam that lost a line can still fit the size, but leaves calls in the spare bits.
+        if (
+            samples % 4
+            and len({byte >> 2 * (samples % 4) for byte in source.head[2 + width :: width]}) > 1
+        ):
+            raise InputError(f"{bed} has calls for more than the .fam's {samples:,} samples{apart}")
+        carriers = np.empty((markers, 2, 2, -(-samples // 32)), np.uint32)
+        with open_bed(plain, iid_count=samples, sid_count=markers, num_threads=1) as reader:
+            for part in blocks(markers, samples):
+                doses = reader.read(np.s_[:, part], dtype="int8", order="F").T
+                none, one, two = (pack(doses == dose) for dose in range(3))
+                carriers[part, 0, 0], carriers[part, 0, 1] = none | one, none
+                carriers[part, 1, 0], carriers[part, 1, 1] = two, one | two
+    return carriers.reshape(-1, *carriers.shape[2:])
 
 
-def _keep_one_copy(genotypes: Genotypes, markers: Integers, people: Booleans) -> bool:
-    """PLINK writes a haploid call as a homozygous one. False if these calls are not such."""
-    carriers, lanes = genotypes.carriers, pack(people)
-    mixed = carriers[2 * markers, 0] & carriers[2 * markers + 1, 1] & lanes
-    calls = len(markers) * int(people.sum())
-    if calls == 0 or np.bitwise_count(mixed).sum() > _MOST_HAPLOID_ERRORS * calls:
-        return False
-    carriers[2 * markers, 0] &= ~mixed
-    carriers[2 * markers, 1] &= ~lanes
-    carriers[2 * markers + 1, 1] &= ~lanes
-    return True
-
-
-def _with_haploid_calls(genotypes: Genotypes, chromosomes: pl.Series, males: Booleans) -> Genotypes:
-    for name in chromosomes.unique(maintain_order=True):
-        everyone = name_key(name) in _SINGLE_IN_ALL
-        if everyone or name_key(name) in _SINGLE_IN_MALES:
-            markers = (chromosomes == name).arg_true().to_numpy().astype(np.int64)
-            if _keep_one_copy(genotypes, markers, males | everyone):
-                genotypes = genotypes.noting(
-                    f"Chromosome {name} counts once in {'everyone' if everyone else 'males'}; "
-                    "any heterozygous call of theirs there counts as missing."
-                )
-    return genotypes
+def _read_pgen(pgen: Path, samples: int, markers: Markers) -> tuple[Words, bool]:
+    """With whether every heterozygous call is phased."""
+    try:
+        import pgenlib
+    except ImportError:
+        raise InputError(
+            f'{pgen} needs pgenlib: pip install ".[pgen]", or use --make-bed'
+        ) from None
+    offsets, phased = markers.offsets, True
+    carriers = np.empty((offsets[-1], 2, -(-samples // 32)), np.uint32)
+    with open_source(pgen) as source, source.as_file(unpacked=True) as plain:
+        try:
+            with pgenlib.PgenReader(
+                bytes(plain), samples, len(markers), allele_idx_offsets=offsets.astype(np.uintp)
+            ) as reader:
+                for part in blocks(len(markers), 2 * samples):
+                    calls = np.empty((part.stop - part.start, 2 * samples), np.int32)
+                    known = np.empty((len(calls), samples), np.uint8)
+                    reader.read_alleles_and_phasepresent_range(part.start, part.stop, calls, known)
+                    calls = np.stack([calls[:, ::2], calls[:, 1::2]], axis=1)
+                    phased &= bool((known | (calls[:, 0] == calls[:, 1])).all())
+                    own = offsets[part.start : part.stop + 1]
+                    carriers[own[0] : own[-1]] = carriers_of(calls, np.diff(own))
+        except RuntimeError as error:
+            raise source.error(
+                f"pgenlib cannot read it with its .pvar and .psam: {error}"
+            ) from None
+    return carriers, phased
 
 
 def read_plink(path: PathLike) -> Genotypes:
-    """The first allele of each marker is the .bim's last column, A2."""
-    bed, bim, fam = plink_files(path)
-    variants, people = _six_columns(bim, 3), _six_columns(fam, 4)
-    markers, (samples, populations, notes) = _markers(variants), _samples(people)
-    with (
-        _checked_bed(bed, len(samples), len(markers)) as plain,
-        open_bed(plain, iid_count=len(samples), sid_count=len(markers), num_threads=1) as reader,
-    ):
-        carriers = np.empty((len(markers), 2, 2, -(-len(samples) // 32)), np.uint32)
-        for part in blocks(len(markers), len(samples)):
-            doses = reader.read(np.s_[:, part], dtype="int8", order="F").T
-            none, one, two = (pack(doses == dose) for dose in range(3))
-            carriers[part, 0, 0], carriers[part, 0, 1] = none | one, none
-            carriers[part, 1, 0], carriers[part, 1, 1] = two, one | two
-    by_allele = carriers.reshape(-1, *carriers.shape[2:])
-    genotypes = Genotypes(samples, markers, by_allele, False, populations, notes)
-    return _with_haploid_calls(
-        genotypes, variants.columns[0], (people.columns[4] == "1").to_numpy()
+    """The first allele of each marker is REF, or the .bim's last column, A2."""
+    calls, *described = plink_files(path)
+    variants, rows = map(read_table, described, (_VARIANTS, _SAMPLES))
+    families, samples = rows.cells.get("family", rows["sample"]).to_list(), rows["sample"].to_list()
+    notes, is_pgen = [], ".pgen" in calls.suffixes[-2:]
+    if len(set(samples)) < len(samples):
+        samples = [f"{family}_{name}" for family, name in zip(families, samples, strict=True)]
+        notes.append("Sample names repeat across families, so each has its family's in front.")
+    refuse_duplicates(samples, f"{rows.source.name}: ")
+    grouped = 1 < len(set(families)) <= len(samples) / _FAMILIES_AS_POPULATIONS
+    markers = _markers(variants, is_pgen)
+    carriers, phased = (
+        _read_pgen(calls, len(samples), markers)
+        if is_pgen
+        else (_read_bed(calls, len(samples), len(markers)), False)
+    )
+    genotypes = Genotypes(samples, markers, carriers, phased, families if grouped else None, notes)
+    if "filter" in variants and not (passed := passes(variants).to_numpy()).all():
+        genotypes = genotypes.at(passed).noting(failed_filter(variants.source, (~passed).sum()))
+    sexes = rows.cells.get("sex", rows["sample"].str.head(0)).str
+    return with_haploid_calls(
+        genotypes,
+        *(sexes.contains(f"(?i)^({own})$").to_numpy() for own in ("1|m|male", "2|f|female")),
     )
 
 

@@ -1,21 +1,17 @@
-"""VCF and BCF: the GT field.
-
-htslib reads BCF. Text is read here, since htslib names no line when it fails, ignores surplus
-columns, and takes a blank line or a bad position for a record.
-"""
+"""Genotypes from VCF and BCF, through htslib, and writing them."""
 
 import contextlib
-import re
-import shutil
+import itertools
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Booleans, Words
+from strandwise.arrays import Booleans
+from strandwise.data.chromosomes import Respeller
 from strandwise.data.genotypes import (
     MAX_ALLELES,
     MAX_PLOIDY,
@@ -26,20 +22,15 @@ from strandwise.data.genotypes import (
     carriers_of,
     refuse_duplicates,
 )
+from strandwise.messages import warn
 
 from ..files.reading import Source
 
+KINDS = ("VCF", "BCF")
 NO_COPY = -2  # as in htslib
-BCF_MAGIC = b"BCF\x02"
-_HEADER = re.compile(rb"^(\xef\xbb\xbf)?\s*\"?(##fileformat=VCF|#CHROM\s)", re.MULTILINE | re.I)
 FORMAT = 8  # the column
-_FIXED = FORMAT + 1  # columns before the samples
-_OTHER_FIELDS = re.compile(r":[^\t]*")
-_CALL = re.compile(r"[/|]?(\d{1,4}|\.)([/|](\d{1,4}|\.))*")
-_BLOCK_CALLS = 2**22
-_NOT_AN_ALLELE = -3
-_DIGITS = np.full(256, _NOT_AN_ALLELE, np.int16)
-_DIGITS[np.frombuffer(b".0123456789", np.uint8)] = np.arange(NO_CALL, 10)
+_BLOCK_CALLS = 2**19
+_BATCH = 2**22  # characters, at least
 
 
 class Site(NamedTuple):
@@ -48,201 +39,204 @@ class Site(NamedTuple):
     name: str
     alleles: list[str]
     passed: bool
-    calls: NDArray[np.int16] | None = None  # (copies, samples); a lower ploidy leaves NO_COPY
-    mixed: Booleans | None = None  # the heterozygous calls,
-    unphased: Booleans | None = None  # and those of them whose phase is not given
-
-    def without_calls(self) -> "Site":
-        return self._replace(calls=None, mixed=None, unphased=None)
+    called: bool  # it has a GT field
 
 
-class Records(NamedTuple):
-    samples: Sequence[str]
-    sites: Iterator[Site]
+class Block(NamedTuple):
+    sites: Sequence[Site]
+    calls: NDArray[np.int16]  # (sites, copies, samples); a lower ploidy leaves NO_COPY
+    mixed: Booleans  # (sites, samples): the heterozygous calls,
+    unphased: Booleans  # and those of them outside the sample's first phase set
 
 
-def is_vcf(head: bytes) -> bool:
-    return head.startswith(BCF_MAGIC) or _HEADER.search(head) is not None
+_Record = tuple[Any, str, int | None]  # htslib's, with its chromosome and line
 
 
-def _with_calls(
-    site: Site, calls: NDArray[np.int16], phased: Booleans, keys: Sequence[str]
-) -> Site:
-    if len(site.alleles) > MAX_ALLELES:
-        raise ValueError(f"it has {len(site.alleles):,} alleles, and the limit is {MAX_ALLELES:,}")
-    highest = calls.max(axis=0)
-    if highest.max() >= len(site.alleles):
-        raise ValueError(
-            f"a call has allele {highest.max()}, but ALT lists only {len(site.alleles) - 1}"
-        )
-    mixed = ((calls != highest) & (calls >= 0)).any(axis=0)
-    unphased = mixed if "PS" in keys else mixed & ~phased  # PS: phased only within blocks
-    return site._replace(calls=calls, mixed=mixed, unphased=unphased)
-
-
-def _plain_diploid(cells: str, samples: int) -> tuple[NDArray[np.int16], NDArray[np.bool_]] | None:
-    """The usual case, where every call is three characters."""
-    if len(cells) != 4 * samples - 1 or not cells.isascii():
-        return None
-    letters = np.frombuffer(f"{cells}\t".encode(), np.uint8).reshape(samples, 4).T
-    calls, phased = _DIGITS[letters[::2]], letters[1] == ord("|")
-    joined = phased | (letters[1] == ord("/"))
-    if calls.min() == _NOT_AN_ALLELE or not (joined & (letters[3] == ord("\t"))).all():
-        return None
-    return calls, phased
-
-
-def _any_calls(cells: list[str]) -> tuple[NDArray[np.int16], NDArray[np.bool_]]:
-    kinds = {cell: kind for kind, cell in enumerate(dict.fromkeys(cells))}
-    for cell in kinds:
-        if not _CALL.fullmatch(cell) or cell.count("/") + cell.count("|") >= MAX_PLOIDY:
-            raise ValueError(f"{cell[:40]!r} is not a genotype such as 0/1")
-    parsed = [[int(a) for a in re.findall(r"-?\d+", cell.replace(".", "-1"))] for cell in kinds]
-    copies = max(map(len, parsed))
-    table = np.array([call + [NO_COPY] * (copies - len(call)) for call in parsed], np.int16)
-    chosen = np.fromiter(map(kinds.__getitem__, cells), np.int64, len(cells))
-    return table[chosen].T, np.array(["/" not in cell for cell in kinds])[chosen]
-
-
-def _tabbed(line: str) -> str:
-    return line.strip() if "\t" in line.strip() else "\t".join(line.split())
-
-
-def _text_site(line: str, samples: int) -> Site:
-    if (columns := line.count("\t") + 1) != _FIXED + samples:
-        raise ValueError(f"it has {columns:,} columns, and the header has {_FIXED + samples:,}")
-    chromosome, position, name, ref, alt, _, filters, _, keys, cells = line.split("\t", _FIXED)
-    if not re.fullmatch("[0-9]{1,15}", position):
-        raise ValueError(f"the position {position[:40]!r} is not a whole number")
-    alleles = [ref] if alt == "." else [ref, *alt.strip('"').split(",")]
-    site = Site(chromosome, int(position) - 1, name, alleles, filters in ("PASS", "."))
-    fields = keys.upper().split(":")
-    if "GT" not in fields:
-        return site
-    if fields[0] != "GT":
-        raise ValueError(f"GT must come first in FORMAT, which is {keys[:40]!r}")
-    cells = _OTHER_FIELDS.sub("", cells) if len(fields) > 1 else cells
-    calls, phased = _plain_diploid(cells, samples) or _any_calls(cells.split("\t"))
-    return _with_calls(site, calls, phased, fields)
-
-
-def _text_records(source: Source) -> Records:
-    lines = ((number, _tabbed(line)) for number, line in enumerate(source.text(), 1))
-    header = next((pair for pair in lines if pair[1].upper().startswith("#CHROM")), None)
-    if header is None:
-        raise source.error("it has no #CHROM line")
-    samples = header[1].split("\t")[_FIXED:]
-    refuse_duplicates(samples, f"{source.name}, line {header[0]}: ")
-
-    def sites() -> Iterator[Site]:
-        for number, line in lines:
-            if line.upper().startswith("#CHROM") and line != header[1]:
-                raise source.error("a second header names other samples; merge the files", number)
-            if line and not line.startswith("#"):
-                try:
-                    yield _text_site(line, len(samples))
-                except ValueError as error:
-                    raise source.error(str(error), number) from None
-
-    return Records(samples, sites())
-
-
-@contextlib.contextmanager
-def _htslib_errors(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if type(error) not in (Exception, OSError, ValueError):  # cyvcf2's, and ours of a site
-            raise
-        raise source.error(f"it is not a sound BCF file ({error})") from None
-
-
-def _binary_records(source: Source, path: Path) -> Records:
+def htslib_reader(source: Source, path: Path) -> Any:
     import cyvcf2
 
     cyvcf2.cyvcf2.set_htslib_log_level(0)
-    with _htslib_errors(source):
-        records = cyvcf2.VCF(str(path.absolute()))
-
-    def sites() -> Iterator[Site]:
-        with _htslib_errors(source):
-            for record in records:
-                alleles, passed = [record.REF, *record.ALT], record.FILTER is None
-                site = Site(record.CHROM, record.start, record.ID or ".", alleles, passed)
-                if "GT" in record.FORMAT:
-                    table = record.genotype.array().T  # the last row says which calls are phased
-                    site = _with_calls(site, table[:-1].copy(), table[-1] == 1, record.FORMAT)
-                yield site
-
-    return Records(records.samples, sites())
+    with htslib_errors(source):
+        return cyvcf2.VCF(str(path))
 
 
-def records_of(source: Source) -> Records:
-    """For reading site by site, while the source is open."""
-    if not source.head.startswith(BCF_MAGIC):
-        records = _text_records(source)
-    elif Path(source.name).is_file():
-        records = _binary_records(source, Path(source.name))
+@contextlib.contextmanager
+def htslib_errors(source: Source, lines: Iterable[int] = ()) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if type(error) not in (Exception, OSError):  # cyvcf2's
+            raise
+        cause = "not a sound BCF file" if source.kind == "BCF" else "not a genotype such as 0/1"
+        raise source.error(f"htslib finds that this is {cause}", next(iter(lines), None)) from None
+
+
+def _binary_records(source: Source, reader: Any) -> Iterator[_Record]:
+    with htslib_errors(source):
+        yield from ((record, record.CHROM, None) for record in reader)
+
+
+def _tabbed(line: str) -> str:
+    return line if "\t" in line else "\t".join(line.split())
+
+
+def _text_records(
+    source: Source, lines: Iterator[tuple[int, str]], header: str
+) -> Iterator[_Record]:
+    """htslib gets checked lines in batches, under a plain header of our own. It would take a blank
+    line or a bad position for a record, ignore surplus columns, and name no line."""
+    tabs, samples = header.count("\t"), map(str, range(header.count("\t") - FORMAT))
+    phase_set = '##FORMAT=<ID=PS,Number=1,Type=String,Description="">'
+    opening = header_text("c", list(samples), [phase_set])
+    while True:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as batch:
+            room, numbers, names = max(_BATCH, 200 * batch.write(opening)), [], []
+            for number, line in lines:
+                if (line := _tabbed(line)).startswith("#"):
+                    if line[:6].upper() == "#CHROM" and line != header:
+                        raise source.error(
+                            "a second header names other samples; merge the files", number
+                        )
+                    continue
+                if (found := line.count("\t")) != tabs:
+                    raise source.error(
+                        f"it has {found + 1:,} columns, and the header has {tabs + 1:,}", number
+                    )
+                name, at, marker, ref, alt, _, filters, _, keys, cells = line.split("\t", 9)
+                if not (at.isascii() and at.isdigit() and len(at) < 16):
+                    raise source.error(f"the position {at[:40]!r} is not a whole number", number)
+                fixed = (
+                    "c",
+                    at,
+                    marker,
+                    ref,
+                    alt.strip('"'),
+                    ".",
+                    filters.upper(),
+                    ".",
+                    keys.upper(),
+                )
+                numbers.append(number)
+                names.append(name)
+                if (room := room - batch.write("\t".join((*fixed, cells)) + "\n")) < 0:
+                    break
+            if not numbers:
+                return
+            batch.flush()
+            reader = htslib_reader(source, Path(batch.name))
+            with htslib_errors(source, waiting := iter(numbers)):
+                yield from zip(reader, names, waiting, strict=False)
+
+
+def _blocks(source: Source, records: Iterator[_Record], samples: int) -> Iterator[Block]:
+    respelled, no_calls = Respeller(), np.full((samples, 2), NO_CALL, np.int16)
+
+    def parsed(record: Any, chromosome: str, line: int | None) -> tuple[Site, Any, Any, int | None]:
+        keys, alleles = record.FORMAT, [record.REF, *record.ALT]
+        name, passed, called = record.ID or ".", record.FILTER is None, "GT" in keys
+        site = Site(respelled(chromosome), record.start, name, alleles, passed, called)
+        sets = record.format("PS").reshape(samples, -1)[:, 0] if "PS" in keys else None
+        return site, record.genotype.array().copy() if called else no_calls, sets, line
+
+    for _, on_chromosome in itertools.groupby(
+        itertools.starmap(parsed, records), lambda row: row[0].chromosome
+    ):
+        first_sets = np.full(samples, np.nan)
+        for _, alike in itertools.groupby(on_chromosome, lambda row: row[1].shape):
+            while rows := list(itertools.islice(alike, _BLOCK_CALLS // samples + 1)):
+                sites, arrays, sets, lines = zip(*rows, strict=True)
+                table = np.ascontiguousarray(np.array(arrays).transpose(0, 2, 1))
+                calls, phased = table[:, :-1], table[:, -1] == 1
+                highest = calls.max(axis=1)
+                for site, most, line in zip(
+                    sites, highest.max(axis=1).tolist(), lines, strict=True
+                ):
+                    if not most < len(site.alleles) <= MAX_ALLELES or calls.shape[1] > MAX_PLOIDY:
+                        raise source.error(
+                            f"at {site.chromosome}:{site.position + 1}, a call has allele {most}, "
+                            f"but ALT lists only {len(site.alleles) - 1}; or there are over "
+                            f"{MAX_ALLELES:,} alleles or {MAX_PLOIDY} copies",
+                            line,
+                        )
+                mixed = ((calls != highest[:, None]) & (calls >= 0)).any(axis=1)
+                phased &= _in_first_set(
+                    sets, mixed & phased & [[own.passed] for own in sites], first_sets
+                )
+                yield Block(sites, calls, mixed, mixed & ~phased)
+
+
+def _in_first_set(sets: Sequence[Any], linked: Booleans, first: Any) -> Any:
+    """Calls with no PS are one phase set, here 0. `first` gains each sample's first."""
+    numbers = np.zeros((len(sets), 1 if all(own is None for own in sets) else len(first)))
+    for row, own in zip(numbers, sets, strict=True):
+        if own is not None:  # text from VCF; from BCF integers, negative where missing
+            row[:] = (
+                own.clip(0)
+                if own.dtype.kind == "i"
+                else [hash(cell) % 2**52 * (cell not in ".") for cell in own.tolist()]
+            )
+    new = np.flatnonzero(np.isnan(first) & linked.any(axis=0))
+    first[new] = np.broadcast_to(numbers, linked.shape)[linked[:, new].argmax(axis=0), new]
+    return numbers == first
+
+
+def records_of(source: Source) -> tuple[Sequence[str], Iterator[Block]]:
+    """The samples, and their calls for as long as the source is open."""
+    if source.kind == "BCF":
+        with source.as_file() as path:
+            reader = htslib_reader(source, path)
+        samples, records, line = reader.samples, _binary_records(source, reader), None
     else:
-        with tempfile.NamedTemporaryFile() as copy:  # of a pipe, whose start has been read
-            shutil.copyfileobj(source.stream, copy)
-            copy.flush()
-            records = _binary_records(source, Path(copy.name))
-    if not records.samples:
-        raise source.error("it has no samples")
-    return records
-
-
-def _packed(sites: Sequence[Site], samples: int) -> Words:
-    arrays = [site.calls for site in sites if site.calls is not None]
-    calls = np.full((len(sites), max(map(len, arrays), default=1), samples), NO_CALL, np.int16)
-    for own, site in zip(calls, sites, strict=True):
-        if site.calls is not None:
-            own[: len(site.calls)] = site.calls
-    return carriers_of(calls, np.array([len(site.alleles) for site in sites]))
+        lines = source.lines()
+        line, header = next((own for own in lines if own[1][:6].upper() == "#CHROM"), (None, ""))
+        samples = _tabbed(header).split("\t")[FORMAT + 1 :]
+        records = _text_records(source, lines, _tabbed(header))
+    if not samples:
+        raise source.error("it has no #CHROM line with samples")
+    refuse_duplicates(samples, f"{source.name}{f', line {line}' if line else ''}: ")
+    return samples, _blocks(source, records, len(samples))
 
 
 def read_vcf(source: Source) -> Genotypes:
-    (samples, sites), phased, unphased = records_of(source), 0, 0
-    described: list[Site] = []
-    parts, waiting = [], []
-    for site in sites:
-        described.append(site.without_calls())
-        if site.mixed is not None and site.unphased is not None:
-            unphased += bool(site.unphased.any())
-            phased += bool(site.mixed.any() and not site.unphased.any())
-        waiting.append(site)
-        if len(waiting) * len(samples) >= _BLOCK_CALLS:
-            parts.append(_packed(waiting, len(samples)))
-            waiting = []
-    parts += [_packed(waiting, len(samples))] if waiting else []
+    (samples, found), parts, phased, unphased, failed = records_of(source), [], 0, 0, 0
+    sites: list[Site] = []
+    for block in found:
+        kept = [n for n, site in enumerate(block.sites) if site.passed]
+        failed, loose = failed + len(block.sites) - len(kept), block.unphased[kept].any(axis=1)
+        unphased += int(loose.sum())
+        phased += int((block.mixed[kept].any(axis=1) & ~loose).sum())
+        sites += [block.sites[n] for n in kept]
+        sizes = np.array([len(block.sites[n].alleles) for n in kept], np.int64)
+        parts.append(carriers_of(block.calls[kept], sizes))
     if not any(part.any() for part in parts):
-        raise source.error("it has no genotypes (GT)")
-    offsets = np.cumsum([0, *(len(site.alleles) for site in described)])
-    ploidy, stop = max(part.shape[1] for part in parts), offsets[-1]
+        raise source.error(f"it has no genotypes (GT){' that pass its FILTER' if failed else ''}")
+    offsets = np.cumsum([0, *(len(site.alleles) for site in sites)])
+    ploidy, stop = max(part.shape[1] for part in parts if len(part)), offsets[-1]
     carriers = np.zeros((stop, ploidy, parts[0].shape[2]), np.uint32)
     while parts:
-        part = parts.pop()
+        part = parts.pop()[:, :ploidy]
         carriers[stop - len(part) : stop, : part.shape[1]] = part
         stop -= len(part)
     markers = Markers(
-        [f"{s.chromosome}:{s.position + 1}" if s.name == "." else s.name for s in described],
-        [allele for site in described for allele in site.alleles],
+        [f"{s.chromosome}:{s.position + 1}" if s.name == "." else s.name for s in sites],
+        [allele for site in sites for allele in site.alleles],
         offsets,
-        [site.chromosome for site in described],
-        np.array([site.position for site in described]),
+        [site.chromosome for site in sites],
+        np.array([site.position for site in sites]),
     )
-    notes = []
+    notes = [failed_filter(source, failed)] if failed else []
     if phased and unphased:
         notes.append(f"{unphased:,} markers are not wholly phased, so all count as unphased.")
-    if failed := sum(not site.passed for site in described):
-        notes.append(f"{failed:,} markers that did not pass the file's FILTER are included.")
     return Genotypes(samples, markers, carriers, not unphased, None, notes)
 
 
-def write_header(
-    chromosomes: Iterable[str], samples: Sequence[str], stream: TextIO, more: Iterable[str] = ()
-) -> None:
+def failed_filter(source: Source, count: int) -> str:
+    return warn(f"{count:,} markers of {source.name} fail its FILTER, and are left out.")
+
+
+def header_text(
+    chromosomes: Iterable[str], samples: Sequence[str], more: Iterable[str] = ()
+) -> str:
     """`more` are further '##' lines, which follow the one for GT."""
     lines = [
         "##fileformat=VCFv4.2",
@@ -252,14 +246,14 @@ def write_header(
         *more,
         "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *samples]),
     ]
-    stream.writelines(f"{line}\n" for line in lines)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def write_vcf(genotypes: Genotypes, stream: TextIO) -> None:
     """Markers with positions and at most ten alleles."""
     markers = genotypes.markers
     assert markers.chromosomes is not None and markers.positions is not None
-    write_header(markers.chromosomes, genotypes.samples, stream)
+    stream.write(header_text(markers.chromosomes, genotypes.samples))
     for part in blocks(len(markers), 4 * len(genotypes.samples)):
         calls = genotypes.calls(part)
         letters = np.full((*calls.shape, 2), ord("|" if genotypes.phased else "/"), np.uint8)

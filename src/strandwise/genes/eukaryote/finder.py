@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from strandwise.arrays import Floats, Integers
+from strandwise.data.chromosomes import Spellings
 from strandwise.data.genes import Gene, Hint
 from strandwise.data.sequences import SequenceRecord, in_groups, no_shared_names
-from strandwise.data.spellings import Spellings
 from strandwise.parallel import ordered_map
 
 from ..chains import joined, lattice_on, rows_of

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import inspect
 import logging
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +39,24 @@ def _announce_compilation() -> None:
     )
 
 
+class _CheckedFile(IndexDataCacheFile):
+    """A damaged entry is a miss, and so is compiled and saved again."""
+
+    def _dump(self, entry: Any) -> bytes:
+        pickled: bytes = super()._dump(entry)
+        return pickled + hashlib.sha256(pickled).digest()  # pickle ignores what follows its end
+
+    def _load_index(self) -> Any:
+        with contextlib.suppress(Exception):  # a damaged pickle can raise anything
+            return super()._load_index()
+        return {}
+
+    def _load_data(self, name: str) -> Any:
+        stored = Path(self._data_path(name)).read_bytes()
+        whole = stored.endswith(hashlib.sha256(stored[:-32]).digest())
+        return pickle.loads(stored) if whole else None
+
+
 class _KernelCache(FunctionCache):
     """Numba's cache, with three faults mended.
 
@@ -50,7 +69,7 @@ class _KernelCache(FunctionCache):
         key = super()._index_key(sig, codegen)
         variant = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         digest = _sources_digest(Path(inspect.getfile(self._py_func)).parent)
-        self._cache_file = IndexDataCacheFile(
+        self._cache_file = _CheckedFile(
             self._cache_path, f"{self._impl.filename_base}-{variant}", digest
         )
         return key

@@ -1,0 +1,117 @@
+"""Where a table's rows start, how wide they are, and which line names their columns."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from strandwise.data.alphabet import MISSING_WORDS
+
+from ..files.reading import Source
+from .lines import SPACES, cell_lists
+from .schema import Schema
+from .table import Number
+
+_COLUMNS = 40  # the first so many are evidence
+_ROWS = 30
+
+
+class Head(NamedTuple):
+    separator: str
+    width: int
+    names: list[str] | None
+    text: str  # of the header
+    line: int  # of the header, or 0
+    first_row: int  # its line
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _rows_that_fit(width: int, rows: Sequence[Sequence[str]]) -> int:
+    return sum(width <= len(row) and not any(row[width:]) for row in rows)
+
+
+class _Evidence:
+    """What the lower lines show of each column, to tell a row from a title or a header."""
+
+    def __init__(self, rows: list[list[str]], schema: Schema, stated: Collection[str]) -> None:
+        self.rows = rows[len(rows) // 2 :][-_ROWS:]
+        widths = sorted({_filled(row) for row in self.rows}, reverse=True)
+        self.width = max(widths, key=lambda width: _rows_that_fit(width, self.rows))
+        self.named: Callable[[str], object] = lambda cell: (
+            cell.lower() in stated or schema.role_named(cell)
+        )
+        self._seen = Counter(pair for row in rows for pair in enumerate(row[:_COLUMNS]))
+        tests = {
+            own.fits: own for own in (Number(), schema.extras, *schema.columns.values()) if own
+        }
+        self._types = []
+        for place in range(min(self.width, _COLUMNS)):
+            cells = [row[place] for row in self.rows if place < len(row)]
+            cells = [own for own in cells if own.upper() not in MISSING_WORDS]
+            self._types.append([fits for fits, own in tests.items() if fits and own.holds(cells)])
+
+    def is_row(self, cells: list[str]) -> bool:
+        fit = misfit = 0
+        for place, (cell, tests) in enumerate(zip(cells, self._types, strict=False)):
+            if cell and tests:
+                fits = cell.upper() in MISSING_WORDS or any(test(cell) for test in tests)
+                fit, misfit = fit + fits, misfit + (not fits)
+            elif cell and self._seen[place, cell] > 1 and not self.named(cell):
+                fit += 1
+        if not _rows_that_fit(self.width, [cells]):
+            return fit > misfit
+        known = sum(map(bool, map(self.named, cells[:_COLUMNS])))
+        return fit > 0 and not (misfit and (known > 1 or (known and misfit >= fit)))
+
+
+def _names(cells: list[str], known: int, evidence: _Evidence, ragged: bool) -> list[str] | None:
+    """A name for each column, if this line has that many."""
+    length, rows = _filled(cells), evidence.rows
+    if _rows_that_fit(length, rows) >= max(_rows_that_fit(evidence.width, rows), 1):
+        return cells[:length]
+    return cells if ragged and known > 1 else None
+
+
+def head_of(
+    source: Source, lines: pl.DataFrame, separator: str, schema: Schema, stated: Collection[str]
+) -> Head:
+    """From the first filled lines. Above the first row, the header is the line with most names."""
+    parsed = list(zip(lines.rows(), cell_lists(lines["text"], separator), strict=True))
+    rows = {line: cells for (line, _, is_comment, _), cells in parsed if not is_comment}
+    evidence = _Evidence(list(rows.values()), schema, stated)
+    first_row = next((line for line, cells in rows.items() if evidence.is_row(cells)), None)
+    head, most = Head(separator, evidence.width, None, "", 0, first_row or min(rows)), 0
+    for (line, text, is_comment, _), cells in parsed:
+        if line == first_row:
+            break
+        if is_comment and not text.startswith("#"):  # a browser's settings
+            continue
+        # A remark, or a title with no separator, may have a column's name in it by chance.
+        remark = text.startswith("# ") or len(cells) == 1 < evidence.width
+        if is_comment or remark:
+            bare = pl.Series([text.lstrip("# ") or "#"])
+            (cells,) = cell_lists(bare, separator if separator in text else SPACES)
+        known, length = sum(map(bool, map(evidence.named, cells))), _filled(cells)
+        if known < max(most, 2 * remark, is_comment, first_row is None):
+            continue
+        names, firsts = (
+            _names(cells, known, evidence, schema.ragged),
+            [own[0] for n, own in rows.items() if n > line],
+        )
+        short = known and not names and length == evidence.width - 1 and length > 1
+        if short and ('"' in text or (separator != "," and 2 < len(firsts) == len({*firsts}))):
+            names = ["", *cells[:length]]  # R writes no name above its row names
+        if names or (not remark and (short or known > 2 or known == 2 > length / 2)):
+            start = line + 1 if known else head.first_row
+            head, most = head._replace(names=names, text=text, line=line, first_row=start), known
+    if head.line and head.names is None:
+        message = f"the header does not have a name for each of the rows' {head.width} columns"
+        raise source.error(message, head.line)
+    if schema.ragged:
+        width = max((_filled(own) for n, own in rows.items() if n >= head.first_row), default=1)
+        return head._replace(width=width, names=head.names and (head.names + [""] * width)[:width])
+    return head._replace(width=len(head.names)) if head.names else head

@@ -1,0 +1,90 @@
+"""Cutting a text table into lines, and lines into cells."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..files.reading import Source
+
+SPACES = " "
+_CHUNK = 2**22
+_COMMENT = r'^\s*(#|"##|(track|browser)\s+(\w+=|position|hide|pack|dense|full|squish))|^track$'
+_SPREADSHEET_ERROR = r"^#(N/A|NA\b|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
+
+
+class Chunk(NamedTuple):
+    first_line: int
+    text: str
+
+    def lines(self, no_comment: str = "") -> pl.DataFrame:
+        """Each line's number and text, and whether it is a comment, or filled with anything."""
+        lines = pl.Series("text", [self.text.removesuffix("\n")]).str.split("\n").explode()
+        rows = lines.str.contains("|".join(filter(None, [_SPREADSHEET_ERROR, no_comment])))
+        marks = {
+            "comment": lines.str.contains(_COMMENT) & ~rows,
+            "filled": lines.str.contains(r"[^\s,;|]"),
+        }
+        return lines.to_frame().with_row_index("line", self.first_line).with_columns(**marks)
+
+
+def chunks_of(source: Source, *, whole: bool = False) -> Iterator[Chunk]:
+    """Up to the end, or to the sequences that may close a GFF3 file."""
+    text, first = source.text(), 1
+    while chunk := (text.read(-1 if whole else _CHUNK) + text.readline()).replace("\ufeff", ""):
+        if source.kind == "GFF" and (end := re.search(r"\n(##FASTA|>)", f"\n{chunk}")):
+            yield Chunk(first, chunk[: end.start()])
+            return
+        yield Chunk(first, chunk)
+        first += chunk.count("\n")
+
+
+def separators(lines: pl.Series) -> list[str]:
+    """Those that most of the lines have, the likeliest first."""
+    inside = lines.str.strip_chars()
+    found = [own for own in "\t;|," if 2 * inside.str.contains(f"[{own}]").sum() >= len(lines)]
+    if found == [","] and lines.str.contains(r"[^,\s] +[^,\s]").all():
+        return [SPACES, ","]  # as with decimal commas, or BED12's lists
+    return [*found, SPACES]
+
+
+def _single_spaced(lines: pl.Series) -> pl.Series:
+    """As bytes, which is ten times as fast as a regular expression on padded columns."""
+    text = np.frombuffer(lines.str.join("\n").cast(pl.Binary).item(), np.uint8)
+    filled = text != ord(" ")
+    filled[1:] |= filled[:-1].copy()
+    return pl.Series([text[filled].tobytes().decode()]).str.split("\n").explode()
+
+
+def split(lines: pl.Series, separator: str) -> pl.Series:
+    if separator == SPACES:
+        if lines.str.contains('"', literal=True).any():
+            return lines.str.extract_all(r'"(?:[^"]|"")*"|\S+')
+        if lines.str.contains(r"[^\S ]").any():
+            lines = lines.str.replace_all(r"[^\S ]", " ")
+        if lines.str.contains("  ", literal=True).any():
+            lines = _single_spaced(lines)
+        return lines.str.strip_chars(" ").str.split(" ")
+    if not lines.str.contains(f'(^|[{separator}]) *"').any():
+        return lines.str.split(separator)
+    cell = f'( *"(?:[^"]|"")*" *|[^{separator}]*)[{separator}]'
+    cells = (lines + separator).str.extract_all(cell)
+    return cells.list.eval(pl.element().str.strip_suffix(separator))
+
+
+def cleaned(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    quoted = cells.str.starts_with('"') & cells.str.ends_with('"')
+    if not quoted.any():
+        return cells
+    inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
+    return inner.str.strip_chars().zip_with(quoted, cells)
+
+
+def cell_lists(lines: pl.Series, separator: str) -> list[list[str]]:
+    """For a few lines."""
+    rows = split(lines, separator)
+    cells = iter(cleaned(rows.explode()).to_list())
+    return [[next(cells) for _ in range(length)] for length in rows.list.len()]

@@ -1,0 +1,36 @@
+"""PLINK writes a haploid call as a homozygous one."""
+
+import numpy as np
+
+from strandwise.arrays import Booleans, Integers, places_by_name, ranges
+from strandwise.data.chromosomes import non_autosomes, plink_codes
+from strandwise.data.genotypes import Genotypes, pack
+
+_MAX_HAPLOID_ERRORS = 0.005
+
+
+def _keep_one_copy(genotypes: Genotypes, markers: Integers, samples: Booleans) -> bool:
+    """In place. False if their calls are too often heterozygous to be haploid."""
+    starts, stops = genotypes.markers.offsets[markers], genotypes.markers.offsets[markers + 1]
+    rows, lanes = ranges(starts, stops)[1], pack(samples)
+    own = genotypes.carriers[rows]
+    mixed = own[:, 0] & ~own[:, 1] & lanes
+    calls = len(markers) * int(samples.sum())
+    if calls == 0 or np.bitwise_count(mixed).sum() > _MAX_HAPLOID_ERRORS * calls:
+        return False
+    genotypes.carriers[rows] = own & ~np.stack([mixed, np.broadcast_to(lanes, mixed.shape)], axis=1)
+    return True
+
+
+def with_haploid_calls(genotypes: Genotypes, males: Booleans, females: Booleans) -> Genotypes:
+    """Works in place."""
+    chromosomes, notes = places_by_name(genotypes.markers.chromosomes or ()), []
+    groups = {"males": males, "females": females, "everyone": np.ones_like(males)}
+    single = {"x": "males", "y": "males", "z": "females", "w": "females", "m": "everyone"}
+    for name, kind in (plink_codes(chromosomes) | non_autosomes(chromosomes)).items():
+        if kind in single and _keep_one_copy(genotypes, chromosomes[name], groups[single[kind]]):
+            notes.append(
+                f"Chromosome {name} counts once in {single[kind]}; any heterozygous call of "
+                "theirs there counts as missing."
+            )
+    return genotypes.noting(*notes)

@@ -1,0 +1,66 @@
+"""One sample of a VCF or BCF, as a table.
+
+With one sample the cost is in the records. Through htslib, one at a time, a gVCF takes 2.6 times as
+long as by columns, and cannot use more threads.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from strandwise.data.sequences import listed
+
+from ..files.reading import Source
+from ..tables.lines import Chunk
+from ..tables.reader import TableReader
+from ..tables.schema import Schema
+from ..tables.table import Column, Name, Table, Whole
+from .vcf import FORMAT, KINDS, htslib_errors, htslib_reader
+
+_FIXED = {
+    role: Column(role, any_one=True) for role in ("id", "ref", "alt", "filter", "info", "format")
+}
+_VCF = Schema(
+    "VCF with a #CHROM line and a sample",
+    {"chrom": Name("chrom", any_one=True), "pos": Whole("pos", any_one=True), **_FIXED},
+    required=" ".join(["chrom", "pos", *_FIXED]),
+    standard=True,
+    mismatch="",
+    kinds=KINDS,
+)
+
+
+def _as_text(source: Source) -> Iterator[Chunk]:
+    with source.as_file() as path, htslib_errors(source):
+        reader, line = htslib_reader(source, path), 1
+        lines = itertools.chain(reader.raw_header.splitlines(True), map(str, reader))
+        while part := list(itertools.islice(lines, 2**17 // (2 + len(reader.samples)) + 1)):
+            yield Chunk(line, "".join(part))
+            line += len(part)
+
+
+def sample_reader(source: Source, name: str | None, kind: str) -> TableReader:
+    """`kind` is what the option that names a sample is called. The only one needs no name."""
+    reader = TableReader(source, _VCF, chunks=_as_text(source) if source.kind == "BCF" else None)
+    names = reader.resolver.names[FORMAT + 1 :]
+    if name not in names and (name is not None or len(names) != 1):
+        raise source.error(f"choose one of its {kind} columns ({listed(names, 10)}) with --{kind}")
+    reader.reading["sample"] = FORMAT + 1 + (0 if name is None else names.index(name))
+    return reader
+
+
+def passes(table: Table) -> pl.Series:
+    return table.cells["filter"].str.contains(r"(?i)^(pass|\.)$")
+
+
+def fields_of(table: Table, keys: Iterable[str]) -> dict[str, pl.Series]:
+    """Each of the keys that any row has; "." in the rows that lack it."""
+    formats = table.cells["format"]
+    layouts = {text: text.upper().split(":") for text in formats.unique()}
+    fields, found = table.cells["sample"].str.split(":"), {}
+    for key in keys:
+        if places := {text: own.index(key) for text, own in layouts.items() if key in own}:
+            indices = formats.replace_strict(places, default=None, return_dtype=pl.Int64)
+            found[key] = fields.list.get(indices, null_on_oob=True).fill_null(".")
+    return found
