@@ -17,7 +17,7 @@ from harness import STRANDWISE, apart, finish, measure, row
 from scipy.signal import lfilter
 
 from strandwise.data.associations import p_of
-from strandwise.formats.files.writing import open_output
+from strandwise.output.streams import open_output
 
 R_ITERATION = """
 z <- scan(commandArgs(TRUE)[1], quiet = TRUE)

@@ -44,8 +44,8 @@ def unit_costs(folder, scratch):
     """Microseconds of CPU time for a person and marker: to read, to paint and to write."""
     from strandwise.ancestry import read_genetic_map, read_genotypes
     from strandwise.ancestry.painting import open_study, paint, peer_files, results
-    from strandwise.formats.files.writing import open_output
     from strandwise.formats.sample_table import read_populations
+    from strandwise.output.streams import open_output
 
     reference = read_genotypes(folder / FILES["ref"])
     panel, genetic_map = (

@@ -10,6 +10,7 @@ import polars as pl
 
 import strandwise as sw
 from strandwise import chromatin
+from strandwise.coalescent.diploid import read_diploid
 from strandwise.data.alignments import Alignment
 from strandwise.formats import annotation, bed, proteins, sample_table
 from strandwise.formats.alignments.newick import read_tree
@@ -17,16 +18,15 @@ from strandwise.formats.alignments.reading import read_alignment
 from strandwise.formats.genome import read_genome
 from strandwise.formats.models.observations import read_observations
 from strandwise.formats.structure.parameters import read_parameters
-from strandwise.formats.sumstats.reading import read_sumstats
 from strandwise.formats.tables import marks as mark_table
-from strandwise.formats.tables import phenotypes
 from strandwise.formats.tables.ancestry import ANCESTRY, shares_in, tracts_in
 from strandwise.formats.tables.genetic_map import read_genetic_map
 from strandwise.formats.tables.matrix import read_matrix
 from strandwise.formats.tables.reader import read_table
 from strandwise.formats.tracks.reads import READS, Placed
-from strandwise.formats.variants.diploid import read_diploid
 from strandwise.formats.variants.genotypes import read_genotypes
+from strandwise.gwas import variables
+from strandwise.gwas.sumstats import read_sumstats
 from strandwise.hmm.description import describe
 
 from builders import EXAMPLES
@@ -217,11 +217,11 @@ SAMPLES = {
     ),
     "phenotype": table(
         "IID height\nZoë 1.75\nJosé 1.5\nann NA\nbo 1.25",
-        lambda path: phenotypes.read_phenotype(path, PEOPLE).values,
+        lambda path: variables.read_phenotype(path, PEOPLE).values,
     ),
     "covariates": table(
         "FID IID age site\nf Zoë 31.5 north\nf José 47.25 south\ng ann 52 north\ng bo NA east",
-        lambda path: phenotypes.read_covariates(path, PEOPLE).values,
+        lambda path: variables.read_covariates(path, PEOPLE).values,
     ),
     "populations": table(
         "sample population\nZoë north\nJosé north\nann south\nbo south",

@@ -6,9 +6,9 @@ import numpy as np
 
 from strandwise.ancestry import Genotypes
 from strandwise.data.genotypes import Markers
-from strandwise.formats.files.writing import open_output
 from strandwise.formats.tables.genetic_map import write_plink_map
 from strandwise.formats.variants.vcf import write_vcf
+from strandwise.output.streams import open_output
 
 NAMES = ("AFR", "EUR", "EAS")
 

@@ -6,8 +6,8 @@ from scipy.stats import norm
 
 from strandwise import InputError
 from strandwise.data.associations import log10_p_of
-from strandwise.formats.sumstats.reading import read_sumstats
 from strandwise.formats.tables import lines
+from strandwise.gwas.sumstats import read_sumstats
 
 Z = np.array([-1.5, 0.25, 6.0])
 LAYOUTS = {

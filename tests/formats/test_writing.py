@@ -3,9 +3,9 @@ import pybigtools
 import pytest
 
 from strandwise import InputError
-from strandwise.formats.files.drafts import staged
-from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.tracks.writing import Track
+from strandwise.output.drafts import staged
+from strandwise.output.streams import as_text_cell
 
 
 def test_results_appear_together_or_not_at_all(tmp_path):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from strandwise.arrays import Floats
-from strandwise.formats.files.drafts import staged
+from strandwise.output.drafts import staged
 
 from .fitting import Job
 from .problem import Problem

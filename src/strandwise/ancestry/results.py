@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from strandwise.arrays import Floats
-from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.tables.writing import DECIMALS, text_cells, write_columns
+from strandwise.output.streams import as_text_cell
 
 from .comparison import Score
 from .inference import Inference

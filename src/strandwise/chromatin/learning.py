@@ -15,7 +15,7 @@ from strandwise.hmm import HMM, Bernoulli
 from strandwise.hmm.acceleration import Part, extrapolated_em, stepwise_em
 from strandwise.parallel import map_stoppable
 
-from .model import MAX_STATES, ChromatinModel, distinct_bins, state_names
+from .model import MAX_STATES, ChromatinModel, checked_bins, distinct_bins, state_names
 
 TRAINING_BINS, STARTS = 10_000_000, 12
 _DRAWN = 20_000  # bins in a row, where the data are sampled
@@ -34,7 +34,7 @@ class TrainingData:
     ) -> None:
         rng, self.all_bins, held = np.random.default_rng(seed), 0, 0
         drawn: list[tuple[float, int, int, Integers]] = []  # a heap, whose top is the first to go
-        for number, values in enumerate(chromosomes):
+        for number, values in enumerate(map(checked_bins, chromosomes)):
             self.all_bins += values.shape[1]
             for start in range(0, values.shape[1], _DRAWN):
                 heapq.heappush(
@@ -141,6 +141,10 @@ def learn(
     """The best of several random starts, fitted to all of `data`."""
     if not 2 <= states <= MAX_STATES or restarts < 1:
         raise InputError(f"the states must be from 2 to {MAX_STATES}, and the restarts 1 or more")
+    if len(marks) != len(data.unmeasured):
+        raise InputError(
+            f"{len(marks)} marks are named, and the bins have {len(data.unmeasured)} rows"
+        )
     if data.unmeasured.any():
         raise InputError(
             f"{marks[int(data.unmeasured.argmax())]} is missing in every bin learned from; "

@@ -15,12 +15,29 @@ from strandwise.formats.files.reading import (
     loose_cells,
     open_source,
 )
-from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.model_file import ModelFile, read_model_file, write_model_file
 from strandwise.formats.tracks.binarized import MAX_MARKS, MISSING
 from strandwise.hmm import HMM, Bernoulli, Transitions
+from strandwise.output.streams import as_text_cell
 
 MAX_STATES = 200
+
+
+def checked_bins(values: Any, marks: int | None = None) -> Integers:
+    """As (marks, bins) of 0, 1 and 2."""
+    given = np.asarray(values)
+    if given.ndim != 2 or len(given) != (marks or min(len(given), MAX_MARKS)):
+        raise InputError(
+            f"expected an array of ({marks or 'marks'}, bins) for a chromosome, not {given.shape}"
+        )
+    bins = given.astype(np.uint8, copy=False) if given.dtype.kind in "iub" else None
+    if (
+        bins is None
+        or bins.max(initial=0) > MISSING
+        or (bins is not given and (bins != given).any())
+    ):
+        raise InputError("bins must be the whole numbers 0, 1 and 2 (missing)")
+    return bins
 
 
 def distinct_bins(values: Integers) -> tuple[Floats, Integers]:

@@ -9,7 +9,7 @@ from strandwise.arrays import Integers, run_bounds
 from strandwise.formats.tables.writing import write_columns
 from strandwise.hmm.acceleration import Part
 
-from .model import ChromatinModel, distinct_bins, state_names
+from .model import ChromatinModel, checked_bins, distinct_bins, state_names
 
 
 class Segments(NamedTuple):
@@ -23,7 +23,7 @@ class Segments(NamedTuple):
 
 def bin_states(model: ChromatinModel, values: Integers, *, threads: int | None = None) -> Integers:
     """For (marks, bins), the state of greatest posterior in each bin, as ChromHMM calls it."""
-    if values.shape[1] == 0:
+    if (values := checked_bins(values, len(model.marks))).shape[1] == 0:
         return np.empty(0, np.int64)
     rows, kinds = distinct_bins(values)
     return Part(rows, [kinds]).reader(model.hmm).posterior_decode(kinds, threads=threads).states

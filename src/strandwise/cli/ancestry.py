@@ -26,7 +26,7 @@ from .folder_run import folder_run
 if TYPE_CHECKING:
     from strandwise.ancestry import Inference, Settings
     from strandwise.data.genotypes import Genotypes
-    from strandwise.formats.files.results_folder import ResultsFolder
+    from strandwise.output.results_folder import ResultsFolder
 
 
 @click.group()

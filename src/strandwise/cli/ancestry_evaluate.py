@@ -54,9 +54,9 @@ def evaluate(
     Example:
       strandwise ancestry evaluate inferred --truth simulated/truth.tsv
     """
-    from strandwise.formats.files.drafts import refuse_foreign
     from strandwise.formats.tables.ancestry import ANCESTRY
     from strandwise.formats.tables.reader import read_table
+    from strandwise.output.drafts import refuse_foreign
 
     true, found = read_table(truth, ANCESTRY, truth_columns), folder
     if Path(folder).is_dir():

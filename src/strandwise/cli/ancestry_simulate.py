@@ -22,7 +22,7 @@ from .folder_run import folder_run
 
 if TYPE_CHECKING:
     from strandwise.ancestry.simulation import Scenario, Simulation
-    from strandwise.formats.files.results_folder import ResultsFolder
+    from strandwise.output.results_folder import ResultsFolder
 
 _WHOLE, _NUMBER = "([0-9]{1,9})", r"([0-9]*\.?[0-9]+(?:e-?[0-9]+)?)"
 _GENOME = ("chromosomes", "length", "fst", "informative", "mutation")

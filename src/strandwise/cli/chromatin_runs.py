@@ -16,12 +16,12 @@ from strandwise.chromatin.model import ChromatinModel, state_names
 from strandwise.data.sequences import listed
 from strandwise.errors import ImpossibleSequenceError, InputError
 from strandwise.formats.bed import read_anchors, read_bed
-from strandwise.formats.files.results_folder import ResultsFolder, earlier_record
-from strandwise.formats.files.writing import open_output
 from strandwise.formats.tables.marks import read_mark_table, read_sizes
 from strandwise.formats.tables.writing import write_columns
 from strandwise.formats.tracks import binarized
 from strandwise.formats.tracks.binarized import Binarized, file_stem, list_binarized, read_bins
+from strandwise.output.results_folder import ResultsFolder, earlier_record
+from strandwise.output.streams import open_output
 from strandwise.parallel import ordered_map
 
 from .common import command_line, progress

@@ -28,7 +28,7 @@ from .folder_run import folder_run
 if TYPE_CHECKING:
     from strandwise.coalescent import Scale
     from strandwise.coalescent.alignment_fit import AlignmentFit
-    from strandwise.formats.files.results_folder import ResultsFolder
+    from strandwise.output.results_folder import ResultsFolder
 
 _fit_options = options_of(
     click.option(

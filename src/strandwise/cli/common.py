@@ -188,7 +188,7 @@ def command_line() -> str:
 
 
 def write_page(path: Path, html: str) -> None:
-    from strandwise.formats.files.writing import open_output
+    from strandwise.output.streams import open_output
 
     with open_output(path) as stream:
         stream.write(html)
@@ -199,8 +199,8 @@ def single_result(
     output: str, report: str | None, inputs: Sequence[str | None]
 ) -> Iterator[tuple[TextIO, Callable[[str], None] | None]]:
     """The stream for a command's one result, and if a report is wanted, what writes it."""
-    from strandwise.formats.files.drafts import staged
-    from strandwise.formats.files.writing import open_output
+    from strandwise.output.drafts import staged
+    from strandwise.output.streams import open_output
 
     with staged([output, report], inputs=inputs) as (draft, page), open_output(draft) as stream:
         yield stream, page and functools.partial(write_page, page)

@@ -88,8 +88,8 @@ def conserve(alignments: tuple[str, ...], output: str, threads: int | None, **op
     from strandwise.evolution import read_alignment, read_tree
     from strandwise.evolution.results import fit_warnings
     from strandwise.formats.alignments.newick import is_tree_text, write_tree_model
-    from strandwise.formats.files.writing import open_output
     from strandwise.formats.tracks.writing import Track
+    from strandwise.output.streams import open_output
 
     model, tree, reference = options["model"], options["tree"], options["reference"]
     if (

@@ -79,10 +79,10 @@ def call(
       strandwise cpg call examples/human_chr20.fa.gz -o islands.bed --report islands.html
     """
     from strandwise.cpg import call_islands, load_model, results
-    from strandwise.formats.files.drafts import staged
-    from strandwise.formats.files.writing import open_output
     from strandwise.formats.genome import read_genome, read_region
     from strandwise.formats.tracks.writing import Track, is_bedgraph_name
+    from strandwise.output.drafts import staged
+    from strandwise.output.streams import open_output
 
     with contextlib.ExitStack() as stack:
         outputs = staged([output, posterior, report], inputs=[genome, model_name, tss])
@@ -144,8 +144,8 @@ def train(
     """
     from strandwise.cpg import results, train_model
     from strandwise.formats.bed import read_bed
-    from strandwise.formats.files.drafts import staged
     from strandwise.formats.genome import read_genome
+    from strandwise.output.drafts import staged
 
     outputs = staged([output, report], inputs=[genome, islands])
     with outputs as (model_path, report_path), progress() as show:

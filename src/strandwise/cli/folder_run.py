@@ -13,7 +13,7 @@ from .common import command_line, conclude, say, write_page
 
 if TYPE_CHECKING:
     from strandwise.formats.files.reading import PathLike
-    from strandwise.formats.files.results_folder import ResultsFolder
+    from strandwise.output.results_folder import ResultsFolder
 
 _REPORT = "report.html"
 
@@ -44,7 +44,7 @@ def folder_run(
     output: str, names: Iterable[str], inputs: Sequence["PathLike | None"], **options: Any
 ) -> Iterator[FolderRun]:
     """The results take effect, and are announced, only if the block succeeds."""
-    from strandwise.formats.files.results_folder import results_folder
+    from strandwise.output.results_folder import results_folder
 
     analysis = click.get_current_context().command_path.removeprefix("strandwise ")
     with results_folder(output, analysis, [*names, _REPORT], inputs=inputs, **options) as files:

@@ -52,8 +52,8 @@ def _found_genes(
     save_model: str | None = None,
 ) -> Iterator[Callable[["Predictions"], None]]:
     """Checks the outputs' names first, and gives the function that writes them all."""
-    from strandwise.formats.files.drafts import staged
-    from strandwise.formats.files.writing import open_output
+    from strandwise.output.drafts import staged
+    from strandwise.output.streams import open_output
 
     written: list[Predictions] = []
 
@@ -164,11 +164,11 @@ def train(
       strandwise genes train genome.fa annotation.gff3 -o species.json
     """
     from strandwise.formats.annotation import read_annotation_of
-    from strandwise.formats.files.drafts import staged
-    from strandwise.formats.files.writing import open_output
     from strandwise.formats.genome import read_genome
     from strandwise.formats.tables.writing import write_columns
     from strandwise.genes import train_eukaryote_model
+    from strandwise.output.drafts import staged
+    from strandwise.output.streams import open_output
 
     outputs = staged([output, report, left_out], inputs=[genome, annotation])
     with outputs as (model_path, report_path, table_path), progress() as show:

@@ -59,9 +59,9 @@ def _refuse_unused(source: str, options: dict[str, Any]) -> None:
 def _run_tests(
     source: str, options: dict[str, Any], show: Callable[[str], None]
 ) -> tuple["Tests", list[str]]:
-    from strandwise.formats.tables.phenotypes import read_covariates, read_phenotype
     from strandwise.formats.variants.genotypes import read_genotypes
     from strandwise.gwas.association import associate
+    from strandwise.gwas.variables import read_covariates, read_phenotype
 
     genotypes, named = read_genotypes(source), options["sample_column"]
     columns = NamedColumns("--sample-column", {"sample": named} if named else {})

@@ -12,14 +12,15 @@ from strandwise.data.sequences import listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError
 from strandwise.formats.files.reading import display_name
-from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.model_file import write_model_file
 from strandwise.formats.models import results as model_results
-from strandwise.formats.models.observations import letter_alphabet, site_labels
+from strandwise.formats.models.observations import letter_alphabet
 from strandwise.formats.sequences.fasta import write_fasta
 from strandwise.formats.tracks.writing import Track, is_bedgraph_name, is_bigwig_name
 from strandwise.hmm import HMM, StayOrRedraw
+from strandwise.output.streams import as_text_cell
 
+from .hmm_labels import site_labels
 from .model_run import ModelRun
 
 _METHODS = {

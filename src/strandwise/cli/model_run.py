@@ -9,12 +9,12 @@ from strandwise.data.profile import Profile
 from strandwise.data.sequences import in_groups, listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError, ObservationError
-from strandwise.formats.files.drafts import staged
 from strandwise.formats.files.reading import display_name
-from strandwise.formats.files.writing import open_output
 from strandwise.formats.model_file import read_model_file
 from strandwise.formats.models.observations import read_observations
 from strandwise.hmm import StayOrRedraw
+from strandwise.output.drafts import staged
+from strandwise.output.streams import open_output
 
 from .common import announced, command_line, conclude, progress, write_page
 

@@ -34,11 +34,11 @@ def structure(
       strandwise structure -m mainparams -e extraparams -K 3 -o results/K3_run1
     """
     from strandwise.ancestry.structure import options_of, output, run_structure
-    from strandwise.formats.files.drafts import refuse_foreign, staged
     from strandwise.formats.files.reading import open_source
-    from strandwise.formats.files.writing import open_output
     from strandwise.formats.structure.genotypes import read_structure
     from strandwise.formats.structure.parameters import Setting, read_parameters
+    from strandwise.output.drafts import refuse_foreign, staged
+    from strandwise.output.streams import open_output
 
     files = [mainparams or "mainparams"]
     files += [extraparams or "extraparams"] if extraparams or Path("extraparams").exists() else []

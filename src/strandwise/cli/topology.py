@@ -71,9 +71,9 @@ def predict(
     """
     from strandwise import topology as library
     from strandwise.data.sequences import in_groups
-    from strandwise.formats.files.drafts import staged
-    from strandwise.formats.files.writing import open_output
     from strandwise.formats.proteins import read_proteins
+    from strandwise.output.drafts import staged
+    from strandwise.output.streams import open_output
     from strandwise.topology import outputs
     from strandwise.topology.summary import Proteome
 
@@ -118,8 +118,8 @@ def train(
       strandwise topology train proteins.3line -o model.json
     """
     from strandwise import topology as library
-    from strandwise.formats.files.drafts import staged
     from strandwise.formats.proteins import read_labelled_proteins
+    from strandwise.output.drafts import staged
 
     with staged([output, report], inputs=[labelled]) as (model_path, page), progress() as show:
         training = library.train(

@@ -3,8 +3,8 @@
 from strandwise.data.alignments import Alignment
 from strandwise.data.runs import Diploid, Runs
 from strandwise.formats.alignments.reading import read_alignment
-from strandwise.formats.variants.diploid import read_diploid
 
+from .diploid import read_diploid
 from .estimates import Bootstrap, Estimate, Scale
 from .history import History, estimate_history
 from .ils import Sorting, estimate_sorting

@@ -11,10 +11,10 @@ from strandwise import __version__
 from strandwise.data.runs import BREAK, DIFFERENT
 from strandwise.formats.tables.writing import write_columns
 from strandwise.formats.tracks.writing import Track
-from strandwise.formats.variants.diploid import PSMC_BIN
 
 from .alignment_fit import AlignmentFit
 from .columns import Windows
+from .diploid import PSMC_BIN
 from .estimates import Estimate, Fitted
 from .history import History
 from .ils import GENEALOGY_NAMES

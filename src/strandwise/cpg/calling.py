@@ -10,7 +10,7 @@ import numpy as np
 from strandwise.arrays import Floats, Integers, true_runs
 from strandwise.data.alphabet import DNA
 from strandwise.data.intervals import Annotation
-from strandwise.data.sequences import Region, SequenceRecord, in_groups
+from strandwise.data.sequences import Region, SequenceRecord, in_groups, not_used_up
 from strandwise.errors import InputError, ObservationError
 
 from .composition import Composition, stretches_between_gaps
@@ -187,6 +187,7 @@ def call_islands(
     out if it is a small part of the input, unless `force` is set. `on_posterior` receives every
     base's probability of being in an island, a block at a time.
     """
+    records = not_used_up(records, "records")
     model = model or load_model()
     calls, everything = IslandCalls(model), Composition()
     calling = model.calling

@@ -1,5 +1,6 @@
 """Intervals on named sequences. Coordinates are 0-based and half-open."""
 
+import bisect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -83,3 +84,17 @@ class Annotation:
         if matched.isdisjoint(self.by_name):
             raise no_shared_names(what, self.by_name, ours)
         return sum(len(spans.starts) for name, spans in self.by_name.items() if name not in matched)
+
+
+class Covered:
+    """The stretches of one sequence that have been taken, in order."""
+
+    def __init__(self) -> None:
+        self._edges: list[int] = []  # starts and ends in turn
+
+    def take(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The parts of a stretch that were free."""
+        low, high = bisect.bisect_right(self._edges, start), bisect.bisect_left(self._edges, end)
+        edges = [start] * (1 - low % 2) + self._edges[low:high] + [end] * (1 - high % 2)
+        self._edges[low:high] = [start] * (1 - low % 2) + [end] * (1 - high % 2)
+        return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]

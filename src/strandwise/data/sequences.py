@@ -1,5 +1,6 @@
 """Named sequences, and places in them. Coordinates are 0-based and half-open."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
@@ -37,6 +38,16 @@ def in_groups(
             group, total = deque(), 0
     if group:
         yield group
+
+
+def not_used_up(items: Iterable[Item], name: str) -> Iterator[Item]:
+    """The same items. An iterator with none is refused, since that is how a used-up one looks."""
+    first = deque(itertools.islice(rest := iter(items), 1))
+    if not first and rest is items:
+        raise InputError(f"`{name}` is an empty iterator; one can be used once, so keep a list")
+    while first:
+        yield first.pop()  # and so keep no hold on it
+    yield from rest
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from strandwise.data.chromosomes import Spellings
 from strandwise.data.genes import Gene, by_locus
 from strandwise.data.intervals import Intervals
-from strandwise.data.sequences import no_shared_names
+from strandwise.data.sequences import no_shared_names, not_used_up
 
 
 class Accuracy(NamedTuple):
@@ -103,8 +103,10 @@ def _whole_genes(predicted: list[Gene], loci: list[list[Gene]], key: Any) -> Acc
     return Accuracy(found, len(loci), len(ours & theirs), len(ours))
 
 
-def evaluate(predictions: Sequence[Gene], reference: Sequence[Gene]) -> Evaluation:
+def evaluate(predictions: Iterable[Gene], reference: Iterable[Gene]) -> Evaluation:
     """Sensitivity and precision by base, exon, gene and stop codon."""
+    predictions = list(not_used_up(predictions, "predictions"))
+    reference = list(not_used_up(reference, "reference"))
     notes, spellings = [], Spellings(gene.sequence for gene in reference)
     spelled = {
         name: spellings.find(name) for name in dict.fromkeys(g.sequence for g in predictions)

@@ -8,7 +8,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.intervals import MAX_BED_SCORE
-from strandwise.data.sequences import SequenceRecord, in_groups
+from strandwise.data.sequences import SequenceRecord, in_groups, not_used_up
 from strandwise.errors import InputError
 from strandwise.parallel import ordered_map
 
@@ -33,6 +33,7 @@ def score_splice_sites(
     threads: int | None = None,
 ) -> Iterator[ScoredSites]:
     """The GT and AG that reach the threshold, by default the model's, in order and in parts."""
+    records = not_used_up(records, "records")
     if threshold is not None and not np.isfinite(threshold):
         raise InputError(f"the threshold must be a finite score, not {threshold}")
     for group in in_groups(records, lambda record: len(record.letters)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from strandwise.data.chromosomes import Spellings
 from strandwise.data.genes import Gene, by_locus, reverse_complement
 from strandwise.data.sequences import SequenceRecord, listed, no_shared_names
-from strandwise.formats.files.writing import as_text_cell
+from strandwise.output.streams import as_text_cell
 
 from .genetic_codes import STANDARD, translate
 

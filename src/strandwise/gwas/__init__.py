@@ -1,11 +1,11 @@
 """Which GWAS hits are real: false discovery control with a hidden Markov chain."""
 
 from strandwise.data.associations import Associations
-from strandwise.formats.sumstats.reading import read_sumstats
 
 from .association import Tests, associate
 from .discovery import Discoveries, discover
 from .loci import Loci, loci_of
+from .sumstats import read_sumstats
 
 __all__ = [
     "Associations",

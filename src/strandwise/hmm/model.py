@@ -262,7 +262,10 @@ class HMM:
             labels, distances = (None if own is None else [own] for own in (labels, distances))
         data = list(batches(self, sequences, distances, threads, labels))
         sites = sum(map(len, data))
-        if 10 <= sites == sum(len(own.members) for own in data) and "transitions" not in frozen:
+        if (
+            10 <= sites == sum(len(own.members) for own in data)
+            and "transitions" not in rules.frozen
+        ):
             raise InputError(
                 "each sequence has one observation, so no transition can be learned; write "
                 '[sequence] for a single one, or give frozen=["transitions"]'

@@ -10,7 +10,7 @@ import numpy as np
 
 from strandwise.data.proteins import HELIX, INSIDE, OUTSIDE, SIGNAL
 from strandwise.formats.annotation.writing import escaped_name, gff_row
-from strandwise.formats.files.writing import as_text_cell
+from strandwise.output.streams import as_text_cell
 
 from .prediction import COLUMNS, Topology
 from .segments import runs

@@ -9,7 +9,7 @@ import numpy as np
 
 from strandwise.arrays import Floats
 from strandwise.data.proteins import HELIX, INSIDE, SIGNAL, Protein
-from strandwise.data.sequences import in_groups, listed
+from strandwise.data.sequences import in_groups, listed, not_used_up
 from strandwise.errors import InputError
 from strandwise.hmm import HMM
 from strandwise.parallel import ordered_map
@@ -95,6 +95,7 @@ def _is_nucleic(residues: str) -> bool:
 
 
 def usable(proteins: Iterable[Protein], skipped: Skipped) -> Iterator[Protein]:
+    proteins = not_used_up(proteins, "proteins")
     some = False
     for protein in proteins:
         if not protein.residues:

@@ -8,7 +8,7 @@ import numpy as np
 
 from strandwise.arrays import Floats
 from strandwise.data.proteins import HELIX, STRAND, Protein
-from strandwise.data.sequences import listed
+from strandwise.data.sequences import listed, not_used_up
 from strandwise.errors import InputError
 from strandwise.formats.files.reading import PathLike
 from strandwise.formats.model_file import ModelFile, write_model_file
@@ -43,6 +43,7 @@ class Training(NamedTuple):
 
 def helical(proteins: Iterable[Protein], notes: list[str]) -> list[Protein]:
     """Those that the model is about."""
+    proteins = not_used_up(proteins, "proteins")
     skipped = Skipped()
     given = list(usable(proteins, skipped))
     for protein in given:

@@ -12,7 +12,7 @@ import numpy as np
 
 from strandwise.data.genotypes import WORD, blocks
 from strandwise.errors import InputError
-from strandwise.formats.files.drafts import staged
+from strandwise.output.drafts import staged
 from strandwise.parallel import Workers, completed, workers_or_threads
 
 from ..settings import check_range

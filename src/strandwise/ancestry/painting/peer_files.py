@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.data.genotypes import blocks
-from strandwise.formats.files.writing import as_text_cell
 from strandwise.formats.variants.vcf import NO_COPY, header_text
+from strandwise.output.streams import as_text_cell
 
 from .painter import Painting
 from .pieces import SCALE, UNKNOWN, Piece

@@ -52,6 +52,7 @@ def read_maf(source: Source, known: Collection[str] = ()) -> Iterator[list[Row]]
             except ValueError:
                 message = "expected: s, name, start, size, + or -, sequence size and bases"
                 raise source.error(message, line) from None
+            text = text.replace(".", "-")  # Ensembl's mark for what is not aligned
             if (bases := len(text) - text.count("-")) != size:
                 raise source.error(f"the row has {bases:,} bases, but its size says {size:,}", line)
             if not 0 <= start <= whole - size < _LARGEST:

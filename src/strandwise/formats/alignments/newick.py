@@ -45,9 +45,12 @@ def parse_tree(text: str) -> Tree:
         raise InputError(f"a tree may have {MAX_LEAVES:,} leaves at most")
     if not (start := re.match(r"(?:[^(\[]|\[[^\[\]]*\])*+(?=\()", text)):
         raise InputError("expected a Newick tree, such as ((human,chimp),gorilla);")
-    # PAML's notes follow a line that starts with //.
-    text = re.split(r"(?<=;)\s*//", text[start.end() :])[0]
-    tokens = [own for own in _TOKEN.finditer(text) if not own["skipped"]]
+    tokens = [own for own in _TOKEN.finditer(text, start.end()) if not own["skipped"]]
+    if ends := [place for place, own in enumerate(tokens, 1) if own[0] == ";"]:
+        # PAML's notes follow a line that starts with //.
+        if "(" in re.split(r"(?m)^\s*//", text[tokens[ends[0] - 1].end() :])[0]:
+            raise InputError("there are several trees, and one is needed")
+        del tokens[ends[0] :]
     shape = "".join("n" if own["name"] else "l" if own["length"] else own[0] for own in tokens)
     if wrong := _MISPLACED.search(shape):
         near = text[max(tokens[wrong.start()].start() - 20, 0) :][:45]
@@ -57,12 +60,10 @@ def parse_tree(text: str) -> Tree:
         )
     plain = "".join(f":{float(own['length'])!r}" if own["length"] else own[0] for own in tokens)
     try:
-        trees = list(NewickIO.parse(io.StringIO(plain)))
+        root = next(NewickIO.parse(io.StringIO(plain))).root
     except (NewickIO.NewickError, ValueError) as error:
         raise InputError(f"the Newick tree is malformed: {error}") from None
-    if len(trees) != 1:
-        raise InputError(f"there are {len(trees)} trees, and one is needed")
-    nodes, parents = _nodes(trees[0].root)
+    nodes, parents = _nodes(root)
     lengths = [np.nan if node.branch_length is None else node.branch_length for node in nodes[:-1]]
     tree = Tree(np.array(parents, np.int64), np.array(lengths), [node.name or "" for node in nodes])
     if len(tree.species) < 2 or not all(tree.species):

@@ -1,6 +1,5 @@
 """Alignments from files of any of the formats, with each stretch of the reference counted once."""
 
-import bisect
 import io
 import re
 import warnings
@@ -13,6 +12,7 @@ import numpy as np
 
 from strandwise.data.alignments import BASES, GAP, UNKNOWN, Alignment, Block, Codes
 from strandwise.data.alphabet import AMBIGUOUS_BASES
+from strandwise.data.intervals import Covered
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 
@@ -41,20 +41,6 @@ def _unknown_species(missing: Sequence[str], alignment: Alignment) -> str:
     return f"no species {listed(missing)}; those present are {listed(alignment.seen, 40)}"
 
 
-class _Covered:
-    """The stretches of one sequence that earlier blocks have taken, in order."""
-
-    def __init__(self) -> None:
-        self._edges: list[int] = []  # starts and ends in turn
-
-    def take(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The parts of a stretch that were free."""
-        low, high = bisect.bisect_right(self._edges, start), bisect.bisect_left(self._edges, end)
-        edges = [start] * (1 - low % 2) + self._edges[low:high] + [end] * (1 - high % 2)
-        self._edges[low:high] = [start] * (1 - low % 2) + [end] * (1 - high % 2)
-        return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
-
-
 def _codes_of(source: Source, rows: Sequence[Row]) -> Codes:
     lines = [row.text.encode("ascii", "replace").translate(_TABLE) for row in rows]
     for row, line in zip(rows, lines, strict=True):
@@ -68,7 +54,7 @@ def _codes_of(source: Source, rows: Sequence[Row]) -> Codes:
 def _maf_blocks(
     source: Source,
     alignment: Alignment,
-    covered: dict[tuple[str, str], _Covered],
+    covered: dict[tuple[str, str], Covered],
     first_copies: bool,
     known: Sequence[str],
 ) -> Iterator[Block]:
@@ -179,7 +165,7 @@ class _Files:
     known: Sequence[str]
 
     def __iter__(self) -> Iterator[Block]:
-        covered: dict[tuple[str, str], _Covered] = defaultdict(_Covered)
+        covered: dict[tuple[str, str], Covered] = defaultdict(Covered)
         names: dict[Path, str] = {}  # of files with no chromosomes, which stand in for them
         (alignment := self.alignment).left_out.clear()
         for path in self.paths:
@@ -211,7 +197,7 @@ def read_alignment(
     A block with two different copies of a species is left out, or keeps the `first_copies`.
     `known` species, such as a tree's, show where a MAF name with several dots divides.
     """
-    if isinstance(species, str) or len(set(species)) < len(species):
+    if isinstance(species, str) or len(set(species := tuple(species))) < len(species):
         raise InputError(f"give a list that names each species once, not {species!r:.200}")
     alignment = Alignment((), tuple(species))
     alignment.blocks = _Files(path_list(paths), alignment, first_copies, (*species, *known))

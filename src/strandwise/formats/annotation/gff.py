@@ -1,6 +1,7 @@
 """Reading genes and alignments from GFF3 or GTF."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections import Counter
@@ -20,7 +21,7 @@ from .genepred import genepred_genes
 from .rows import FEATURES
 
 _ATTRIBUTE = re.compile(r'([^\s=;"]+)(?:\s*=\s*([^;]*)|\s+"([^"]*)"|\s+([^;]*))')
-_GENE_PARTS = "^(cds|stop_codon|mrna)$|(transcript|gene|gene_segment)$"
+_GENE_PARTS = "^(cds|coding_exon|stop_codon|mrna)$|(transcript|gene|gene_segment)$"
 _HINT_KINDS = {
     **dict.fromkeys(["cds", "exon", "match_part", "cdna_match", "est_match"], "exon"),
     **dict.fromkeys(["protein_match", "nucleotide_to_protein_match"], "exon"),
@@ -43,7 +44,7 @@ class _Row(NamedTuple):
 
 def _attributes(text: str) -> dict[str, str]:
     """A lone word is GFF1's group."""
-    found = {key.lower(): "".join(values).strip() for key, *values in _ATTRIBUTE.findall(text)}
+    found = {key.lower(): (a or b or c).strip() for key, a, b, c in _ATTRIBUTE.findall(text)}
     return found or ({"transcript_id": text} if text.strip(".") else {})
 
 
@@ -54,7 +55,8 @@ def _tables(source: Source) -> Iterator[Table]:
 
 def _rows(tables: Iterable[Table], kinds: str, seen: dict[str, None]) -> Iterator[_Row]:
     """Those whose type matches `kinds`. `seen` gets all the types."""
-    respelled = Respeller()
+    respeller = Respeller()
+    respelled = functools.cache(lambda name: respeller(unquote(name)))
     for table in tables:
         if "type" not in table:
             raise table.source.error("expected GFF3 or GTF, with nine columns")
@@ -65,7 +67,7 @@ def _rows(tables: Iterable[Table], kinds: str, seen: dict[str, None]) -> Iterato
         table.refuse(ends <= starts, "end", "an end that is not before the start")
         yield from map(
             _Row,
-            (respelled(unquote(name)) for name in table["chrom"]),
+            map(respelled, table["chrom"]),
             table["type"].str.to_lowercase(),
             starts.tolist(),
             ends.tolist(),
@@ -78,11 +80,10 @@ def _rows(tables: Iterable[Table], kinds: str, seen: dict[str, None]) -> Iterato
 
 
 def _is_pseudo(row: _Row) -> bool:
-    types = (row.attributes.get(key, "") for key in ("gene_biotype", "gene_type", "biotype"))
+    get = row.attributes.get
+    kinds = f"{row.kind} {get('gene_biotype')} {get('gene_type')} {get('biotype')}"
     return (
-        any("pseudogen" in kind for kind in (row.kind, *types))
-        or row.attributes.get("pseudo", "").lower() == "true"
-        or "pseudogene" in row.attributes
+        "pseudogen" in kinds or get("pseudo", "").lower() == "true" or get("pseudogene") is not None
     )
 
 
@@ -91,7 +92,7 @@ def _transcripts_of(row: _Row) -> list[str]:
     attributes = row.attributes
     if "parent" in attributes:
         return attributes["parent"].split(",")
-    keys = ("transcript_id", "id", "transcript", "cds", "gene_id", "name")
+    keys = ("transcript_id", "id", "cds", "gene_id", "name")
     return [next(filter(None, map(attributes.get, keys)), f"line {row.line}")]
 
 
@@ -138,6 +139,8 @@ def _gene(source: Source, name: str, rows: list[_Row], parents: dict[str, _Row])
 
 def _by_protein(name: str, rows: list[_Row]) -> dict[str, list[_Row]]:
     """NCBI hangs all the proteins of a bacterium's or a virus's gene from the gene itself."""
+    # In WormBase's GFF2 a CDS row is the outline of its coding exons.
+    rows = [row._replace(kind="cds") for row in rows if row.kind == "coding_exon"] or rows
     proteins: dict[str, list[_Row]] = {}
     for row in rows:
         proteins.setdefault(row.attributes.get("protein_id", ""), []).append(row)
@@ -152,7 +155,9 @@ def read_table_genes(source: Source) -> list[Gene]:
     parents: dict[str, _Row] = {}
     transcripts: dict[tuple[str, str, str], list[_Row]] = {}
     for row in _rows(itertools.chain(first, tables), _GENE_PARTS, seen):
-        if row.kind in ("cds", "stop_codon"):
+        if row.kind in ("cds", "stop_codon") or (
+            row.kind == "coding_exon" and "cds" in row.attributes
+        ):
             # Some GTFs give every gene the same transcript_id.
             gene = "" if "parent" in row.attributes else row.attributes.get("gene_id", "")
             for name in _transcripts_of(row):
@@ -162,6 +167,7 @@ def read_table_genes(source: Source) -> list[Gene]:
     # WormBase's files also hold other programs' predictions and retired models, with no genes.
     curated = {row.source for row in parents.values()}
     curated &= {rows[0].source for (_, _, name), rows in transcripts.items() if name in parents}
+    curated |= {"curated", "Coding_transcript"} & {rows[0].source for rows in transcripts.values()}
     genes, others = [], Counter[str]()
     for (_, _, name), rows in transcripts.items():
         if curated and rows[0].source not in curated and "parent" not in rows[0].attributes:

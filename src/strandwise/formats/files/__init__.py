@@ -1,1 +1,1 @@
-"""Opening input and publishing output, whatever the format."""
+"""Opening input, and telling what kind of file it is."""

@@ -13,10 +13,9 @@ from typing import Any, TextIO
 from xopen import xopen
 
 from strandwise.errors import InputError
+from strandwise.output.drafts import PathLike as PathLike
 
 from .kinds import TEXT, binary_kind, text_kind
-
-PathLike = str | os.PathLike[str]
 
 _HEAD = 2**20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from strandwise.errors import InputError
+from strandwise.output.drafts import staged
+from strandwise.output.streams import open_output
 
-from ..files.drafts import staged
 from ..files.reading import PathLike, open_source
-from ..files.writing import open_output
 
 Model = TypeVar("Model")
 

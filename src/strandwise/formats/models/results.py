@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from strandwise.arrays import Floats, Integers, run_bounds
 from strandwise.data.series import Series
 from strandwise.hmm import Emission
+from strandwise.output.streams import as_text_cell
 
-from ..files.writing import as_text_cell
 from .observations import column_alphabets
 
 POSTERIOR_DECIMALS = 6

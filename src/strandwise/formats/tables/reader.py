@@ -1,6 +1,7 @@
 """The one reader of text tables: it resolves a schema on the first rows, then reads them all."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -130,8 +131,7 @@ class TableReader:
                 comments["line"], cell_lists(texts, self.head.separator), strict=True
             )
             if len(cells) == self.head.width
-            and cells[0].strip("#")
-            and not cells[0].startswith("##")
+            and re.match(r"#[^\s#]", cells[0])
             and any(test(cells[at]) for at, test in tests)
         ]
         if lost:

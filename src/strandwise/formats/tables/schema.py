@@ -27,7 +27,7 @@ _SIGNS |= dict.fromkeys(("-", "minus", "reverse", "-1", "\N{MINUS SIGN}"), -1)
 class _Strand(Column):
     def holds(self, filled: Cells) -> bool:
         # Unless it is named, a column of 1 alone, or of -1, may be anything.
-        return super().holds(filled) and {*filled[:200]} & {"1", "-1"} not in ({"1"}, {"-1"})
+        return super().holds(filled) and {*filled[:200]} not in ({"1"}, {"-1"})
 
     def read(self, table: Table, role: str) -> Integers:
         cells = table.cells[role]

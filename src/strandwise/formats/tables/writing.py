@@ -5,7 +5,7 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from ..files.writing import as_text_cell
+from strandwise.output.streams import as_text_cell
 
 DECIMALS = 6
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from strandwise.errors import InputError
-
-from ..files.drafts import scratch_folder
+from strandwise.output.drafts import scratch_folder
 
 Part = Iterable[tuple[str, int, int, float]]
 

@@ -10,9 +10,9 @@ import numpy as np
 from strandwise.arrays import Integers
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.output.streams import open_output
 
 from ..files.reading import PathLike, Source, loose_cells, open_source
-from ..files.writing import open_output
 
 MISSING = 2
 MAX_MARKS = 1000

@@ -9,8 +9,8 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
+from strandwise.output.streams import open_output
 
-from ..files.writing import open_output
 from .bigwig import Part, write_bigwig
 
 _RUN = np.dtype([("start", np.int64), ("end", np.int64), ("value", np.float64)])

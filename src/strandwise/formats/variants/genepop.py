@@ -33,6 +33,8 @@ def read_genepop(source: Source) -> Genotypes:
             rows.append((number, name.strip(), str(population), codes.split()))
         else:
             rows[-1][3].extend(line.split())
+    if len(loci) == 1 < len(rows[0][3]):
+        loci = loci[0].split()
     for number, _, _, calls in rows:
         if len(calls) != len(loci) or not all(
             map(re.compile(r"[0-9]{2,4}|[0-9]{6}").fullmatch, calls)

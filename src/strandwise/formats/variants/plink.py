@@ -17,13 +17,13 @@ from strandwise.data.genotypes import (
     pack,
     refuse_duplicates,
 )
+from strandwise.data.haploids import with_haploid_calls
 from strandwise.errors import InputError
 
 from ..files.reading import PathLike, open_source
 from ..tables.reader import read_table
 from ..tables.schema import CHROMOSOME, FAMILY, SAMPLE, Schema
 from ..tables.table import Column, Name, Number, Table, Whole
-from .haploids import with_haploid_calls
 from .vcf import failed_filter
 from .vcf_table import passes
 

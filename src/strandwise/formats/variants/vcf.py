@@ -29,7 +29,8 @@ from ..files.reading import Source
 KINDS = ("VCF", "BCF")
 NO_COPY = -2  # as in htslib
 FORMAT = 8  # the column
-_BLOCK_CALLS = 2**19
+_VECTOR_END = 1 - 2**31
+_BLOCK_CALLS = 2**17
 _BATCH = 2**22  # characters, at least
 
 
@@ -128,40 +129,47 @@ def _text_records(
                 yield from zip(reader, names, waiting, strict=False)
 
 
+def _decoded(raw: NDArray[np.int32]) -> tuple[NDArray[np.int16], Booleans]:
+    """Calls, and which are phased. htslib doubles an allele's number from 1, and adds 1 for `|`."""
+    calls = np.where(raw == _VECTOR_END, NO_COPY, (raw.clip(0, 2**14) >> 1) - 1).astype(np.int16)
+    return calls, np.asarray((raw[:, 1:] & 1).all(axis=1))
+
+
 def _blocks(source: Source, records: Iterator[_Record], samples: int) -> Iterator[Block]:
-    respelled, no_calls = Respeller(), np.full((samples, 2), NO_CALL, np.int16)
+    respelled, no_calls = Respeller(), np.zeros((1, samples), np.int32)
 
     def parsed(record: Any, chromosome: str, line: int | None) -> tuple[Site, Any, Any, int | None]:
         keys, alleles = record.FORMAT, [record.REF, *record.ALT]
         name, passed, called = record.ID or ".", record.FILTER is None, "GT" in keys
         site = Site(respelled(chromosome), record.start, name, alleles, passed, called)
         sets = record.format("PS").reshape(samples, -1)[:, 0] if "PS" in keys else None
-        return site, record.genotype.array().copy() if called else no_calls, sets, line
+        # Five times as quick as `genotype.array()`, which also knows only one phase a call.
+        raw = record.format("GT", int).T if called else no_calls
+        if len(alleles) > MAX_ALLELES or len(raw) > MAX_PLOIDY:
+            raise source.error(
+                f"the limits are {MAX_ALLELES:,} alleles and ploidy {MAX_PLOIDY}", line
+            )
+        return site, raw, sets, line
 
-    for _, on_chromosome in itertools.groupby(
-        itertools.starmap(parsed, records), lambda row: row[0].chromosome
-    ):
+    for _, along in itertools.groupby(itertools.starmap(parsed, records), lambda row: row[0][0]):
         first_sets = np.full(samples, np.nan)
-        for _, alike in itertools.groupby(on_chromosome, lambda row: row[1].shape):
+        for _, alike in itertools.groupby(along, lambda row: len(row[1])):
             while rows := list(itertools.islice(alike, _BLOCK_CALLS // samples + 1)):
-                sites, arrays, sets, lines = zip(*rows, strict=True)
-                table = np.ascontiguousarray(np.array(arrays).transpose(0, 2, 1))
-                calls, phased = table[:, :-1], table[:, -1] == 1
-                highest = calls.max(axis=1)
-                for site, most, line in zip(
-                    sites, highest.max(axis=1).tolist(), lines, strict=True
+                sites, raw, sets, lines = zip(*rows, strict=True)
+                calls, phased = _decoded(np.array(raw, order="C"))
+                for site, own, top, line in zip(
+                    sites, calls, calls.max(axis=(1, 2)).tolist(), lines, strict=True
                 ):
-                    if not most < len(site.alleles) <= MAX_ALLELES or calls.shape[1] > MAX_PLOIDY:
-                        raise source.error(
-                            f"at {site.chromosome}:{site.position + 1}, a call has allele {most}, "
-                            f"but ALT lists only {len(site.alleles) - 1}; or there are over "
-                            f"{MAX_ALLELES:,} alleles or {MAX_PLOIDY} copies",
-                            line,
+                    if top >= len(site.alleles) > 1:
+                        cause = (
+                            f"a call has allele {top}, but ALT lists only {len(site.alleles) - 1}"
                         )
-                mixed = ((calls != highest[:, None]) & (calls >= 0)).any(axis=1)
-                phased &= _in_first_set(
-                    sets, mixed & phased & [[own.passed] for own in sites], first_sets
-                )
+                        raise source.error(f"at {site[0]}:{site.position + 1}, {cause}", line)
+                    if top >= len(site.alleles):  # with ALT missing, so is a call of it
+                        own[own > 0] = NO_CALL
+                mixed = ((calls != calls.max(axis=1, keepdims=True)) & (calls >= 0)).any(axis=1)
+                linked = mixed & phased & [[site.passed] for site in sites]
+                phased &= _in_first_set(sets, linked, first_sets)
                 yield Block(sites, calls, mixed, mixed & ~phased)
 
 

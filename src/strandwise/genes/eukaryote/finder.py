@@ -8,7 +8,7 @@ import numpy as np
 from strandwise.arrays import Floats, Integers
 from strandwise.data.chromosomes import Spellings
 from strandwise.data.genes import Gene, Hint
-from strandwise.data.sequences import SequenceRecord, in_groups, no_shared_names
+from strandwise.data.sequences import SequenceRecord, in_groups, no_shared_names, not_used_up
 from strandwise.parallel import ordered_map
 
 from ..chains import joined, lattice_on, rows_of
@@ -97,10 +97,12 @@ def find_eukaryote_genes(
 ) -> Predictions:
     """One transcript for each gene. Lower case among capitals marks repeats."""
     by_name: dict[str, list[Hint]] = {}
-    for hint in hints:
+    for hint in not_used_up(hints, "hints"):
         by_name.setdefault(hint.sequence, []).append(hint)
     predictions, spellings, used = Predictions(STANDARD), Spellings(by_name), 0
-    for group in map(list, in_groups(records, lambda record: len(record.letters))):
+    for group in map(
+        list, in_groups(not_used_up(records, "records"), lambda record: len(record.letters))
+    ):
         placed = [
             [
                 hint

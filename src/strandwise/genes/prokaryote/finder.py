@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from strandwise.data.genes import Gene
-from strandwise.data.sequences import SequenceRecord, in_groups
+from strandwise.data.sequences import SequenceRecord, in_groups, not_used_up
 from strandwise.parallel import ordered_map
 
 from ..genetic_codes import amino_acids
@@ -90,6 +90,7 @@ def find_prokaryote_genes(
 
     `code` is by default the model's, or else is detected. `circular` overrules the records' own.
     """
+    records = not_used_up(records, "records")
     genome = [own if circular is None else own._replace(circular=circular) for own in records]
     notes = []
     if code is None:

@@ -76,7 +76,9 @@ class Categorical(TabulatedEmission):
             if self.alphabet is None:
                 raise InputError("the model has no alphabet, so give symbols as integers")
             if not isinstance(sequence, str | bytes):
-                sequence = np.asarray(sequence).astype(str).ravel().tolist()
+                if (words := np.asarray(sequence)).shape[1:] not in ((), (1,)):
+                    raise InputError(f"expected one symbol for each position, not {words.shape}")
+                sequence = words.astype(str).ravel().tolist()
             return self.alphabet.encode(sequence)
         expected = f"a symbol from 0 to {self.n_symbols - 1}, or -1 for missing"
         symbols = np.asanyarray(sequence)

@@ -1,20 +1,29 @@
-"""Which column of a table of GWAS results holds what."""
+"""GWAS summary statistics: a table with a row for each test, or GWAS-VCF (Lyon et al. 2021)."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
+from strandwise.data.associations import NO_POSITION
 from strandwise.data.sequences import listed
+from strandwise.errors import NamedColumns
 
-from ..tables.reader import TableReader
-from ..tables.schema import BUILD, CHROMOSOME, Schema
-from ..tables.table import Column, Number, Whole, missing
+from ..files.reading import Source
+from ..variants.vcf import KINDS
+from ..variants.vcf_table import fields_of, passes, sample_reader
+from .reader import TableReader
+from .schema import BUILD, CHROMOSOME, Schema
+from .table import Column, Number, Table, Whole, missing
 
-PLACE = r"(?i)^(?:((?:chr)?(?:\d+|[XYZW]|XY|MT?))_|([\w.]+):)(\d+)(?:$|[:_])"
+_VCF_ROLES = {"LP": "log10p", "EZ": "z", "ES": "beta", "SE": "se"}
+_PLACE = r"(?i)^(?:((?:chr)?(?:\d+|[XYZW]|XY|MT?))_|([\w.]+):)(\d+)(?:$|[:_])"
 _P = "(p|pv|pval|pvalue)"
 _STATISTICS = ("p", "log10p", "z", "chisq", "beta", "se", "or")
-SUMSTATS = Schema(
+_SUMSTATS = Schema(
     "summary statistics, under a header",
     {
         "chrom": CHROMOSOME,
@@ -28,7 +37,7 @@ SUMSTATS = Schema(
             "variantid|variant|name",
             any_one=True,
         ),
-        "place": Column(fits=re.compile(PLACE).match, searched=True, any_one=True),
+        "place": Column(fits=re.compile(_PLACE).match, searched=True, any_one=True),
         # BOLT-LMM prints up to three p-values.
         "p": Number(
             f"{_P} > pboltlmm > pboltlmminf > p(linreg|wald)|frequentistaddpvalue|"
@@ -74,7 +83,7 @@ def _check_signs(reader: TableReader, stated: Mapping[str, object], empty: set[s
             )
 
 
-def choose_columns(reader: TableReader, stated: Mapping[str, object]) -> set[str]:
+def _choose_columns(reader: TableReader, stated: Mapping[str, object]) -> set[str]:
     """Settle the reading, and return the roles that the first rows leave empty."""
     reading, header = reader.reading, listed(reader.resolver.names, 30)
     # Stated statistics put the file's better ones aside.
@@ -96,7 +105,7 @@ def choose_columns(reader: TableReader, stated: Mapping[str, object]) -> set[str
     absent = [role for role in ("pos", "chrom") if role not in reading]
     if not absent and not empty & {"pos", "chrom"}:
         reading.pop("place", None)
-    elif "id" in reading and reader.sample.cells["id"].str.contains(PLACE).any():
+    elif "id" in reading and reader.sample.cells["id"].str.contains(_PLACE).any():
         reading["place"] = reading["id"]
     if absent and "place" not in reading:
         what = {"chrom": "chromosomes (CHR)", "pos": "positions (POS or BP)"}[absent[0]]
@@ -105,3 +114,57 @@ def choose_columns(reader: TableReader, stated: Mapping[str, object]) -> set[str
             f"{header}; add one, or name it with --{absent[0]}-column"
         )
     return empty
+
+
+def sumstats_reader(
+    source: Source, columns: Mapping[str, str], study: str | None
+) -> tuple[TableReader, set[str]]:
+    """With the roles that the first rows leave empty."""
+    if source.kind in KINDS:
+        if columns:
+            raise source.error("GWAS-VCF has fixed fields, so no column can be named")
+        return sample_reader(source, study, "study"), {"log10p"}
+    if study is not None:
+        raise source.error("--study is for GWAS-VCF, and this is a table")
+    reader = TableReader(source, _SUMSTATS, NamedColumns("--ROLE-column", columns))
+    return reader, _choose_columns(reader, columns)
+
+
+def _by_role(table: Table, empty: Collection[str]) -> Table:
+    """With a column for every role that can be had from it, and none that is empty throughout."""
+    cells, names = dict(table.cells), dict(table.names)
+    if "format" in table:
+        for key, found in fields_of(table, _VCF_ROLES).items():
+            cells[_VCF_ROLES[key]], names[_VCF_ROLES[key]] = found, key
+    if "place" in table:
+        *chromosomes, cells["pos"] = (
+            cells["place"].str.extract_groups(_PLACE).struct.unnest().fill_null("")
+        )
+        cells["chrom"], names["pos"] = chromosomes[0] + chromosomes[1], names["place"]
+    for role in ("p", "log10p"):
+        if role in cells and role in empty and missing(cells[role]).all():
+            del cells[role]
+    types = {**_SUMSTATS.columns, "size": _SUMSTATS.columns["z"]}
+    return replace(table, cells=cells, names=names, types=types)
+
+
+def usable_rows(
+    table: Table, test: str, empty: Collection[str]
+) -> tuple[Table, Counter[str], list[str]]:
+    """With the others' counts by reason, and the names of the tests."""
+    table, counts, tests = _by_role(table, empty), Counter[str](), []
+
+    def without(marks: pl.Series, reason: str) -> Table:
+        counts[reason] += int(marks.sum())
+        return table.without(marks)
+
+    if "filter" in table:
+        table = without(~passes(table), "fail the file's FILTER")
+    if "test" in table:
+        tests = table["test"].unique(maintain_order=True)[:100].to_list()
+        others = ~table["test"].is_in([name for name in tests if name.upper() == test.upper()])
+        table = without(others, f"are tests other than {test}, as of covariates")
+    chromosomes, places = table.cells["chrom"], table.cells["pos"]
+    unplaced = missing(chromosomes) | missing(places) | places.is_in(["-1", "-9", "-1.0", "-9.0"])
+    table = without(unplaced | ((chromosomes == "0") & (places == "0")), NO_POSITION)
+    return table, counts, tests

@@ -14,9 +14,8 @@ from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 from strandwise.messages import note
 
-from .drafts import PREFIX, claimed, clear_abandoned, is_among, publish
-from .reading import PathLike
-from .writing import open_output
+from .drafts import PREFIX, PathLike, claimed, clear_abandoned, is_among, publish
+from .streams import open_output
 
 RECORD = "run.json"
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from strandwise.errors import InputError
 
-from .reading import PathLike
+PathLike = str | os.PathLike[str]
 
 PREFIX = ".strandwise-"
 

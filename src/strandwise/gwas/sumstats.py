@@ -1,67 +1,29 @@
-"""GWAS summary statistics: a table with a row for each test, or GWAS-VCF (Lyon et al. 2021)."""
+"""Associations from a file of summary statistics."""
 
 import functools
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from strandwise.data.associations import MAX_POSITION, NO_POSITION, Associations
+from strandwise.data.associations import MAX_POSITION, Associations
 from strandwise.data.sequences import listed
-from strandwise.errors import NamedColumns
+from strandwise.formats.files.reading import PathLike, open_source
+from strandwise.formats.tables.sumstats import sumstats_reader, usable_rows
+from strandwise.formats.tables.table import Table, missing
 from strandwise.messages import warn
 
-from ..files.reading import PathLike, open_source
-from ..tables.reader import TableReader
-from ..tables.table import Table, missing
-from ..variants.vcf import KINDS
-from ..variants.vcf_table import fields_of, passes, sample_reader
-from .columns import PLACE, SUMSTATS, choose_columns
-from .values import bound_zeros, values_of
+from .p_values import bound_zeros, values_of
 
-_VCF_ROLES = {"LP": "log10p", "EZ": "z", "ES": "beta", "SE": "se"}
 _DISAGREEING, _SIGNED = "disagreeing", "signed"
-
-
-def _by_role(table: Table, empty: Collection[str]) -> Table:
-    """With a column for every role that can be had from it, and none that is empty throughout."""
-    cells, names = dict(table.cells), dict(table.names)
-    if "format" in table:
-        for key, found in fields_of(table, _VCF_ROLES).items():
-            cells[_VCF_ROLES[key]], names[_VCF_ROLES[key]] = found, key
-    if "place" in table:
-        *chromosomes, cells["pos"] = (
-            cells["place"].str.extract_groups(PLACE).struct.unnest().fill_null("")
-        )
-        cells["chrom"], names["pos"] = chromosomes[0] + chromosomes[1], names["place"]
-    for role in ("p", "log10p"):
-        if role in cells and role in empty and missing(cells[role]).all():
-            del cells[role]
-    types = {**SUMSTATS.columns, "size": SUMSTATS.columns["z"]}
-    return replace(table, cells=cells, names=names, types=types)
 
 
 def _rows_of(
     table: Table, test: str, empty: Collection[str]
 ) -> tuple[pl.DataFrame, Counter[str], list[str]]:
     """With counts of what was left out and found, and the names of the tests."""
-    table, counts, tests = _by_role(table, empty), Counter[str](), []
-
-    def without(marks: pl.Series, reason: str) -> Table:
-        counts[reason] += int(marks.sum())
-        return table.without(marks)
-
-    if "filter" in table:
-        table = without(~passes(table), "fail the file's FILTER")
-    if "test" in table:
-        tests = table["test"].unique(maintain_order=True)[:100].to_list()
-        others = ~table["test"].is_in([name for name in tests if name.upper() == test.upper()])
-        table = without(others, f"are tests other than {test}, as of covariates")
-    chromosomes, places = table.cells["chrom"], table.cells["pos"]
-    unplaced = missing(chromosomes) | missing(places) | places.is_in(["-1", "-9", "-1.0", "-9.0"])
-    table = without(unplaced | ((chromosomes == "0") & (places == "0")), NO_POSITION)
+    table, counts, tests = usable_rows(table, test, empty)
     positions = table["pos"]
     table.refuse(positions > MAX_POSITION, "pos", f"a position up to {MAX_POSITION:,}")
     p, z, counts[_DISAGREEING], counts[_SIGNED] = values_of(table)
@@ -87,16 +49,8 @@ def read_sumstats(
 
     Where there is a TEST column, only the rows of `test` are kept.
     """
-    stated, empty = NamedColumns("--ROLE-column", dict(columns or {})), {"log10p"}
     with open_source(path) as source:
-        if source.kind in KINDS:
-            if stated:
-                raise source.error("GWAS-VCF has fixed fields, so no column can be named")
-            reader = sample_reader(source, study, "study")
-        elif study is not None:
-            raise source.error("--study is for GWAS-VCF, and this is a table")
-        else:
-            empty = choose_columns(reader := TableReader(source, SUMSTATS, stated), stated)
+        reader, empty = sumstats_reader(source, columns or {}, study)
         parts = list(reader.parts(functools.partial(_rows_of, test=test, empty=empty), threads))
     counts, names = sum((part[1] for part in parts), Counter[str]()), reader.sample.names
     disagreeing, signed = counts.pop(_DISAGREEING, 0), counts.pop(_SIGNED, 0)

@@ -9,15 +9,15 @@ from strandwise.data.chromosomes import name_key, non_autosomes, plink_codes
 from strandwise.data.runs import COMMON, DIFFERENT, MISSING, Diploid, Runs
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.formats.bed import read_bed
+from strandwise.formats.files.reading import PathLike, Source, open_source, path_list
+from strandwise.formats.sequences.fasta import read_fasta
+from strandwise.formats.tables.reader import Columns
+from strandwise.formats.variants.multihetsep import read_multihetsep
+from strandwise.formats.variants.vcf import KINDS
 from strandwise.messages import warn
 
-from ..bed import read_bed
-from ..files.reading import PathLike, Source, open_source, path_list
-from ..sequences.fasta import read_fasta
-from ..tables.reader import Columns
-from .diploid_vcf import read_diploid_vcf
-from .multihetsep import read_multihetsep
-from .vcf import KINDS
+from .callable_sites import called_runs
 
 PSMC_BIN = 100
 _PSMC_LETTERS = b"TKNtkn"
@@ -85,7 +85,7 @@ def read_diploid(
         with open_source(path) as source:
             if source.kind in KINDS:
                 kinds.add("VCF")
-                chromosomes += read_diploid_vcf(source, regions, barred, sample, notes, threads)
+                chromosomes += called_runs(source, regions, barred, sample, notes, threads)
             elif source.kind == "FASTA":
                 kinds.add("psmcfa")
                 chromosomes += _read_psmcfa(source)

@@ -7,7 +7,7 @@ from typing import Any, TextIO, cast
 
 from xopen import xopen
 
-from .reading import PathLike
+from .drafts import PathLike
 
 
 class _Bgzf(io.RawIOBase):

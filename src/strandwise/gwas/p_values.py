@@ -5,8 +5,7 @@ import polars as pl
 
 from strandwise.arrays import Floats, log_of
 from strandwise.data.associations import TINY_P, p_of, z_of, z_of_log10
-
-from ..tables.table import Number, Table
+from strandwise.formats.tables.table import Number, Table
 
 _UNDERFLOW = -324.0  # log10 of what a double prints as 0
 _VANISHING_Z = 8.0  # from here, some programs' 1 - Phi(z) is 0

@@ -1,0 +1,94 @@
+"""Where a VCF's sample could be called, by its records and by masks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from strandwise.data.chromosomes import Respeller
+from strandwise.data.intervals import Annotation, Intervals
+from strandwise.data.runs import DIFFERENT, Runs
+from strandwise.data.sequences import listed, no_shared_names
+from strandwise.formats.files.reading import Source
+from strandwise.formats.variants.diploid_vcf import Calls, calls_of
+from strandwise.formats.variants.vcf_table import sample_reader
+from strandwise.messages import warn
+
+_MAX_OUTSIDE_MASK = 0.6  # of the heterozygous calls
+_LONGEST_OVERHANG = 1_000_000
+
+
+def _extent(parts: Sequence[Calls]) -> Intervals:
+    starts, ends, _ = Intervals.joined([spans for calls in parts for spans in calls[1:3]])
+    return Intervals(starts.min(keepdims=True), ends.max(keepdims=True))
+
+
+def _far_past(extent: Intervals, called: Intervals) -> Intervals:
+    """A VCF cut to a region must not make the rest of its mask homozygous."""
+    starts, ends, _ = extent.outside()
+    overlaps = np.minimum(called.ends, ends[:, None]) - np.maximum(called.starts, starts[:, None])
+    far = overlaps.clip(0).sum(axis=1) > _LONGEST_OVERHANG
+    return Intervals(starts[far], ends[far])
+
+
+def called_runs(
+    source: Source,
+    masks: Sequence[Annotation],
+    excluded: Sequence[Annotation],
+    sample: str | None,
+    notes: list[str],
+    threads: int | None,
+) -> Iterator[tuple[str, Runs]]:
+    """A site is called if every mask of its chromosome has it; with none, if a record says so, or
+    among variants alone, if it is not `excluded`."""
+    chromosomes, respelled, counts = defaultdict(list), Respeller(), Counter[str]()
+    for found in sample_reader(source, sample, "sample").parts(calls_of, threads):
+        for name, calls in found:
+            chromosomes[respelled(name)].append(calls)
+            counts += calls.counts
+    only_variants = counts["invariant"] < 10 * counts["variant"]
+    if only_variants and not (masks or excluded):
+        raise source.error(
+            "it lists only variants, so a site that is absent may be homozygous or uncalled. Give "
+            "the callable regions as BED with --mask, the others with --exclude, or give a gVCF"
+        )
+    if count := counts["uncalled"]:
+        notes.append(
+            warn(
+                f"Missing: records with no diploid call, no support or a failed FILTER: {count:,}."
+            )
+        )
+    if counts["other"]:
+        notes.append(f"Not counted as heterozygous: calls other than SNPs: {counts['other']:,}.")
+    allowed = {
+        name: [own.on(name) for own in masks if len(own.on(name).starts)] for name in chromosomes
+    }
+    if masks and not any(allowed.values()):
+        raise no_shared_names("mask", (name for own in masks for name in own.by_name), chromosomes)
+    if masks and (unmasked := [name for name, own in allowed.items() if not own]):
+        notes.append(warn(f"Left out, since no mask has them: {listed(unmasked)}."))
+    for name, parts in chromosomes.items():
+        if allowed[name] or not masks:
+            positions, extent = np.concatenate([own.heterozygous for own in parts]), _extent(parts)
+            listed_sites = (
+                extent if only_variants else Intervals.joined([own.called for own in parts])
+            )
+            first, *others = allowed[name] or [listed_sites]
+            counts["heterozygous"] += len(positions)
+            counts["outside"] += max(
+                (~own.overlap(positions, positions + 1)).sum() for own in (first, *others)
+            )
+            barred = [own.uncalled for own in parts] + [own.outside() for own in others]
+            called = first.without(Intervals.joined(barred + [own.on(name) for own in excluded]))
+            if len((beyond := _far_past(extent, called)).starts):
+                notes.append(
+                    warn(f"Left out: the part of {name}'s mask that lies far past its records.")
+                )
+            yield name, Runs.of_spans(called.without(beyond), positions, DIFFERENT)
+    if (outside := counts["outside"] / max(counts["heterozygous"], 1)) > _MAX_OUTSIDE_MASK:
+        raise source.error(
+            f"{outside:.0%} of its heterozygous calls lie outside the mask. If that lists regions "
+            "to leave out, as SMC++'s does, give it as --exclude; if not, cut the VCF to it first"
+        )
+    if outside:
+        notes.append(f"{outside:.1%} of the heterozygous calls lie outside the mask.")
