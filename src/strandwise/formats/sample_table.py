@@ -17,7 +17,7 @@ from .files.reading import PathLike, open_source
 from .tables.lines import Chunk
 from .tables.reader import Columns, TableReader
 from .tables.schema import FAMILY, SAMPLE, SEX, Schema
-from .tables.table import Cells, Column, Table
+from .tables.table import Cells, Column, Table, first_spellings
 
 _NO_LABEL = {"", "-", ".", "?", "-9", "NA", "N/A", "#N/A", "#NA", "NAN", "NULL"}
 _POPULATIONS = {
@@ -136,9 +136,8 @@ def read_populations(
             )
     names, labels = matched_names(table, samples), labels_of(table, "population", partial=partial)
     table.refuse_repeats(names)
-    spellings: dict[str, str] = {}
-    for row, label in enumerate(labels):
-        if (other := spellings.setdefault(label.lower(), label)) != label:
+    for row, (label, other) in enumerate(zip(labels, first_spellings(labels), strict=True)):
+        if label != other:
             message = f"is {label[:40]!r} the population {other[:40]!r}? Spell them alike or apart"
             raise table.error(message, row)
     return {name: label for name, label in zip(names, labels, strict=True) if label}

@@ -12,7 +12,7 @@ from strandwise.formats.files.reading import PathLike
 from strandwise.formats.sample_table import labels_of
 from strandwise.formats.tables.phenotypes import genotyped_rows, is_fam
 from strandwise.formats.tables.reader import Columns
-from strandwise.formats.tables.table import Table, is_number
+from strandwise.formats.tables.table import Table, first_spellings, is_number
 from strandwise.messages import warn
 
 MAX_COVARIATES = 200  # counting each category but one
@@ -82,7 +82,7 @@ def read_covariates(
     """By default all columns. One of words becomes an indicator for each word but the first."""
     (table, places, roles), values = genotyped_rows(path, samples, chosen, columns), {}
     for role in roles:
-        name, labels = table.names[role], np.strings.lower(labels_of(table, role))
+        name, labels = table.names[role], np.strings.lower(first_spellings(labels_of(table, role)))
         if name in values:
             raise table.source.error(f"it has two columns {name!r}")
         if any(map(is_number, words := sorted({*labels.tolist()} - {""}))):

@@ -60,6 +60,7 @@ def _rows(tables: Iterable[Table], kinds: str, seen: dict[str, None]) -> Iterato
     for table in tables:
         if "type" not in table:
             raise table.source.error("expected GFF3 or GTF, with nine columns")
+        table.cells["type"] = table["type"].str.normalize("NFKC").str.strip_suffix(".")
         seen.update(dict.fromkeys(table["type"].unique(maintain_order=True)))
         table = table.without(~table["type"].str.contains(f"(?i){kinds}"))
         starts, ends = table["start"] - 1, table["end"]

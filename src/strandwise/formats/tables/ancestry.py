@@ -10,7 +10,7 @@ from strandwise.data.chromosomes import name_key
 
 from ..sample_table import sample_names
 from .schema import CHROMOSOME, SAMPLE, Schema
-from .table import Column, Name, Number, Table, Whole
+from .table import Column, Name, Number, Table, Whole, first_spellings
 
 ANCESTRY = Schema(
     "a table of ancestry, with a header",
@@ -77,7 +77,7 @@ def tracts_in(table: Table) -> TractTable:
     for row in np.flatnonzero((copies < 0) | (copies > 1) | (ends <= starts))[:1]:
         raise table.error("expected haplotype 0 or 1, and an end after the start", row)
     names, chromosomes = (table[own].str.replace("^'", "") for own in ("ancestry", "chrom"))
-    ancestries, numbers = places_by_name(names.str.to_lowercase()), np.empty_like(starts)
+    ancestries, numbers = places_by_name(first_spellings(names)), np.empty_like(starts)
     for number, rows in enumerate(ancestries.values()):
         numbers[rows] = number
     keys = zip(sample_names(table, ()), map(name_key, chromosomes), copies.tolist(), strict=True)
@@ -87,4 +87,4 @@ def tracts_in(table: Table) -> TractTable:
         for place in np.flatnonzero(starts[order[1:]] < ends[order[:-1]])[:1]:
             raise table.error("this tract overlaps another of the same haplotype", order[place + 1])
         tracts[key] = columns[order]
-    return TractTable([names[int(rows[0])] for rows in ancestries.values()], tracts)
+    return TractTable(list(ancestries), tracts)

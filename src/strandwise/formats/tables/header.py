@@ -1,5 +1,6 @@
 """Where a table's rows start, how wide they are, and which line names their columns."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from .table import Number
 
 _COLUMNS = 40  # the first so many are evidence
 _ROWS = 30
+_DIGITS = re.compile(r"\d+")
 
 
 class Head(NamedTuple):
@@ -24,6 +26,10 @@ class Head(NamedTuple):
     text: str  # of the header
     line: int  # of the header, or 0
     first_row: int  # its line
+
+
+def _shape(cell: str) -> str:
+    return _DIGITS.sub("0", cell)
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -44,7 +50,9 @@ class _Evidence:
         self.named: Callable[[str], object] = lambda cell: (
             cell.lower() in stated or schema.role_named(cell)
         )
-        self._seen = Counter(pair for row in rows for pair in enumerate(row[:_COLUMNS]))
+        self._seen = Counter(
+            pair for row in rows[: 2 * _ROWS] for pair in enumerate(map(_shape, row[:_COLUMNS]))
+        )
         tests = {
             own.fits: own for own in (Number(), schema.extras, *schema.columns.values()) if own
         }
@@ -60,7 +68,7 @@ class _Evidence:
             if cell and tests:
                 fits = cell.upper() in MISSING_WORDS or any(test(cell) for test in tests)
                 fit, misfit = fit + fits, misfit + (not fits)
-            elif cell and self._seen[place, cell] > 1 and not self.named(cell):
+            elif cell and self._seen[place, _shape(cell)] > 1 and not self.named(cell):
                 fit += 1
         if not _rows_that_fit(self.width, [cells]):
             return fit > misfit

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..files.reading import PathLike
 from .reader import Columns, read_table
 from .schema import CHROMOSOME, Schema
-from .table import Column, Name, Whole
+from .table import Column, Name, Whole, first_spellings
 
 _SIZES = Schema(
     "a list of chromosomes and their sizes",
@@ -54,14 +54,13 @@ def read_mark_table(path: PathLike, folder: PathLike, columns: Columns = None) -
     )
     table, experiments = read_table(path, schema, columns), []
     controls = table.cells.get("control", [""] * len(table))
-    spellings: dict[tuple[int, str], str] = {}
-    for row, cells in enumerate(
-        zip(table["cell"], table["mark"], table["file"], controls, strict=True)
+    cells, marks = first_spellings(table["cell"]), first_spellings(table["mark"])
+    for row, (cell, mark, *names) in enumerate(
+        zip(cells, marks, table["file"], controls, strict=True)
     ):
-        names = cells[2:] if cells[3].upper() not in ("", "NA", "-", "NONE") else cells[2:3]
+        names = names[:1] if names[1].upper() in ("", "NA", "-", "NONE") else names
         for absent in (name for name in names if not exists(name)):
             raise table.error(f"there is no file {Path(folder, absent)}", row)
-        cell, mark = (spellings.setdefault((n, cells[n].lower()), cells[n]) for n in (0, 1))
         experiments.append(Experiment(cell, mark, *(Path(folder, name) for name in names)))
     return experiments
 

@@ -1,9 +1,11 @@
 """The rows of a table, as columns by meaning, and the types that those columns have."""
 
+import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -19,11 +21,20 @@ Cells = Sequence[str] | pl.Series
 
 _LARGEST_WHOLE = 2**53
 _FLOAT = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_MEANT_AS_NUMBER = re.compile(r"(?i)[-+\N{MINUS SIGN}]?([.,]?\d[^\s:_]*|inf)")
+_MEANT_AS_NUMBER = re.compile(r"(?i)[-+\N{MINUS SIGN}]?([.,]?\d[^ :_]*|inf)")
 
 
 def is_number(cell: str) -> bool:
     return _FLOAT.fullmatch(cell) is not None
+
+
+def first_spellings(labels: Iterable[str]) -> list[str]:
+    """Each label as it first occurs, whatever its case, its accents' form or a full stop."""
+    first: dict[str, str] = {}
+    spelled = functools.cache(
+        lambda own: first.setdefault(normalize("NFKC", own).lower().rstrip("."), own)
+    )
+    return list(map(spelled, labels))
 
 
 def missing(cells: pl.Series) -> pl.Series:
@@ -54,7 +65,9 @@ class Column:
 
 class Name(Column):
     def read(self, table: "Table", role: str) -> pl.Series:
-        table.refuse(table.cells[role].str.contains(r"^$|\p{Cc}"), role, "a name")
+        # A spreadsheet's row of totals is no chromosome.
+        wrong = r"^$|\p{Cc}" + (r"|^(?i)(grand )?totals?:?$" if role == "chrom" else "")
+        table.refuse(table.cells[role].str.contains(wrong), role, "a name")
         return table.cells[role]
 
 

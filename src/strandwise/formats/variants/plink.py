@@ -54,7 +54,9 @@ _SAMPLES = Schema(
     {
         "family": FAMILY,
         "sample": Name(SAMPLE),
-        "sex": Column("sex", fits=re.compile(r"(?i)-?\d|[mfu]|(fe)?male|unknown|other").fullmatch),
+        "sex": Column(
+            "sex", fits=re.compile(r"(?i)-?\d(\.0)?|[mfu]|(fe)?male|unknown|other").fullmatch
+        ),
     },
     required="sample",
     layouts=["family sample _ _ sex ..."],
@@ -181,7 +183,7 @@ def read_plink(path: PathLike) -> Genotypes:
     sexes = rows.cells.get("sex", rows["sample"].str.head(0)).str
     return with_haploid_calls(
         genotypes,
-        *(sexes.contains(f"(?i)^({own})$").to_numpy() for own in ("1|m|male", "2|f|female")),
+        *(sexes.contains(rf"(?i)^({own})(\.0)?$").to_numpy() for own in ("1|m|male", "2|f|female")),
     )
 
 

@@ -197,7 +197,7 @@ def records_of(source: Source) -> tuple[Sequence[str], Iterator[Block]]:
     else:
         lines = source.lines()
         line, header = next((own for own in lines if own[1][:6].upper() == "#CHROM"), (None, ""))
-        samples = _tabbed(header).split("\t")[FORMAT + 1 :]
+        samples = [name.strip() for name in _tabbed(header).split("\t")[FORMAT + 1 :]]
         records = _text_records(source, lines, _tabbed(header))
     if not samples:
         raise source.error("it has no #CHROM line with samples")
