@@ -23,7 +23,7 @@ from strandwise.formats.tables.ancestry import ANCESTRY, shares_in, tracts_in
 from strandwise.formats.tables.genetic_map import read_genetic_map
 from strandwise.formats.tables.matrix import read_matrix
 from strandwise.formats.tables.reader import read_table
-from strandwise.formats.tracks.reads import READS, Placed
+from strandwise.formats.tracks.reads import READS, SIGNAL, Placed
 from strandwise.formats.variants.genotypes import read_genotypes
 from strandwise.gwas import variables
 from strandwise.gwas.sumstats import read_sumstats
@@ -147,6 +147,14 @@ SAMPLES = {
     "aligned fasta": Sample(
         ">a\nACG-TAC\n>b\nACGGTTC\n", lambda path: [own[:2] for own in read_alignment(path)]
     ),
+    "phylip": Sample(
+        "2 7\na ACG-TAC\nb ACGGTTC\n", lambda path: [own[:2] for own in read_alignment(path)]
+    ),
+    "wig": Sample(
+        "variableStep chrom=a span=5\n101 0.5\nfixedStep chrom=b start=11 step=10\n1.5\n2.25\n",
+        lambda path: list(Placed(path, SIGNAL)),
+    ),
+    "genepop": Sample("Cats\nA\nB\nPop\nZoë, 0102 0303\nPop\nann, 0202 0304\n", read_genotypes),
     "newick": Sample("((Zoë:0.125,b:0.25):0.5,\n(c:0.75,d:1.5):0.375);\n", read_tree),
     "mod": Sample(
         "ALPHABET: A C G T\nSUBST_MOD: REV\nBACKGROUND: 0.25 0.25 0.25 0.25\nRATE_MAT:\n"

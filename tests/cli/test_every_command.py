@@ -55,6 +55,26 @@ def test_options_are_named_alike():
         assert ("--report" in flags) == (name not in {*tour.WITH_FOLDERS, "structure"})
 
 
+def test_each_option_that_names_columns_reaches_its_table(cli):
+    tour.write_inputs()
+    for name in ("chromatin binarize", "chromatin learn", "ancestry infer"):
+        cli(*tour.arguments(name))
+    spans = f"{tour.TAG}.bed"
+    tables = dict.fromkeys(("mask", "neutral", "labels", "annotation", "tss", "islands"), spans)
+    tables |= {"known": "people.tsv", "map": "people.map"}
+    Path("rolls.fa").write_text("chrom pos roll\n1 5 6\n")
+    for name in tour.COMMANDS:
+        Path(name).mkdir(exist_ok=True)
+        flags = [own.opts[0] for own in COMMANDS[name].params if own.metavar == "ROLE=NAME,.."]
+        for flag in flags:
+            given, table = tour.arguments(name), flag[2:].removesuffix("-columns")
+            if table in tables and f"--{table}" not in given and name != "chromatin enrich":
+                given += [f"--{table}", tables[table]]
+            given += ["--tss", spans] * (table == "tss" and name == "chromatin enrich")
+            given += ["--model", "linkage"] * (table == "map" and name == "ancestry infer")
+            cli(*given, flag, "colour=1", error="no column has the role 'colour'")
+
+
 def test_names_stay_text_and_records_are_alike(cli):
     tour.write_inputs()
     faults = []

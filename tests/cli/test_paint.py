@@ -343,3 +343,18 @@ def test_the_simulators_output_can_be_painted_and_scored(cli):
     )
     shares = cli("ancestry", "evaluate", "out", "--truth", "sim/truth.tsv", "--realised")
     assert float(shares.rows[3][3]) > 0.9
+
+
+def test_rfmixs_files_keep_names_exactly(paint):
+    text = Path("query.vcf").read_text()
+    first = re.search(r"FORMAT\t(\S+)", text)[1]
+    Path("query.vcf").write_text(text.replace(f"\t{first}\t", "\t-q1\t"))
+    paint()
+    assert all("\t-q1" in Path("out", own).read_text() for own in ("msp.tsv", "fb.tsv"))
+
+
+def test_a_maps_23_serves_x(paint):
+    paint()
+    edit("genetic.map", lambda rows: [[row[0].replace("X", "23"), *row[1:]] for row in rows])
+    paint(out="other")
+    assert Path("other/msp.tsv").read_text() == Path("out/msp.tsv").read_text()

@@ -89,11 +89,18 @@ def test_trees_and_models_read_back(saved):
 
 @pytest.mark.parametrize(
     "text",
-    ["((a,b);", "(a,a);", "(a,);", "(Homo sapiens,b);", "(a,b);(a,b);", "(" * 99_999, "(a:x,b:1);"],
+    [
+        *("((a,b);", "(a,a);", "(a,);", "(Homo sapiens,b);", "(a,b);(a,b);", "(" * 99_999),
+        *("(a:x,b:1);", "(a:1 b:1,c:1);", "((a,b)(c,d));", "((a:1,b:1):1 c:1,d:1);"),
+    ],
 )
 def test_bad_trees(text):
     with pytest.raises(InputError):
         read_tree(text)
+
+
+def test_bare_points_and_comments_in_a_tree(saved):
+    assert tree_text(read_tree(saved("[&R] (a[x,y]:1.,b:[&rate=2].5):0.;"))) == "(a:1,b:0.5);"
 
 
 @pytest.mark.parametrize(
@@ -183,3 +190,65 @@ def test_multihetsep_and_psmcfa(saved):
     }.items():
         with pytest.raises(InputError, match=message):
             read_diploid(saved(f"1\t100\t3\tAC\n1\t108\t{count}\tAC\n"))
+
+
+def test_a_mask_of_regions_to_leave_out(saved):
+    path = saved(vcf(*((1, at, "A C", "0/1") for at in (1, 3, 5, 7, 9))))
+    mask = [saved("1 3 6\n", "mask")]
+    with pytest.raises(InputError, match=r"80% .* outside the mask.*--exclude"):
+        read_diploid(path, masks=mask, sample="x")
+    assert sites_of(read_diploid(path, exclude=mask, sample="x")) == "|KTKNNNKTK"
+
+
+def test_a_reference_block_may_have_a_length(saved):
+    lines = ["1 3 . A <*> . . . GT:LEN 0/0:10 0/0:2", "1 13 . A C . . . GT 0/1 0/1"]
+    path = saved((VCF + "\n".join(lines)).replace(" ", "\t"))
+    assert sites_of(read_diploid(path, sample="x")) == "|" + "T" * 10 + "K"
+
+
+@pytest.mark.parametrize("name", ["SUPER_Z", "LGX", "chrY"])
+def test_a_sex_chromosome_is_left_out(saved, name):
+    assert sites_of(read_diploid(saved(f"1\t3\t3\tAC\n{name}\t2\t2\tAC\n"))) == "|TTK"
+
+
+ALIGNED = {
+    "relaxed PHYLIP": "2 12\nHomo_sapiens ACGTAC-TACGT\nPan ACGTACGTACGA\n",
+    "interleaved": " 2 12\nHomo_sapiens ACGTAC\nPan ACGTAC\n\n-TA CGT\nGTA CGA\n",
+    "PAML": "2 12 G\nG 2 6 6\nHomo sapiens  ACG TAC -TA CGT 12\n\nPan\n... ... G..\n..A\nNotes",
+    "Clustal": "CLUSTAL W (1.83) multiple sequence alignment\n\n"
+    "Homo_sapiens    ACGTAC-TACGT\nPan             ACGTACGTACGA\n                ****** **** \n",
+    "Stockholm": "# STOCKHOLM 1.0\nHomo_sapiens ACGUAC.UACGU\nPan acgtacgtacga\n//\n",
+    "Nexus": "#NEXUS\nbegin data;\ndimensions ntax=2 nchar=12;\nformat datatype=dna gap=-;\n"
+    "matrix\n'Homo sapiens' ACGTAC-TACGT [a note]\nPan ACGTACGTACGA\n;\nend;\n",
+}
+
+
+@pytest.mark.parametrize("kind", ALIGNED)
+def test_every_format_gives_one_alignment_each_time(saved, kind):
+    (expected,) = read_alignment(saved(">Homo_sapiens\nACGTAC-TACGT\n>Pan\nACGTACGTACGA\n", "a"))
+    alignment = read_alignment(saved(ALIGNED[kind]))
+    for (block,) in (alignment, alignment):
+        assert (block[0], block[1].tolist()) == (expected[0], expected[1].tolist())
+
+
+def test_strict_phylip_and_a_wrong_length(saved):
+    text = "2 4\nHomo sapieACGT\nPan       ACGA\n"
+    assert next(iter(read_alignment(saved(text))))[0] == ("Homo_sapie", "Pan")
+    with pytest.raises(InputError, match="no layout of PHYLIP gives 2 sequences of 3"):
+        list(read_alignment(saved(text.replace("4", "3"))))
+
+
+@pytest.mark.parametrize(
+    ("name", "species", "chromosome"),
+    [
+        ("Q.alba.chr1", "Q.alba", "chr1"),
+        ("GCF_000001405.40.chr1", "GCF_000001405.40", "chr1"),
+        ("NC_000913.3", "NC_000913.3", "NC_000913.3"),
+        ("hg38.NC_000001.11", "hg38", "NC_000001.11"),
+        ("HG002.1.chr1", "HG002.1", "chr1"),
+        ("homo_sapiens.1", "homo_sapiens", "1"),
+    ],
+)
+def test_maf_names_with_dots(saved, name, species, chromosome):
+    (block,) = read_alignment(saved(f"a\ns {name} 0 2 + 9 AC\ns b.c 0 2 + 9 AG\n"))
+    assert (block[0], block[2]) == ((species, "b"), chromosome)

@@ -131,3 +131,50 @@ def test_genepred(saved):
         + "5\tn\tc\t+\t0\t9\t9\t9\t1\t0,\t9,\n"
     )
     assert read_genes(saved(text)) == [Gene("c", "-", ((10, 20), (40, 70)), "t", "G")]
+
+
+DIALECTS = {
+    "TAIR": """
+        gene 1 90 ID=A
+        mRNA 1 90 ID=A.1;Parent=A
+        protein 1 90 ID=A.1-Protein;Derives_from=A.1
+        CDS 1 30 Parent=A.1,A.1-Protein;
+        CDS 61 90 Parent=A.1,A.1-Protein;
+        gene 101 190 ID=B
+        mRNA 101 190 ID=B.1;Parent=B
+        CDS 101 190 Parent=B.1,B.1-Protein;""",
+    "JGI": """
+        CDS 1 30 name "A"; proteinId 1; exonNumber 1
+        CDS 61 90 name "A"; proteinId 1; exonNumber 2
+        stop_codon 88 90 name "A"
+        CDS 101 190 name "B"; proteinId 2; exonNumber 1""",
+    "WormBase": """
+        CDS 1 90 CDS "A"
+        coding_exon 1 30 CDS "A"
+        coding_exon 61 90 CDS "A"
+        CDS 101 190 CDS "B"
+        coding_exon 101 190 CDS "B\"""",
+    "SGD": """
+        gene 1 90 ID=A
+        CDS 1 30 Parent=A_mRNA;Name=A_CDS
+        CDS 61 90 Parent=A_mRNA;Name=A_CDS
+        mRNA 1 90 ID=A_mRNA;Parent=A
+        gene 101 190 ID=B
+        CDS 101 190 Parent=B;Name=B_CDS""",
+    "NCBI's virus": """
+        gene 1 190 ID=gene-1
+        CDS 1 30 ID=cds-A;Parent=gene-1;protein_id=A
+        CDS 61 90 ID=cds-A;Parent=gene-1;protein_id=A
+        CDS 101 190 ID=cds-B;Parent=gene-1;protein_id=B""",
+    "one transcript_id": """
+        CDS 1 30 gene_id "A"; transcript_id "unknown_transcript_1";
+        CDS 61 90 gene_id "A"; transcript_id "unknown_transcript_1";
+        CDS 101 190 gene_id "B"; transcript_id "unknown_transcript_1";""",
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_each_database_gives_its_genes(saved, dialect):
+    rows = (line.split(maxsplit=3) for line in DIALECTS[dialect].strip().splitlines())
+    text = "".join("1\tx\t{}\t{}\t{}\t.\t+\t0\t{}\n".format(*row) for row in rows)
+    assert [gene.exons for gene in read_genes(saved(text))] == [((0, 30), (60, 90)), ((100, 190),)]

@@ -266,3 +266,29 @@ def test_a_lone_share_gets_its_complement(saved):
     assert (shares.samples, shares.values.tolist()) == (["a", "b"], [[0.25, 0.75], [1, 0]])
     with pytest.raises(InputError, match="line 2: shares must be from 0 to 1"):
         shares_in(read_table(saved("id q1 q2\na 25 75\n"), ANCESTRY), ["q"])
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_failed_records_are_left_out_and_calls_with_no_ps_are_one_set(saved, tmp_path, binary):
+    more = '##FILTER=<ID=q10,Description="">\n##FORMAT=<ID=PS,Number=1,Type=Integer,Description="">'
+    header = HEADER.replace("#CHROM", f"{more}\n#CHROM")
+    failed = record("0/1\t0/1", position=6).replace(".\t.\tGT", "q10\t.\tGT")
+    for last, phased in (("1|0:.", True), ("1|0:7", False)):
+        lines = record("0|1\t1|1") + failed + record(f"{last}\t0|0:3", position=7, keys="GT:PS")
+        path = saved(header + lines)
+        genotypes = read_genotypes(as_bcf(path, tmp_path / "x.bcf") if binary else path)
+        assert (genotypes.markers.positions.tolist(), genotypes.phased) == ([4, 6], phased)
+        assert "1 markers of" in genotypes.notes[0]
+
+
+def test_genepop_with_a_haploid_locus(saved):
+    text = "Cats\nA, B\nmt\nPop\nx, 0102 120124 01\ny, 0000 124124 02\nPOP\nz , 0202\n120120 01\n"
+    genotypes = read_genotypes(saved(text))
+    assert (list(genotypes.samples), list(genotypes.populations)) == (list("xyz"), list("112"))
+    assert genotypes.calls().tolist() == [
+        [[0, 1], [-1, -1], [1, 1]],
+        [[0, 1], [1, 1], [0, 0]],
+        [[0, -1], [1, -1], [0, -1]],
+    ]
+    with pytest.raises(InputError, match="line 6: expected 3 genotypes"):
+        read_genotypes(saved(text.replace(" 02\n", "\n")))

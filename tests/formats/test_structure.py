@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from strandwise import InputError
+from strandwise.formats.structure.parameters import read_parameters
 from strandwise.formats.variants.genotypes import read_genotypes
 
 PEOPLE, LOCI = 24, 9
@@ -200,3 +201,45 @@ def test_damage_is_refused_or_read_and_never_crashes(saved, seed):
         assert "input [1].txt" in str(error)
     else:
         assert genotypes.calls().shape[:2] == (len(genotypes.markers), len(genotypes.samples))
+
+
+def snps():
+    values = np.random.default_rng(0).integers(1, 3, (PEOPLE, 2, LOCI))
+    values[3, :, 4] = 0
+    return values
+
+
+def test_plinks_export(saved):
+    head = [NAMES, [-1, *range(5000, 5000 + LOCI - 1)]]
+    genotypes = read_genotypes(saved(text_of(snps(), one_row=True, leading=2, head=head)))
+    np.testing.assert_array_equal(values_of(genotypes, 0), snps())
+    assert genotypes.markers.centimorgans is None and genotypes.markers.positions[1] == 5000
+
+
+@pytest.mark.parametrize("columns", ["{family} {name} 0 0 1 -9", "{name} {family} x x x x"])
+def test_fast_structures_six_columns(saved, columns):
+    values = np.where(snps() == 0, -9, snps())
+    lines = [
+        " ".join([columns.format(name=f"cat{n}", family=f"f{n // 8}"), *map(str, row)])
+        for n, copies in enumerate(values)
+        for row in copies
+    ]
+    genotypes = read_genotypes(saved("\n".join(lines)))
+    np.testing.assert_array_equal(values_of(genotypes), values)
+    assert (genotypes.samples[-1], genotypes.populations[-1]) == ("cat23", "f2")
+
+
+@pytest.mark.parametrize("slip", ["NA", ""])
+def test_a_population_missing_from_one_row_is_no_locus(saved, slip):
+    text = text_of(alleles(), leading=2, separator="\t")
+    genotypes = read_genotypes(saved(text.replace("cat9\t2", f"cat9\t{slip}", 1)))
+    np.testing.assert_array_equal(values_of(genotypes), alleles())
+    assert genotypes.populations[9] == "2"
+
+
+def test_a_path_runs_to_the_comment_and_an_empty_missing_is_unset(saved):
+    text = (
+        "#define OUTFILE My Results/k2  // (str) name\n#define MISSING // (int)\n#define K 2 or 3"
+    )
+    found = {key: own.text for key, own in read_parameters(saved(text)).items()}
+    assert found == {"OUTFILE": "My Results/k2", "K": "2"}

@@ -213,3 +213,14 @@ def test_constant_data_give_finite_parameters():
     fit = model.fit([np.repeat([0.0, 5.0], 50)])
     assert fit.converged
     assert np.isfinite(fit.log_likelihoods).all()
+
+
+def test_a_column_is_one_sequence_and_other_shapes_are_refused():
+    x = np.random.default_rng(0).normal(np.repeat([58, 72, 58, 72], 200), 3)
+    guess = sw.HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], sw.Gaussian([60, 70], [5, 5]))
+    fits = [guess.fit(own).model for own in ([x], x[:, None], iter([x]), x[None])]
+    assert len({own.transitions.matrix.tobytes() for own in fits}) == 1
+    assert fits[0].transitions.matrix[0, 0] == pytest.approx(0.995, abs=0.001)
+    for wrong in (x, x[:, None].tolist(), {"chr1": x}):
+        with pytest.raises(sw.InputError):
+            guess.fit(wrong)

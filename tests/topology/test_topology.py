@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from strandwise import InputError, topology
+from strandwise.formats.proteins import read_proteins
 from strandwise.topology import Protein
 from strandwise.topology.architecture import AMINO_ACIDS, LABELS, blueprint
 from strandwise.topology.evaluation import is_right, wilson_interval
@@ -117,3 +118,11 @@ def test_training_learns_a_family_and_keeps_its_ties():
     assert np.mean([is_right(own.labels, true.labels) for own, true in found]) >= 0.9
     with pytest.raises(InputError, match="needs 10 proteins with a helix, and 3 can be used"):
         topology.train(proteins())
+
+
+def test_a_dot_is_a_stop_and_a_used_up_reader_is_refused(tmp_path):
+    (path := tmp_path / "proteins.fa").write_text(">a\nMKRSE.DNQKL.\n>b\nMKRSE*DNQKL*\n")
+    one, other = records = read_proteins(path)
+    assert one[1:] == other[1:]
+    with pytest.raises(InputError, match="can be used once"):
+        list(topology.predict(records))

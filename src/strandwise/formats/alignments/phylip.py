@@ -8,7 +8,7 @@ from strandwise.messages import warn
 
 from ..files.reading import Source
 
-COUNTS = re.compile(r"(?im)^[ \t]*([0-9]{1,9})[ \t]+([0-9]{1,12})([ \tGSIC]*)\r?$")
+COUNTS = re.compile(r"(?im)^[ \t]*([0-9]{1,9})[ \t]+([0-9]{1,12})([ \tGSIC]*)$")
 _NOT_SITES = str.maketrans("", "", "0123456789 \t")
 _SITES = re.compile(r"(?i)[-.?*ACGTUNRYSWKMBDHVX]*").fullmatch
 # A name ends at two spaces (PAML), at one (relaxed PHYLIP), or after ten characters (strict).

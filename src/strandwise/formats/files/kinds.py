@@ -45,5 +45,4 @@ def binary_kind(head: bytes) -> str | None:
 def text_kind(head: str) -> str:
     if "\0" in head:
         return BINARY
-    head = re.sub("\r\n?", "\n", head)
     return next((kind for kind, own in _PATTERNS.items() if re.search(f"(?im){own}", head)), TEXT)

@@ -40,7 +40,7 @@ class Source:
 
     @functools.cached_property
     def first_text(self) -> str:
-        return self.head[: 2**16].decode(self._encoding, "replace")
+        return io.TextIOWrapper(io.BytesIO(self.head[: 2**16]), self._encoding, "replace").read()
 
     @functools.cached_property
     def kind(self) -> str:

@@ -166,7 +166,9 @@ def read_structure(source: Source, layout: Layout | None = None) -> StructureFil
     with source.named_in_errors():
         calls, markers = numbered_alleles((values[cells[..., n]] for n in range(loci)), names)
     markers = _placed(words, markers, sections.distances, in_bases)
-    described = iter(table[::rows, :leading].T)
+    each = table[:, :leading].reshape(people, rows, leading)
+    first_given = words.blank[each].argmin(axis=1, keepdims=True)
+    described = iter(np.take_along_axis(each, first_given, axis=1)[:, 0].T)
     has_populations = layout.popdata or (layout.leading is None and leading > layout.label)
     samples = _samples(words, sections, next(described), rows) if layout.label else None
     populations = words.of(next(described)) if has_populations else None

@@ -248,8 +248,9 @@ def leading_columns(words: Words, table: Integers, rows: int, columns: int, labe
             leading += columns
         return leading
     people = table.reshape(-1, rows, table.shape[1])
-    # The same in all of an individual's rows, or given in the first alone.
-    steady = ((people == people[:, :1]) | words.blank[people]).all(axis=(0, 1))
+    # The same in all of an individual's rows that give it.
+    given = np.where(words.blank[people], 0, people).max(axis=1, keepdims=True)
+    steady = ((people == given) | words.blank[people]).all(axis=(0, 1))
     varies = (table != table[0]).any(axis=0)
     end = leading + int(np.append(steady[leading:], False).argmin())
     # A locus can be steady too, if nobody is heterozygous there.

@@ -9,7 +9,7 @@ import polars as pl
 
 from strandwise.arrays import Integers
 
-from .table import Cells, Column, Name, Table
+from .table import Cells, Column, Name, Table, is_number
 
 BUILD = r"((b|hg|grch|build|mm)\d\d?|3[678])?"
 CHROMOSOME = Name(
@@ -26,8 +26,10 @@ _SIGNS |= dict.fromkeys(("-", "minus", "reverse", "-1", "\N{MINUS SIGN}"), -1)
 
 class _Strand(Column):
     def holds(self, filled: Cells) -> bool:
-        # Unless it is named, a column of 1 alone, or of -1, may be anything.
-        return super().holds(filled) and {*filled[:200]} not in ({"1"}, {"-1"})
+        # Unless it is named, a column of numbers may be anything but 1 and -1 together.
+        numbers = {cell.removeprefix("+") for cell in filled[:200] if is_number(cell)}
+        mostly = 2 * sum(map(is_number, filled[:200])) > len(filled[:200])
+        return super().holds(filled) and (not mostly or numbers == {"1", "-1"})
 
     def read(self, table: Table, role: str) -> Integers:
         cells = table.cells[role]

@@ -1,6 +1,7 @@
 """What an experiment's file holds: reads (BAM, CRAM, SAM, BED), peaks, or a signal."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from .wig import wig_parts
 READS, PEAKS, SIGNAL, BIGWIG = "reads", "peaks", "a signal", "a bigWig signal"
 _ALIGNED = ("BAM", "CRAM", "SAM")
 _PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
+_PAIRED = re.compile(r"(?m)^(\S+)(?:[ \t]+\d+){2}[ \t]+\1(?:[ \t]+\d+){2}\s")
 _AT_ONCE = 2**18
 # SAM specification, 1.4: unmapped, secondary, failing checks, duplicate and supplementary.
 _UNWANTED = 0x4 | 0x100 | 0x200 | 0x400 | 0x800
@@ -34,14 +36,10 @@ def kind_of(path: Path, *, peaks: bool = False) -> str:
             source.kind
         ):
             return kind
-        reader = stranded_reader(source)
-        table, width, column = (
-            next(reader.parts(lambda own: own)),
-            reader.head.width,
-            reader.resolver.column,
-        )
-    if width >= 6 and 2 * (column(3) == column(0)).sum() > len(column(0)):
-        raise source.error("it is BEDPE; keep columns 1, 2 and 6, which span each fragment")
+        if 2 * len(_PAIRED.findall(source.first_text)) > source.first_text.count("\n"):
+            raise source.error("it is BEDPE; keep columns 1, 2 and 6, which span each fragment")
+        table = next((reader := stranded_reader(source)).parts(lambda own: own))
+    width, column = reader.head.width, reader.resolver.column
     (starts, ends), signs = spans_of(table), STRAND.signs(table)
     parts = [own for _, own in by_sequence(table, starts, ends)]
     covered = sum(int(np.sum(own.ends - own.starts)) for own in map(Intervals.merged, parts))

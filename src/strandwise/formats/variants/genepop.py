@@ -20,20 +20,23 @@ def _alleles(code: str) -> tuple[int, int]:
 
 def read_genepop(source: Source) -> Genotypes:
     """Populations are numbered. Where individuals' names repeat, each gets its number after it."""
-    loci: list[str] = []
+    head: list[list[str]] = []
     rows: list[tuple[int, str, str, list[str]]] = []  # line, name, population and genotypes
     population = 0
     for number, line in source.lines():
         if number > 1 and re.fullmatch(r"(?i)pop(\s[^,]*)?", line):
             population += 1
-        elif not population:  # the first line is a title
-            loci += filter(None, map(str.strip, re.split("[,\t]", line if number > 1 else "")))
+        elif not population:
+            head += [list(filter(None, map(str.strip, re.split("[,\t]", line))))] * (number > 1)
         elif "," in line or not rows:
             name, _, codes = line.rpartition(",")
             rows.append((number, name.strip(), str(population), codes.split()))
         else:
             rows[-1][3].extend(line.split())
-    if len(loci) == 1 < len(rows[0][3]):
+    loci, width = list[str](), max(len(row[3]) for row in rows)
+    while head and len(loci) < width:  # what is left is the title
+        loci[:0] = head.pop()
+    if len(loci) == 1 < width:
         loci = loci[0].split()
     for number, _, _, calls in rows:
         if len(calls) != len(loci) or not all(
