@@ -252,3 +252,18 @@ def test_strict_phylip_and_a_wrong_length(saved):
 def test_maf_names_with_dots(saved, name, species, chromosome):
     (block,) = read_alignment(saved(f"a\ns {name} 0 2 + 9 AC\ns b.c 0 2 + 9 AG\n"))
     assert (block[0], block[2]) == ((species, "b"), chromosome)
+
+
+def test_a_mask_that_classes_all_sites(saved):
+    path = saved(vcf(*((1, at, "A C", "0/1") for at in (1, 3, 5, 7, 9))))
+    rows = "1 0 3 {0}\n1 3 5 {1}\n1 5 8 {0}\n1 8 9 {1}\n"
+    mask = [saved(rows.format("CALLABLE", "LOW_COVERAGE"), "mask")]
+    for option in ("masks", "exclude"):
+        assert sites_of(read_diploid(path, **{option: mask}, sample="x")) == "|KTKNNTKT"
+    with pytest.raises(InputError, match="both with coverage and without"):
+        read_diploid(path, masks=[saved(rows.format(12, 0), "mask")], sample="x")
+
+
+def test_one_genome_in_two_files_is_refused(saved):
+    with pytest.raises(InputError, match="given twice"):
+        read_diploid([saved(">1\n" + "TTK" * 20, name) for name in "ab"])

@@ -3,7 +3,7 @@ import io
 import pytest
 
 from strandwise import InputError
-from strandwise.data.genes import Gene
+from strandwise.data.genes import Gene, by_locus
 from strandwise.data.sequences import SequenceRecord
 from strandwise.formats.annotation import read_genes, read_hints
 from strandwise.formats.annotation.writing import Extent, write_gff3, write_gtf
@@ -178,3 +178,10 @@ def test_each_database_gives_its_genes(saved, dialect):
     rows = (line.split(maxsplit=3) for line in DIALECTS[dialect].strip().splitlines())
     text = "".join("1\tx\t{}\t{}\t{}\t.\t+\t0\t{}\n".format(*row) for row in rows)
     assert [gene.exons for gene in read_genes(saved(text))] == [((0, 30), (60, 90)), ((100, 190),)]
+
+
+def test_isoforms_that_do_not_overlap_are_one_gene_if_a_record_says_so(saved):
+    row = '1\tx\t{}\t{}\t{}\t.\t+\t0\tgene_id "A"; transcript_id "{}";\n'.format
+    isoforms = row("CDS", 1, 30, "a") + row("CDS", 61, 90, "b")
+    assert len(by_locus(read_genes(saved(isoforms)))) == 2
+    assert len(by_locus(read_genes(saved(row("gene", 1, 90, "") + isoforms)))) == 1

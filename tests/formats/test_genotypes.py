@@ -271,10 +271,11 @@ def test_a_lone_share_gets_its_complement(saved):
 @pytest.mark.parametrize("binary", [False, True])
 def test_failed_records_are_left_out_and_calls_with_no_ps_are_one_set(saved, tmp_path, binary):
     more = '##FILTER=<ID=q10,Description="">\n##FORMAT=<ID=PS,Number=1,Type=Integer,Description="">'
-    header = HEADER.replace("#CHROM", f"{more}\n#CHROM")
+    header = HEADER.replace("#CHROM", f'{more}\n##FILTER=<ID=GENOTYPED,Description="">\n#CHROM')
     failed = record("0/1\t0/1", position=6).replace(".\t.\tGT", "q10\t.\tGT")
     for last, phased in (("1|0:.", True), ("1|0:7", False)):
-        lines = record("0|1\t1|1") + failed + record(f"{last}\t0|0:3", position=7, keys="GT:PS")
+        lines = record("0|1\t1|1").replace(".\t.\tGT", "PASS;GENOTYPED\t.\tGT") + failed
+        lines += record(f"{last}\t0|0:3", position=7, keys="GT:PS")
         path = saved(header + lines)
         genotypes = read_genotypes(as_bcf(path, tmp_path / "x.bcf") if binary else path)
         assert (genotypes.markers.positions.tolist(), genotypes.phased) == ([4, 6], phased)

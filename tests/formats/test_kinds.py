@@ -11,6 +11,7 @@ import strandwise as sw
 from strandwise import chromatin
 from strandwise.formats.genome import read_genome
 from strandwise.formats.tracks.bigwig import write_bigwig
+from strandwise.formats.tracks.reads import READS, Placed
 
 BINS, HIGH = 500, [50, 51, 52, 300]
 COUNTS = np.where(np.isin(np.arange(BINS), HIGH), 25, 1)
@@ -93,3 +94,31 @@ def test_wig_keeps_its_coordinates(cli, monkeypatch):
 def test_another_kind_is_named(saved, content, kind):
     with pytest.raises(sw.InputError, match=f"it is {kind}"):
         list(read_genome(saved(content)))
+
+
+@pytest.mark.parametrize("scale", [0.0371, 12.345])
+def test_scaled_counts_are_counts_and_other_signals_are_refused(cli, scale):
+    def track(values):
+        return "".join(f"1 {200 * n} {200 * n + 200} {own:.5g}\n" for n, own in enumerate(values))
+
+    assert marked(cli, "data", track(COUNTS * scale)) == [HIGH]
+    folds = np.random.default_rng(0).gamma(2, scale, BINS)
+    marked(cli, "data", track(folds), error="no count of reads")
+
+
+@pytest.mark.parametrize("flags", [(99, 147), (83, 163), (99,), (83,), (147,), (99, 163)])
+def test_a_fragment_counts_once_whichever_mates_are_kept(tmp_path, flags):
+    lines = [
+        f"r {flag} 1 {ends[0]} 60 4M = {ends[1]} {length} * *"
+        for flag in flags
+        for ends, length in [((197, 101), -100) if flag & 16 else ((101, 197), 100)]
+    ]
+    (path := tmp_path / "x").write_text("\n".join(["@SQ SN:1 LN:999", *lines]).replace(" ", "\t"))
+    ((_, (starts, ends, _)),) = Placed(path, READS)
+    assert [*zip(starts, ends, strict=True)] == [(100, 200)] * (1 + (flags == (99, 163)))
+
+
+def test_seacrs_sixth_column_is_no_strand(cli):
+    assert marked(cli, "data", "chr1 10000 10600 50 3 chr1:1-9\nchr1 60000 60200 9 2 chr1:2-8") == [
+        HIGH
+    ]

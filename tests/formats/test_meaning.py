@@ -191,3 +191,69 @@ def test_the_names_of_chromosomes():
     names = ["SUPER_1", "SUPER_Z", "LGX", "chrMT", "chrX_random", "NC_000024.10", "Xenopus_1"]
     assert list(non_autosomes(names).values()) == ["z", "x", "m", "x", "y"]
     assert not non_autosomes(["chrIX", "chrX", "chrXI"])
+
+
+def test_two_traits_or_two_builds_must_be_chosen_between(saved):
+    rows = [f"{trait} 1 {at} {p}" for at, p in enumerate(P, 1) for trait in ("height", "weight")]
+    path = saved(tabbed(";".join(["Trait Chr Pos p", *rows])))
+    with pytest.raises(InputError, match="200 of its 400 rows repeat"):
+        read_sumstats(path)
+    assert len(read_sumstats(path, columns={"test": "Trait"}, test="weight")) == 200
+    path = saved(tabbed("SNP_hg18 SNP_hg19 P; chr1:50 chr1:70 0.5; chr1:60 chr1:80 0.25"))
+    with pytest.raises(InputError, match="SNP_hg18, SNP_hg19 differ"):
+        read_sumstats(path)
+    assert read_sumstats(path, columns={"id": "SNP_hg19"}).places.tolist() == [69, 79]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("59.5 -999 92 64", [59.5, np.nan, 92, 64]),
+        ("Case control NA CASE", [1, 0, np.nan, 1]),
+        ("TRUE FALSE <NA> FALSE", [1, 0, np.nan, 0]),
+        ("50 99 120 99", [50, 99, 120, 99]),
+        ("20 999 31 999", "NA if missing, or 999.0"),
+        ("-800 -999 31 7", "NA if missing, or -999.0"),
+        ("0 1 -1 1", "0, 1, 2 or NA"),
+        ("case control cas case", "case, control or NA"),
+    ],
+)
+def test_codes_in_a_phenotype(saved, cells, expected):
+    path = saved(tabbed(";".join(map("{} {}".format, ["IID", *PEOPLE], ["y", *cells.split()]))))
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            read_phenotype(path, PEOPLE)
+    else:
+        np.testing.assert_array_equal(read_phenotype(path, PEOPLE).values.ravel(), expected)
+
+
+SPANS = [(1 + n % 2, 100 * n, 100 * n + 50) for n in range(1, 31)]
+
+
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [
+        ("", "{n}\t{0}\t{1}\t{2}\t+\tname"),
+        ("", "585\tNM_{n}\tchr{0}\t+\t{1}\t{2}\t{1}\t{2}\t1"),
+        ("", "585\t463\t13\t6\t17\tchr{0}\t{1}\t{2}\t-2492\t+\tAlu"),
+        (",0,1,2\n", "{n},{0},{1},{2}"),
+        ('"V1" "V2" "V3"\n', '"{n}" {0} {1} {2}'),
+        ("Chromosome/scaffold name,Gene start (bp),Gene end (bp)\n", "{0},{first},{2}"),
+        ("# Note: chromosome I, complete sequence\n", "{0}\t{1}\t{2}"),
+    ],
+)
+def test_intervals_as_other_programs_write_them(saved, head, row):
+    lines = [row.format(*span, n=n, first=span[1] + 1) for n, span in enumerate(SPANS)]
+    found = bed.read_bed(saved(head + "\n".join(lines))).on("2")
+    assert [*zip(*found[:2], strict=True)] == [span[1:] for span in SPANS[::2]]
+
+
+def test_a_first_row_typed_with_spaces_is_no_title(saved):
+    text = "1 10 20\n" + "".join("{}\t{}\t{}\n".format(*span) for span in SPANS)
+    assert bed.read_bed(saved(text)).on("1").starts[0] == 10
+    assert read_populations(saved("a EUR\nb\tEUR\nc\tAFR\nd\tAFR\n"), PEOPLE) == PANEL
+
+
+def test_a_chromosome_with_no_genetic_length_is_not_mapped(saved, caplog):
+    found = read_genetic_map(saved(tabbed("1 a 0 1; 1 b 9 9000000; 2 c 0 1; 2 d 0 9000000")))
+    assert list(found.chromosomes) == ["1"] and "never rise in cM: 2" in caplog.text

@@ -159,3 +159,10 @@ def test_damage_gives_a_result_or_a_message(saved):
                 reader(saved("".join(text)))
                 readable += 1
     assert readable > 10
+
+
+@pytest.mark.parametrize("head", [",0\n", ",depth\n"])
+def test_an_index_and_a_count_are_no_decimal_comma(saved, head):
+    path = saved(head + "".join(f"{n},{7 * n}\n" for n in range(6)))
+    (series,) = read_observations(path, sw.HMM([1], [[1]], sw.Poisson([1])))
+    assert np.ravel(series.values).tolist() == [0, 7, 14, 21, 28, 35]

@@ -19,6 +19,8 @@ from strandwise.formats.tracks import reads
 from strandwise.formats.tracks.binarized import MISSING
 from strandwise.messages import note, warn
 
+from .signal import as_counts
+
 MAX_BINS = 2**31
 _FLANK = 5  # bins on each side over which a control is summed
 Counts = dict[str, Integers]  # by chromosome, for those that have any
@@ -102,14 +104,16 @@ class Binarizer:
     def _bins_of(self, name: str) -> int:
         return self._bins.get(self._spellings.find(name) or "", 0)
 
-    def _file_counts(self, path: Path) -> Iterator[tuple[str, Any]]:
-        """For each chromosome, as the file spells it."""
+    def _file_counts(self, path: Path, levels: list[Floats]) -> Iterator[tuple[str, Any]]:
+        """For each chromosome, as the file spells it. `levels` gains a signal's lowest values."""
         kind, counts = self._kind_of(path), dict[str, Any]()
         if kind == reads.BIGWIG:
-            for name, length, means in reads.bigwig_means(path, self._bins_of, self.bin_size):
+            for name, length, means in reads.bigwig_means(
+                path, self._bins_of, self.bin_size, levels
+            ):
                 if length != (size := self.sizes.get(self._spellings.find(name) or "", length)):
                     warn(f"{name} has {length:,} bases in {path}, and {size:,} in the sizes.")
-                yield name, means
+                yield name, means.astype(np.float32)
             return
         for name, found in (parts := reads.Placed(path, kind, self.threads)):
             if name not in counts:
@@ -119,13 +123,14 @@ class Binarizer:
                 )
             if kind == reads.SIGNAL:
                 self._add_signal(counts[name], found)
+                levels.append(np.unique(np.asarray(found.names))[:100])
             elif self._spellings.find(name):
                 self._add_intervals(counts[name], found, kind == reads.PEAKS)
             else:
                 self.left_out["read(s) or peak(s) on chromosomes with no size"] += len(found.starts)
         self.left_out["unmapped, secondary, failed or duplicate read(s)"] += parts.flagged
         for name, own in counts.items():
-            yield name, own.cumsum()[:-2].round(6) if kind == reads.SIGNAL else own
+            yield name, own.cumsum()[:-2].round(9) if kind == reads.SIGNAL else own
 
     def _counts(self, paths: Iterable[Path]) -> Counts:
         counts: Counts = {}
@@ -133,14 +138,11 @@ class Binarizer:
             if (kind := self._kind_of(path)) != reads.READS:
                 note(f"{path} was read as {kind}.")
             names: dict[str, str | None] = {}
-            for name, own in self._file_counts(path):
+            levels: list[Floats] = []
+            found = list(self._file_counts(path, levels))
+            for name, own in as_counts(path, found, levels) if levels else found:
                 if known := names.setdefault(name, self._spellings.find(name)):
-                    if own.min(initial=0) < 0:
-                        raise InputError(f"{path} is negative on {name}, so it is not read counts")
-                    whole = (
-                        own if own.dtype == np.int32 else np.rint(own.clip(0, 1e8)).astype(np.int32)
-                    )
-                    counts[known] = counts[known] + whole if known in counts else whole
+                    counts[known] = counts[known] + own if known in counts else own
             if not any(names.values()):
                 raise InputError(f"{path}: {no_shared_names('sizes', self.sizes, names)}")
             self._elsewhere |= {name: None for name, known in names.items() if known is None}

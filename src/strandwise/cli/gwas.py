@@ -24,6 +24,7 @@ _COLUMNS = {
     "beta": "effects",
     "or": "odds ratios",
     "se": "standard errors",
+    "test": "tests or traits, of which --test chooses one",
 }
 _FOR_GENOTYPES = ("phenotype_column", "covariates", "covariate_columns", "sample_column")
 _FOR_TABLES = (*(f"{role}_column" for role in _COLUMNS), "test", "study")

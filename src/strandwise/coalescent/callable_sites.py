@@ -4,18 +4,46 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
 from strandwise.data.chromosomes import Respeller
 from strandwise.data.intervals import Annotation, Intervals
 from strandwise.data.runs import DIFFERENT, Runs
 from strandwise.data.sequences import listed, no_shared_names
-from strandwise.formats.files.reading import Source
+from strandwise.errors import InputError
+from strandwise.formats.bed import read_bed
+from strandwise.formats.files.reading import PathLike, Source
+from strandwise.formats.tables.reader import Columns
 from strandwise.formats.variants.diploid_vcf import Calls, calls_of
 from strandwise.formats.variants.vcf_table import sample_reader
 from strandwise.messages import warn
 
 _MAX_OUTSIDE_MASK = 0.6  # of the heterozygous calls
 _LONGEST_OVERHANG = 1_000_000
+_NO_COVERAGE = r"^(0(\.0*)?|0:\d+|NO_COVERAGE)$"
+
+
+def read_mask(path: PathLike, columns: Columns, *, keeping: bool) -> Annotation:
+    """Of a file that classes all sites, as CallableLoci's and mosdepth's do, the rows meant."""
+    mask = read_bed(path, columns=columns)
+    starts, ends, names = Intervals.joined(list(mask.by_name.values()))
+    if names is None:
+        return mask
+    if "CALLABLE" in names:
+        chosen = {name: (own.names == "CALLABLE") == keeping for name, own in mask.by_name.items()}
+        return Annotation(
+            {
+                name: Intervals(own.starts[chosen[name]], own.ends[chosen[name]])
+                for name, own in mask.by_name.items()
+            }
+        )
+    unread = pl.Series(names, dtype=pl.String).str.contains(_NO_COVERAGE).to_numpy()
+    if unread.sum() > 1 and ((starts[1:] == ends[:-1]) & (unread[1:] != unread[:-1])).any():
+        raise InputError(
+            f"{path} has rows both with coverage and without, so it is no mask; keep only those "
+            f"{'with enough' if keeping else 'to leave out'}"
+        )
+    return mask
 
 
 def _extent(parts: Sequence[Calls]) -> Intervals:

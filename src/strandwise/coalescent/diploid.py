@@ -1,5 +1,6 @@
 """One diploid genome's heterozygous sites, from VCF, psmc's FASTA or multihetsep."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from strandwise.data.chromosomes import name_key, non_autosomes, plink_codes
 from strandwise.data.runs import COMMON, DIFFERENT, MISSING, Diploid, Runs
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
-from strandwise.formats.bed import read_bed
 from strandwise.formats.files.reading import PathLike, Source, open_source, path_list
 from strandwise.formats.sequences.fasta import read_fasta
 from strandwise.formats.tables.reader import Columns
@@ -17,9 +17,10 @@ from strandwise.formats.variants.multihetsep import read_multihetsep
 from strandwise.formats.variants.vcf import KINDS
 from strandwise.messages import warn
 
-from .callable_sites import called_runs
+from .callable_sites import called_runs, read_mask
 
 PSMC_BIN = 100
+_ALIKE_BY_CHANCE = 20  # runs
 _PSMC_LETTERS = b"TKNtkn"
 _PSMC_SYMBOLS = bytes.maketrans(_PSMC_LETTERS, bytes([COMMON, DIFFERENT, MISSING] * 2))
 
@@ -75,9 +76,8 @@ def read_diploid(
         len(set(haplotypes)) != 2 or len(haplotypes) != 2 or min(haplotypes) < 0
     ):
         raise InputError("give two different haplotypes, counted from 0, as in --haplotypes 2,3")
-    regions, barred = (
-        [read_bed(bed, columns=mask_columns) for bed in own] for own in (masks, exclude)
-    )
+    regions = [read_mask(path, mask_columns, keeping=True) for path in masks]
+    barred = [read_mask(path, mask_columns, keeping=False) for path in exclude]
     kinds = set()
     chromosomes: list[tuple[str, Runs]] = []
     notes: list[str] = []
@@ -110,6 +110,13 @@ def read_diploid(
         notes.append("Haplotypes 0 and 1 are read; --haplotypes chooses others.")
     if not chromosomes:
         raise InputError("the input has no sites")
+    copies = Counter(
+        (name_key(name), hash(runs.lengths.tobytes()))
+        for name, runs in chromosomes
+        if len(runs.lengths) > _ALIKE_BY_CHANCE
+    )
+    for (name, _), _ in (own for own in copies.items() if own[1] > 1):
+        raise InputError(f"chromosome {name} is given twice, with the same sites")
     read = [name for name, _ in chromosomes]
     for mask in barred:
         mask.count_elsewhere(read, "excluded regions")

@@ -15,7 +15,7 @@ from .sequences import listed
 MISSING = -1
 _INVALID = -2
 _CACHED_LETTERS = 2**18
-MISSING_WORDS = ("", ".", "?", "NA", "N/A", "#N/A", "#NA", "NAN", "NULL", "NONE")
+MISSING_WORDS = ("", ".", "?", "NA", "N/A", "#N/A", "#NA", "<NA>", "NAN", "NULL", "NONE")
 AMBIGUOUS_BASES = "NRYSWKMBDHVX"
 _UNKNOWN_LETTERS = {
     frozenset("ACGT"): AMBIGUOUS_BASES,

@@ -25,6 +25,7 @@ class Gene(NamedTuple):
     lacks_stop: bool = False
     posteriors: tuple[float, ...] = ()  # of a prediction's exons
     fault: str = ""  # why an annotated gene cannot be read as a protein, such as "pseudogene"
+    joined: bool = False  # a gene's record holds it with its isoforms, even if they do not overlap
 
     @property
     def start(self) -> int:
@@ -80,7 +81,7 @@ def by_locus(genes: Iterable[Gene]) -> list[list[Gene]]:
     for namesakes in named.values():
         reach = None
         for number, gene in sorted(namesakes, key=lambda own: own[1].start):
-            if reach is None or gene.start >= reach:
+            if reach is None or (gene.start >= reach and not gene.joined):
                 loci.append([])
             loci[-1].append((-gene.length, number, gene))
             reach = max(reach or 0, gene.end)

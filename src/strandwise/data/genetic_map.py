@@ -41,6 +41,11 @@ class GeneticMap:
         return self.chromosomes[max(others)] if others else None
 
 
+def is_unmapped(positions: Integers, centimorgans: Floats) -> bool:
+    """PLINK's files have 0 for unknown. A short scaffold may really have no recombination."""
+    return bool(np.ptp(centimorgans) == 0 and np.ptp(positions) > BASES_A_CENTIMORGAN)
+
+
 def looks_like_morgans(bases: float, centimorgans: float) -> bool:
     """PLINK's files may hold either unit. No long stretch recombines at a thirtieth of our rate."""
     return bases > 5 * BASES_A_CENTIMORGAN and centimorgans < 0.03 * bases / BASES_A_CENTIMORGAN

@@ -1,11 +1,13 @@
 """Reading BED intervals, and transcription starts from BED, GFF3 or GTF."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from strandwise.arrays import Integers
 from strandwise.data.intervals import Annotation, Intervals
@@ -24,34 +26,58 @@ _PLACE = {
     "end": Whole("(chrom|tx|gene|transcript|peak|geno)?(end|stop)(pos|position|bp)?"),
     "width": Whole("width|length", any_one=True),
 }
+# UCSC's tables start with a column of bins, or are genePred or RepeatMasker's.
+_LAYOUTS = [
+    "chrom start end ...",
+    "_ chrom start end ...",
+    "_ chrom strand start end ...|_ _ chrom strand start end ...",
+    "_ _ _ _ _ chrom start end _ strand ...",
+]
+_BIOMART = re.compile(r"(?i) (start \(bp\)|site \(TSS\))$").search  # which counts from 1
+
+
+def _plausibility(table: Table) -> float:
+    """Ends follow starts, and a number that never repeats is less like a chromosome than an ID."""
+    chrom, *span = (
+        table.cells[role].cast(int, strict=False)
+        for role in ("chrom", "start", "end")
+        if role in table
+    )
+    backwards = len(span) == 2 and 2 * (span[1] < span[0]).sum() > len(table) > 1
+    return 0.5 if backwards else 2 - (not chrom.has_nulls() and chrom.n_unique() == len(table) > 20)
+
+
 _NAMED = Schema(
     "BED: a sequence name, a start and an end",
-    {**_PLACE, "name": Column("name|state|label", omissible=True, any_one=True)},
+    {
+        **_PLACE,
+        "name": Column("name|state|label", omissible=True, any_one=True),
+        "strand": replace(STRAND, names="", searched=False),
+    },
     required="chrom start end",
-    # UCSC's tables start with a column of bins.
-    layouts=["chrom start end name ...", "chrom start end ...", "_ chrom start end ..."],
+    layouts=["chrom start end name ...", *_LAYOUTS],
+    score=_plausibility,
     ordered=True,
     ragged=True,
     standard=True,
 )
-STRANDED = replace(
-    _NAMED, columns={**_PLACE, "strand": STRAND}, layouts=_NAMED.layouts[1:], mismatch=""
-)
+STRANDED = replace(_NAMED, columns={**_PLACE, "strand": STRAND}, layouts=_LAYOUTS, mismatch="")
 _STARTS = replace(
     STRANDED,
     columns={**STRANDED.columns, "position": Whole("pos|position|tss|transcriptionstartsite.*")},
     required="chrom start end|chrom position",
     mismatch=None,
-    layouts=[*STRANDED.layouts, "chrom position strand"],  # ChromHMM's anchors
+    layouts=[*_LAYOUTS, "chrom position strand"],  # ChromHMM's anchors
 )
 
 
 def stranded_reader(
     source: Source, schema: Schema = STRANDED, columns: Columns = None
 ) -> TableReader:
-    """With no header, a sixth column is BED's strand even if the first rows do not show it."""
+    """With no header, a sixth column without digits is BED's strand, however it is spelled."""
     reader = TableReader(source, schema, columns)
-    if reader.head.names is None and reader.head.width > 5 and reader.reading["chrom"] == 0:
+    bed6 = reader.head.names is None and reader.head.width > 5 and reader.reading["chrom"] == 0
+    if bed6 and not reader.resolver.column(5).str.contains(r"\d").any():
         reader.reading.setdefault("strand", 5)
     return reader
 
@@ -59,9 +85,8 @@ def stranded_reader(
 def spans_of(table: Table, first: int = 0) -> tuple[Integers, Integers]:
     """0-based, from starts that count from `first`, or that a column of widths shows to."""
     starts, ends = table["start"], table["end"]
-    if "width" in table and (table.cells["width"].cast(int, strict=False) == ends - starts + 1).all(
-        ignore_nulls=False
-    ):
+    widths = table.cells.get("width", pl.Series([""])).cast(int, strict=False)
+    if _BIOMART(table.names["start"]) or (widths.to_numpy() == ends - starts + 1).all():
         first = 1
     table.refuse(starts < first, "start", f"a start from {first}")
     table.refuse(ends < starts - first, "end", "an end that is not before the start")
@@ -106,9 +131,10 @@ def _five_prime_ends(path: PathLike, columns: Columns) -> tuple[Table, Integers,
             kinds = listed(table["type"].unique(maintain_order=True))
             raise source.error(f"it has no gene, transcript or TSS features, only {kinds}")
         table = table.without(~transcribed)
-    starts, ends = (
-        (table["position"],) * 2 if "position" in table else spans_of(table, "type" in table)
-    )
+    if "position" in table:
+        starts = ends = table["position"] - bool(_BIOMART(table.names["position"]))
+    else:
+        starts, ends = spans_of(table, "type" in table)
     ends, signs = np.maximum(ends, starts + 1), STRAND.signs(table)
     return (
         table,

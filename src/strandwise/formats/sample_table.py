@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
+from strandwise.data.alphabet import MISSING_WORDS
 from strandwise.data.sequences import listed
 from strandwise.messages import note, warn
 
@@ -19,7 +20,7 @@ from .tables.reader import Columns, TableReader
 from .tables.schema import FAMILY, SAMPLE, SEX, Schema
 from .tables.table import Cells, Column, Table, first_spellings
 
-_NO_LABEL = {"", "-", ".", "?", "-9", "NA", "N/A", "#N/A", "#NA", "NAN", "NULL"}
+_NO_LABEL = {"-", "-9", *MISSING_WORDS} - {"NONE"}
 _POPULATIONS = {
     "population": Column(
         "(pop|population|ancestry|group|cluster|panel|clst)(id|name|code|label)? > "
@@ -90,9 +91,9 @@ def labels_of(table: Table, role: str, *, partial: bool = False) -> list[str]:
 
 
 def _plausibility(schema: Schema, table: Table) -> float:
-    """Sexes, and labels that never repeat, are populations only if nothing else can be."""
-    labels = table.cells["population"].unique()
-    unlikely = SEX.holds(labels.to_list()) or len(labels) == len(table) > 3
+    """Sexes, PLINK's unknowns and labels that never repeat are populations if nothing else is."""
+    labels = table.cells["population"].unique().to_list()
+    unlikely = SEX.holds(labels) or labels in (["0"], ["-9"]) or len(labels) == len(table) > 3
     return schema.score(table) - unlikely / 2
 
 
@@ -124,6 +125,8 @@ def read_populations(
     with open_source(path) as source:
         source.expect(schema.what)
         if (labels := _by_order(path, text := source.text().read(), samples)) is None:
+            if not set(re.split(r'[\s,;|"]+', text)).isdisjoint(samples):
+                schema = replace(schema, mismatch=None)
             table = TableReader(source, schema, columns, [Chunk(1, text)]).whole()
         elif len(labels) == len(samples):
             note(f"{source.name} was read as a population for each sample in turn.")

@@ -74,7 +74,7 @@ def read_sumstats(
                 "se) flatly disagree. p is used; check that they are of the same test."
             )
         )
-    return Associations.of(
+    found = Associations.of(
         rows.drop_in_place("chrom"),
         rows.drop_in_place("pos").to_numpy(),
         z=z,
@@ -84,3 +84,11 @@ def read_sumstats(
         left_out=counts,
         notes=notes,
     )
+    again = np.flatnonzero(np.diff(found.places) == 0)
+    repeats = found.ids.gather(again).eq_missing(found.ids.gather(again + 1)).sum()
+    if repeats > max(len(found) / 3, 50):
+        raise source.error(
+            f"{repeats:,} of its {len(found):,} rows repeat another's SNP. If it has several "
+            "traits or models, choose one with --test-column and --test"
+        )
+    return found

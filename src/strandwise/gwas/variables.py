@@ -12,11 +12,14 @@ from strandwise.formats.files.reading import PathLike
 from strandwise.formats.sample_table import labels_of
 from strandwise.formats.tables.phenotypes import genotyped_rows, is_fam
 from strandwise.formats.tables.reader import Columns
-from strandwise.formats.tables.table import Table, first_spellings, is_number
+from strandwise.formats.tables.table import Table, first_spellings, is_number, missing
 from strandwise.messages import warn
 
 MAX_COVARIATES = 200  # counting each category but one
-_MISSING = -9
+_MISSING = (-9, -99, -999, -9999)
+_SUSPECT = (99, 999, 9999)
+_STATUS = dict.fromkeys(("case", "affected", "true", "yes"), 1.0)
+_STATUS |= dict.fromkeys(("control", "unaffected", "false", "no"), 0.0)
 
 
 class Variables(NamedTuple):
@@ -25,13 +28,30 @@ class Variables(NamedTuple):
 
 
 def _numbers(table: Table, role: str) -> Floats:
-    """-9 is missing, as in PLINK, unless the values about it show that it may be one of them."""
-    values = table[role]
-    coded = values == _MISSING
-    if (np.abs(values[~coded] - _MISSING) <= 1).any():
-        table.refuse(table.cells[role] == "-9", role, "NA if missing, or -9.0 if a value,")
-        coded[:] = False
+    """PLINK's -9 and TASSEL's -999 are missing, unless the values about them show otherwise."""
+    values, cells = table[role], table.cells[role]
+    coded, stray = np.isin(values, _MISSING), np.isin(values, _SUSPECT)
+    others = values[~coded & ~stray & ~np.isnan(values)]
+    low, high = (others.min(), others.max()) if len(others) else (0, 0)
+    for code in np.unique(values[coded | stray]).astype(int).tolist():
+        own = values == code
+        if code > 0:
+            doubtful = low < high < code - 2 * (high - low) and own.sum() > 1
+        else:
+            doubtful = (np.abs(others - code) <= 1).any() if code == -9 else low < code / 2
+        if doubtful:
+            table.refuse(cells == str(code), role, f"NA if missing, or {code}.0 if a value,")
+            coded &= ~own
     return np.where(coded, np.nan, values)
+
+
+def _trait(table: Table, role: str) -> Floats:
+    words = table.cells[role].str.to_lowercase()
+    if not words.is_in(list(_STATUS)).any():
+        return _numbers(table, role)
+    values = words.replace_strict(_STATUS, default=np.nan).to_numpy()
+    table.refuse(np.isnan(values) & ~missing(words).to_numpy(), role, "case, control or NA")
+    return values
 
 
 def _variables(table: Table, places: Integers, count: int, columns: dict[str, Floats]) -> Variables:
@@ -60,11 +80,13 @@ def read_phenotype(
     if others:
         traits = listed((table.names[own] for own in (role, *others)), 30)
         raise table.source.error(f"it has the columns {traits}; choose one with --phenotype-column")
-    name, values = table.names[role], _numbers(table, role)
+    name, values = table.names[role], _trait(table, role)
     known = values[~np.isnan(values)]
     coded = bool(np.isin(known, (0, 1, 2)).all())
-    if case_control and not coded:
-        table.refuse(~np.isin(values, (0, 1, 2)) & ~np.isnan(values), role, "0, 1 or 2")
+    odd = np.setdiff1d(known, (0, 1, 2)).tolist()
+    if case_control or (case_control is None and odd in ([-1], [9]) and len({*known}) == 3):
+        expected = "0, 1, 2 or NA for a status (or give --quantitative)"
+        table.refuse(np.isin(values, odd), role, expected)
     if coded and 2 in known and case_control is not False:
         status = is_fam(table.source.name) or re.search("(?i)status|case|affect", name)
         if not (case_control or status or np.mean(known == 0) < 0.05):

@@ -66,10 +66,13 @@ def page(
         trim_blocks=True,
     )
     environment.filters["image"] = _image
+    collected = with_collected()
+    noted = dict.fromkeys([*collected.warnings, *notes])
     return environment.get_template("page.html").render(
         title=title,
         answer=answer,
-        notes=[text for said in with_collected(notes=notes) for text in said],
+        notes=noted,
+        routine=[text for text in collected.notes if text not in noted],
         sections=sections,
         method=method,
         citations=citations,

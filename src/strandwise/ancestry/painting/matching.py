@@ -102,9 +102,11 @@ class Matcher:
         ours, matched = sum(shared.values()), int(self._used.sum())
         theirs = sum(len(self._chromosomes[key][0]) for key in set(map(name_key, shared)))
         if matched < LEAST_OVERLAP * min(ours, theirs):
+            ((reason, count),) = self.dropped.most_common(1)
             raise InputError(
                 f"only {matched:,} markers match, of the query's {ours:,} "
                 f"({matched / ours:.1%}) and the "
-                f"reference's {theirs:,} ({matched / theirs:.1%}); are they of the same "
-                "genome build?"
+                f"reference's {theirs:,} ({matched / theirs:.1%}); {count:,} are markers {reason}."
+                + " Are they of the same genome build?"
+                * ("FILTER" not in reason)
             )

@@ -156,7 +156,8 @@ def open_study(
         ]
         if matched.unphased_share:
             notes.append(
-                f"{matched.unphased_share:.2%} of the heterozygous calls are unphased, "
+                f"{matched.unphased_share:.2%} of the heterozygous calls are unphased or outside "
+                "their sample's first phase set, "
                 + (
                     "and count as missing."
                     if phased

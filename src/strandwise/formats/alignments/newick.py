@@ -123,7 +123,7 @@ def _parse_model(text: str) -> TreeModel:
 
 def is_tree_text(source: PathLike) -> bool:
     """Whether it is the tree itself, and not a file's name."""
-    return isinstance(source, str) and source.lstrip().startswith("(")
+    return isinstance(source, str) and re.match(r"\s*(\[&[RU]\]\s*)?\(", source) is not None
 
 
 def read_tree(source: PathLike) -> Tree | TreeModel:

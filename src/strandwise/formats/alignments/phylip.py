@@ -63,7 +63,7 @@ def read_phylip(source: Source) -> _Rows:
     if len(readings) != 1:
         raise source.error(
             f"{'more than one' if readings else 'no'} layout of PHYLIP gives {count:,} sequences "
-            f"of {length:,} bases of DNA, as its first line says; mend it, or save it as FASTA"
+            f"of {length:,} bases, as its first line says; is it DNA, and is that line right?"
         )
     ((rows, rest),) = readings.values()
     if any(

@@ -154,6 +154,7 @@ def read_table_genes(source: Source) -> list[Gene]:
         return [gene for table in itertools.chain(first, tables) for gene in genepred_genes(table)]
     seen: dict[str, None] = {}
     parents: dict[str, _Row] = {}
+    spans: dict[tuple[str, str | None], Span] = {}  # of genes
     transcripts: dict[tuple[str, str, str], list[_Row]] = {}
     for row in _rows(itertools.chain(first, tables), _GENE_PARTS, seen):
         if row.kind in ("cds", "stop_codon") or (
@@ -165,6 +166,10 @@ def read_table_genes(source: Source) -> list[Gene]:
                 transcripts.setdefault((row.sequence, gene, name), []).append(row)
         elif "id" in row.attributes:
             parents[row.attributes["id"]] = row
+        if row.kind.endswith("gene"):
+            spans[row.sequence, row.attributes.get("id") or row.attributes.get("gene_id")] = row[
+                2:4
+            ]
     # WormBase's files also hold other programs' predictions and retired models, with no genes.
     curated = {row.source for row in parents.values()}
     curated &= {rows[0].source for (_, _, name), rows in transcripts.items() if name in parents}
@@ -182,6 +187,11 @@ def read_table_genes(source: Source) -> list[Gene]:
         warn(f"{source.name}: left out {others.total():,} CDS of no gene, from {listed(others)}.")
     if not genes and seen.keys() - {"region"}:
         raise source.error(f"it has no CDS features, only {listed(seen)}")
+    isoforms = Counter((gene.sequence, gene.locus) for gene in genes)
+    for place, isoform in enumerate(genes):
+        start, end = spans.get(key := (isoform.sequence, isoform.locus), (0, 0))
+        if isoforms[key] > 1 and start <= isoform.start < end:
+            genes[place] = isoform._replace(joined=True)
     return genes
 
 

@@ -5,9 +5,11 @@ from typing import TextIO
 import numpy as np
 
 from strandwise.data.chromosomes import name_key
-from strandwise.data.genetic_map import ChromosomeMap, GeneticMap, looks_like_morgans
+from strandwise.data.genetic_map import ChromosomeMap, GeneticMap, is_unmapped, looks_like_morgans
 from strandwise.data.genotypes import Markers
+from strandwise.data.sequences import listed
 from strandwise.errors import InputError
+from strandwise.messages import warn
 
 from ..files.reading import PathLike
 from .reader import Columns, read_table
@@ -44,11 +46,11 @@ def _chromosomes(table: Table) -> tuple[list[ChromosomeMap], float, float]:
 def _consistency(table: Table) -> float:
     """A map rises with position, by less than a cM a base, on chromosomes that are no fractions."""
     try:
-        _, bases, length = _chromosomes(table)
+        maps, bases, length = _chromosomes(table)
     except InputError:
         return 0
     named = "chrom" in table and table.cells["chrom"].str.contains(r"^\d+[.,]\d*[1-9]").any()
-    return 0 if named or length > bases else 1 + int(length > 0)
+    return 0 if named or length > bases or len(maps) == len(table) else 1 + int(length > 0)
 
 
 _MAP = Schema(
@@ -65,7 +67,7 @@ _MAP = Schema(
     required="position cm",
     layouts=[
         "chrom _ cm position|chrom _ cm position _ _|chrom position _ cm|chrom position cm",
-        "position chrom cm",
+        "position chrom cm|_ chrom position cm",
         "position _ cm",
     ],
     score=_consistency,
@@ -77,6 +79,11 @@ def read_genetic_map(path: PathLike, *, columns: Columns = None) -> GeneticMap:
     """`columns` may name those of `chrom`, `position` and `cm`."""
     table = read_table(path, _MAP, columns)
     maps, bases, length = _chromosomes(table)
+    if flat := [own for own in maps if length > 0 and is_unmapped(*own[1:])]:
+        names = dict.fromkeys(own.name for own in flat)
+        warn(f"{table.source.name}: left out, since they never rise in cM: {listed(names)}.")
+        maps = [own for own in maps if own.name not in names]
+        bases -= sum(np.ptp(own.positions) for own in flat)
     if not length > 0:
         raise table.source.error("its genetic positions never rise, so it is no genetic map")
     if looks_like_morgans(bases, length):

@@ -47,8 +47,8 @@ class _Evidence:
         self.rows = rows[len(rows) // 2 :][-_ROWS:]
         widths = sorted({_filled(row) for row in self.rows}, reverse=True)
         self.width = max(widths, key=lambda width: _rows_that_fit(width, self.rows))
-        self.named: Callable[[str], object] = lambda cell: (
-            cell.lower() in stated or schema.role_named(cell)
+        self.named: Callable[[str], str | None] = lambda cell: (
+            cell if cell.lower() in stated else (schema.role_named(cell) or [None])[0]
         )
         self._seen = Counter(
             pair for row in rows[: 2 * _ROWS] for pair in enumerate(map(_shape, row[:_COLUMNS]))
@@ -62,7 +62,8 @@ class _Evidence:
             cells = [own for own in cells if own.upper() not in MISSING_WORDS]
             self._types.append([fits for fits, own in tests.items() if fits and own.holds(cells)])
 
-    def is_row(self, cells: list[str]) -> bool:
+    def _votes(self, cells: list[str]) -> tuple[int, int]:
+        """How many cells fit their columns, and how many do not."""
         fit = misfit = 0
         for place, (cell, tests) in enumerate(zip(cells, self._types, strict=False)):
             if cell and tests:
@@ -70,10 +71,31 @@ class _Evidence:
                 fit, misfit = fit + fits, misfit + (not fits)
             elif cell and self._seen[place, _shape(cell)] > 1 and not self.named(cell):
                 fit += 1
+        return fit, misfit
+
+    def is_row(self, cells: list[str]) -> bool:
+        fit, misfit = self._votes(cells)
         if not _rows_that_fit(self.width, [cells]):
             return fit > misfit
         known = sum(map(bool, map(self.named, cells[:_COLUMNS])))
         return fit > 0 and not (misfit and (known > 1 or (known and misfit >= fit)))
+
+    def is_row_by_other_separators(self, text: str) -> bool:
+        fit, misfit = self._votes(cells := re.split(r"[\s,;]+", text.strip()))
+        starts_alike = len(cells) == self.width and self._votes(cells[:1]) == (1, 0)
+        return not misfit and (starts_alike or 2 * fit > min(len(cells), _COLUMNS) > 1)
+
+
+def _is_prose(words: list[str], evidence: _Evidence) -> bool:
+    """A remark, or a title with no separator, may have columns' names in it by chance."""
+    roles = {evidence.named(word) for word in words} - {None}
+    return len(roles) < 2 or not (evidence.named(words[0]) or 2 * len(roles) > len(words))
+
+
+def _is_pandas_header(rows: list[list[str]]) -> bool:
+    """With no names, pandas numbers both the columns and the rows."""
+    numbers = ["", *map(str, range(max(len(rows[0]), 3)))]
+    return rows[0] == numbers[: len(rows[0])] and [own[0] for own in rows[:3]] == numbers[:3]
 
 
 def _names(cells: list[str], known: int, evidence: _Evidence, ragged: bool) -> list[str] | None:
@@ -91,26 +113,29 @@ def head_of(
     parsed = list(zip(lines.rows(), cell_lists(lines["text"], separator), strict=True))
     rows = {line: cells for (line, _, is_comment, _), cells in parsed if not is_comment}
     evidence = _Evidence(list(rows.values()), schema, stated)
-    first_row = next((line for line, cells in rows.items() if evidence.is_row(cells)), None)
+    below = list(rows)[_is_pandas_header(list(rows.values())) :]
+    first_row = next((line for line in below if evidence.is_row(rows[line])), None)
     head, most = Head(separator, evidence.width, None, "", 0, first_row or min(rows)), 0
     for (line, text, is_comment, _), cells in parsed:
         if line == first_row:
             break
         if is_comment and not text.startswith("#"):  # a browser's settings
             continue
-        # A remark, or a title with no separator, may have a column's name in it by chance.
-        remark = text.startswith("# ") or len(cells) == 1 < evidence.width
+        unsplit = len(cells) == 1 < evidence.width
+        if unsplit and not is_comment and evidence.is_row_by_other_separators(text):
+            raise source.error("this row has another separator than those below it", line)
+        remark = unsplit or text.startswith("# ")
         if is_comment or remark:
             bare = pl.Series([text.lstrip("# ") or "#"])
             (cells,) = cell_lists(bare, separator if separator in text else SPACES)
         known, length = sum(map(bool, map(evidence.named, cells))), _filled(cells)
-        if known < max(most, 2 * remark, is_comment, first_row is None):
+        if known < max(most, is_comment, first_row is None):
             continue
-        names, firsts = (
-            _names(cells, known, evidence, schema.ragged),
-            [own[0] for n, own in rows.items() if n > line],
-        )
-        short = known and not names and length == evidence.width - 1 and length > 1
+        if remark and (known < 2 if "\t" in text else _is_prose(cells, evidence)):
+            continue
+        names = _names(cells, known, evidence, schema.ragged)
+        firsts = [own[0] for n, own in rows.items() if n > line]
+        short = (known or cells[0] == "V1") and not names and 1 < length == evidence.width - 1
         if short and ('"' in text or (separator != "," and 2 < len(firsts) == len({*firsts}))):
             names = ["", *cells[:length]]  # R writes no name above its row names
         if names or (not remark and (short or known > 2 or known == 2 > length / 2)):

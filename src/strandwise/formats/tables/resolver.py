@@ -84,7 +84,10 @@ class Resolver:
         return named, meanings | {place: role for role, place in stated.items()}
 
     def _placings(self, layouts: str) -> Iterator[Reading]:
+        indexed = self.head.names and not self.head.names[0] and self.column(0).is_unique().all()
         for roles in map(str.split, layouts.split("|")):
+            if indexed and Number().holds(self.column(0)) and len(roles) > 2:
+                roles.insert(0, "_")  # R's or pandas's numbers of the rows
             more = roles[-1] == "..."
             if len(roles) - more == self.head.width or (more and len(roles) <= self.head.width):
                 yield {role: place for place, role in enumerate(roles) if role not in ("_", "...")}

@@ -107,6 +107,13 @@ def _choose_columns(reader: TableReader, stated: Mapping[str, object]) -> set[st
         reading.pop("place", None)
     elif "id" in reading and reader.sample.cells["id"].str.contains(_PLACE).any():
         reading["place"] = reading["id"]
+    if "place" in reading and "id" not in stated:
+        columns = map(reader.resolver.column, range(reader.head.width))
+        builds = {own[:1].str.extract(_PLACE, 3)[0]: n for n, own in enumerate(columns)}
+        if len(names := [reader.resolver.names[n] for at, n in builds.items() if at]) > 1:
+            raise reader.source.error(
+                f"{listed(names)} differ in position; choose with --id-column"
+            )
     if absent and "place" not in reading:
         what = {"chrom": "chromosomes (CHR)", "pos": "positions (POS or BP)"}[absent[0]]
         raise reader.source.error(

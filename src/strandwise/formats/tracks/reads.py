@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Floats
+from strandwise.arrays import Floats, Integers
 from strandwise.data.intervals import Intervals
 from strandwise.errors import InputError
 
@@ -56,7 +56,8 @@ def kind_of(path: Path, *, peaks: bool = False) -> str:
 class Placed:
     """A file's intervals, in parts. Their names are a signal's values, or strands: 1, -1 or 0.
 
-    A proper pair is one fragment with no strand; half of any other is a read.
+    A proper pair is one fragment with no strand, also if the file keeps only one mate of each.
+    Half of any other pair is a read.
     """
 
     def __init__(self, path: Path, kind: str, threads: int | None = 1) -> None:
@@ -85,29 +86,43 @@ class Placed:
         options: Any = {"format_options": [_NO_BASES]} if kind == "CRAM" else {}
         try:
             with pysam.AlignmentFile(str(self._path), check_sq=False, **options) as reads:
-                rows = self._rows(reads)
+                rows, both = self._rows(reads), None
                 while part := list(itertools.islice(rows, _AT_ONCE)):
-                    references, *columns = np.array(part, np.int64).T
+                    references, *columns, lengths, firsts = np.array(part, np.int64).T
+                    if both is None and lengths.any():
+                        both = _has_both_mates(lengths, firsts)
+                    counted = (lengths >= 0) | (not both)
                     for index in np.unique(references):
-                        own = (column[references == index] for column in columns)
+                        own = (column[counted & (references == index)] for column in columns)
                         yield reads.references[index], Intervals(*own)
         except (OSError, ValueError) as error:
             message = f"cannot read {self._path} as {kind} ({error}); is it truncated?"
             raise InputError(message) from None
 
-    def _rows(self, reads: Any) -> Iterator[tuple[int, int, int, int]]:
+    def _rows(self, reads: Any) -> Iterator[tuple[int, ...]]:
+        """With a pair's template length, and whether the read is its first."""
         for read in reads:
             start = read.reference_start
             if read.flag & _UNWANTED or read.reference_end is None:
                 self.flagged += 1
-            elif not (read.is_proper_pair and read.template_length):
-                yield read.reference_id, start, read.reference_end, -1 if read.is_reverse else 1
-            elif read.template_length > 0:
-                yield read.reference_id, start, start + read.template_length, 0
+            elif not (read.is_proper_pair and (length := read.template_length)):
+                yield read.reference_id, start, read.reference_end, 1 - 2 * read.is_reverse, 0, 0
+            else:
+                start = start if length > 0 else read.next_reference_start
+                yield read.reference_id, start, start + abs(length), 0, length, read.is_read1
 
 
-def bigwig_means(path: Path, bins_of: Any, size: int) -> Iterator[tuple[str, int, Floats]]:
-    """Each sequence's name, length, and means in `bins_of(name)` bins. No value counts as 0."""
+def _has_both_mates(lengths: Integers, firsts: Integers) -> bool:
+    return all(0.25 < own[lengths != 0].mean() < 0.75 for own in (lengths > 0, firsts))
+
+
+def bigwig_means(
+    path: Path, bins_of: Any, size: int, levels: list[Floats]
+) -> Iterator[tuple[str, int, Floats]]:
+    """Each sequence's name, length, and means in `bins_of(name)` bins. No value counts as 0.
+
+    `levels` gains values that the signal takes.
+    """
     import pybigtools
 
     with open_source(path) as source, source.as_file(unpacked=True) as file, file.open("rb") as raw:
@@ -122,4 +137,5 @@ def bigwig_means(path: Path, bins_of: Any, size: int) -> Iterator[tuple[str, int
                 values = signal.values(name, first * size, (first + len(own)) * size, fillna=0)
                 values[length - first * size :] = 0  # NaN past the end, despite `fillna`
                 own[:] = values.reshape(-1, size).mean(axis=1)
+                levels.append(np.unique(values[::size])[:100])
             yield name, length, means

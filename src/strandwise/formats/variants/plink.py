@@ -8,7 +8,7 @@ import numpy as np
 from bed_reader import create_bed, open_bed
 
 from strandwise.arrays import Words
-from strandwise.data.genetic_map import looks_like_morgans
+from strandwise.data.genetic_map import is_unmapped, looks_like_morgans
 from strandwise.data.genotypes import (
     Genotypes,
     Markers,
@@ -92,6 +92,8 @@ def _markers(table: Table, several: bool) -> Markers:
     genetic = table["cm"] if "cm" in table else np.zeros(len(table))
     spans = np.sum([(np.ptp(positions[own]), np.ptp(genetic[own])) for _, own in groups], 0)
     mapped = np.isfinite(genetic).all() and genetic.any() and not looks_like_morgans(*spans)
+    for _, own in groups:
+        genetic[own] = np.nan if is_unmapped(positions[own], genetic[own]) else genetic[own]
     others = table["alt"].str.replace_all(",", "\n") if several else table["alt"]
     alleles = (table["ref"] + "\n" + others).str.split("\n")
     return Markers(

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -27,6 +28,7 @@ from strandwise.messages import warn
 from ..files.reading import Source
 
 KINDS = ("VCF", "BCF")
+PASSING = r"(?i)^((pass|\.|genotyped|genotyped_only)(;|$))+$"  # Minimac's tags are no failure
 NO_COPY = -2  # as in htslib
 FORMAT = 8  # the column
 _VECTOR_END = 1 - 2**31
@@ -140,7 +142,8 @@ def _blocks(source: Source, records: Iterator[_Record], samples: int) -> Iterato
 
     def parsed(record: Any, chromosome: str, line: int | None) -> tuple[Site, Any, Any, int | None]:
         keys, alleles = record.FORMAT, [record.REF, *record.ALT]
-        name, passed, called = record.ID or ".", record.FILTER is None, "GT" in keys
+        name, filters, called = record.ID or ".", record.FILTER, "GT" in keys
+        passed = filters is None or re.match(PASSING, filters) is not None
         site = Site(respelled(chromosome), record.start, name, alleles, passed, called)
         sets = record.format("PS").reshape(samples, -1)[:, 0] if "PS" in keys else None
         # Five times as quick as `genotype.array()`, which also knows only one phase a call.

@@ -16,7 +16,7 @@ from ..tables.lines import Chunk
 from ..tables.reader import TableReader
 from ..tables.schema import Schema
 from ..tables.table import Column, Name, Table, Whole
-from .vcf import FORMAT, KINDS, htslib_errors, htslib_reader
+from .vcf import FORMAT, KINDS, PASSING, htslib_errors, htslib_reader
 
 _FIXED = {
     role: Column(role, any_one=True) for role in ("id", "ref", "alt", "filter", "info", "format")
@@ -51,7 +51,7 @@ def sample_reader(source: Source, name: str | None, kind: str) -> TableReader:
 
 
 def passes(table: Table) -> pl.Series:
-    return table.cells["filter"].str.contains(r"(?i)^(pass|\.)$")
+    return table.cells["filter"].str.contains(PASSING)
 
 
 def fields_of(table: Table, keys: Iterable[str]) -> dict[str, pl.Series]:
