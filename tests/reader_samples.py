@@ -15,6 +15,7 @@ from strandwise.data.alignments import Alignment
 from strandwise.formats import annotation, bed, proteins, sample_table
 from strandwise.formats.alignments.newick import read_tree
 from strandwise.formats.alignments.reading import read_alignment
+from strandwise.formats.files.reading import open_source
 from strandwise.formats.genome import read_genome
 from strandwise.formats.models.observations import read_observations
 from strandwise.formats.structure.parameters import read_parameters
@@ -23,7 +24,7 @@ from strandwise.formats.tables.ancestry import ANCESTRY, shares_in, tracts_in
 from strandwise.formats.tables.genetic_map import read_genetic_map
 from strandwise.formats.tables.matrix import read_matrix
 from strandwise.formats.tables.reader import read_table
-from strandwise.formats.tracks.reads import READS, SIGNAL, Placed
+from strandwise.formats.tracks.reads import Placed
 from strandwise.formats.variants.genotypes import read_genotypes
 from strandwise.gwas import variables
 from strandwise.gwas.sumstats import read_sumstats
@@ -73,6 +74,11 @@ def _bins(path):
     (folder / "a_binary.txt").write_bytes(path.read_bytes())
     (file,) = chromatin.list_binarized(folder)
     return file, chromatin.read_bins(file, file.marks)
+
+
+def placed(path):
+    with open_source(path) as source:
+        return list(Placed(source))
 
 
 def _experiments(path):
@@ -152,7 +158,7 @@ SAMPLES = {
     ),
     "wig": Sample(
         "variableStep chrom=a span=5\n101 0.5\nfixedStep chrom=b start=11 step=10\n1.5\n2.25\n",
-        lambda path: list(Placed(path, SIGNAL)),
+        placed,
     ),
     "genepop": Sample("Cats\nA\nB\nPop\nZoë, 0102 0303\nPop\nann, 0202 0304\n", read_genotypes),
     "newick": Sample("((Zoë:0.125,b:0.25):0.5,\n(c:0.75,d:1.5):0.375);\n", read_tree),
@@ -190,7 +196,7 @@ SAMPLES = {
     "marks": table("liver K4 rolls.fa\nliver K9 die.json cpg.json", _experiments, headed=False),
     "sizes": table("chr1 1200\nchr2 900\nchrX 15000", mark_table.read_sizes, headed=False),
     "bed": table("chr1 100 250 a\nchr1 2000 2360 b\nchr2 50 86 c", bed.read_bed, headed=False),
-    "reads": table(STRANDED, lambda path: list(Placed(path, READS)), headed=False),
+    "reads": table(STRANDED, placed, headed=False),
     "stranded starts": table(STRANDED, bed.read_anchors, headed=False),
     "anchors": table("chr1 100 +\nchr1 2000 -\nchr2 50 +", bed.read_anchors, headed=False),
     "bim": table(BIM, _plink("bim"), headed=False),

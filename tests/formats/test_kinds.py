@@ -11,7 +11,8 @@ import strandwise as sw
 from strandwise import chromatin
 from strandwise.formats.genome import read_genome
 from strandwise.formats.tracks.bigwig import write_bigwig
-from strandwise.formats.tracks.reads import READS, Placed
+
+from reader_samples import placed
 
 BINS, HIGH = 500, [50, 51, 52, 300]
 COUNTS = np.where(np.isin(np.arange(BINS), HIGH), 25, 1)
@@ -114,7 +115,7 @@ def test_a_fragment_counts_once_whichever_mates_are_kept(tmp_path, flags):
         for ends, length in [((197, 101), -100) if flag & 16 else ((101, 197), 100)]
     ]
     (path := tmp_path / "x").write_text("\n".join(["@SQ SN:1 LN:999", *lines]).replace(" ", "\t"))
-    ((_, (starts, ends, _)),) = Placed(path, READS)
+    ((_, (starts, ends, _)),) = placed(path)
     assert [*zip(starts, ends, strict=True)] == [(100, 200)] * (1 + (flags == (99, 163)))
 
 

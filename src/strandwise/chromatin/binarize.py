@@ -1,6 +1,5 @@
 """Marks present or absent in bins, by ChromHMM's rules (Ernst and Kellis 2010)."""
 
-import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from strandwise.data.chromosomes import Spellings
 from strandwise.data.intervals import Intervals
 from strandwise.data.sequences import listed, no_shared_names
 from strandwise.errors import InputError
+from strandwise.formats.files.reading import Source, open_source
 from strandwise.formats.tables.marks import Experiment
 from strandwise.formats.tracks import reads
 from strandwise.formats.tracks.binarized import MISSING
@@ -51,6 +51,7 @@ class Binarizer:
     peaks: bool = False  # otherwise each file's content shows whether it holds peaks
     threads: int | None = None
     left_out: Counter[str] = field(default_factory=Counter)
+    _kinds: dict[Path, str] = field(default_factory=dict)
     _elsewhere: dict[str, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -62,7 +63,6 @@ class Binarizer:
         if sum(self._bins.values()) > MAX_BINS:
             raise InputError(f"the chromosomes have over {MAX_BINS:,} bins; make them larger")
         self._spellings = Spellings(self.sizes)
-        self._kind_of = functools.cache(lambda path: reads.kind_of(path, peaks=self.peaks))
 
     def notes(self) -> list[str]:
         notes = [f"Left out {count:,} {what}." for what, count in self.left_out.items() if count]
@@ -104,18 +104,20 @@ class Binarizer:
     def _bins_of(self, name: str) -> int:
         return self._bins.get(self._spellings.find(name) or "", 0)
 
-    def _file_counts(self, path: Path, levels: list[Floats]) -> Iterator[tuple[str, Any]]:
+    def _file_counts(
+        self, source: Source, parts: reads.Placed, levels: list[Floats]
+    ) -> Iterator[tuple[str, Any]]:
         """For each chromosome, as the file spells it. `levels` gains a signal's lowest values."""
-        kind, counts = self._kind_of(path), dict[str, Any]()
+        kind, path, counts = parts.kind, source.name, dict[str, Any]()
         if kind == reads.BIGWIG:
             for name, length, means in reads.bigwig_means(
-                path, self._bins_of, self.bin_size, levels
+                source, self._bins_of, self.bin_size, levels
             ):
                 if length != (size := self.sizes.get(self._spellings.find(name) or "", length)):
                     warn(f"{name} has {length:,} bases in {path}, and {size:,} in the sizes.")
                 yield name, means.astype(np.float32)
             return
-        for name, found in (parts := reads.Placed(path, kind, self.threads)):
+        for name, found in parts:
             if name not in counts:
                 bins = self._bins_of(name)
                 counts[name] = (
@@ -132,14 +134,19 @@ class Binarizer:
         for name, own in counts.items():
             yield name, own.cumsum()[:-2].round(9) if kind == reads.SIGNAL else own
 
-    def _counts(self, paths: Iterable[Path]) -> Counts:
+    def _counts(self, paths: Iterable[Path], peaks: bool) -> Counts:
         counts: Counts = {}
         for path in dict.fromkeys(paths):
-            if (kind := self._kind_of(path)) != reads.READS:
-                note(f"{path} was read as {kind}.")
             names: dict[str, str | None] = {}
             levels: list[Floats] = []
-            found = list(self._file_counts(path, levels))
+            with open_source(path) as source:
+                parts = reads.Placed(source, peaks, self.threads)
+                found, self._kinds[path] = (
+                    list(self._file_counts(source, parts, levels)),
+                    parts.kind,
+                )
+            if parts.kind != reads.READS:
+                note(f"{path} was read as {parts.kind}.")
             for name, own in as_counts(path, found, levels) if levels else found:
                 if known := names.setdefault(name, self._spellings.find(name)):
                     counts[known] = counts[known] + own if known in counts else own
@@ -152,7 +159,7 @@ class Binarizer:
         return {name: counts.get(name, np.zeros(self._bins[name], np.int32)) for name in names}
 
     def _present(self, counts: Counts, experiments: Sequence[Experiment]) -> dict[str, Booleans]:
-        kinds = {self._kind_of(own.path) == reads.PEAKS for own in experiments}
+        kinds = {self._kinds[own.path] == reads.PEAKS for own in experiments}
         if len(kinds) > 1:
             raise InputError(
                 f"{experiments[0].mark} of {experiments[0].cell} has both peaks and reads"
@@ -163,12 +170,10 @@ class Binarizer:
         if not (controls := [own.control for own in experiments if own.control]):
             least = poisson_thresholds(total / sum(map(len, counts.values())), self.p_value)
             return {name: own >= least for name, own in counts.items()}
-        for path in (own for own in controls if reads.kind_of(own) == reads.PEAKS):
+        background = self._filled(self._counts(controls, peaks=False), counts)
+        for path in (own for own in controls if self._kinds[own] == reads.PEAKS):
             raise InputError(f"the control {path} holds peaks, and must hold reads or their counts")
-        windows = {
-            name: _window_sums(own)
-            for name, own in self._filled(self._counts(controls), counts).items()
-        }
+        windows = {name: _window_sums(own) for name, own in background.items()}
         ratio = total / sum(int(own.sum()) for own in windows.values())
         present = {}
         for name, own in counts.items():
@@ -183,7 +188,10 @@ class Binarizer:
         by_mark: dict[str, list[Experiment]] = {}
         for experiment in experiments:
             by_mark.setdefault(experiment.mark, []).append(experiment)
-        counts = {mark: self._counts(one.path for one in own) for mark, own in by_mark.items()}
+        counts = {
+            mark: self._counts((one.path for one in own), self.peaks)
+            for mark, own in by_mark.items()
+        }
         names = [
             name
             for name, bins in self._bins.items()

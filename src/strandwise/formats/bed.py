@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from strandwise.arrays import Integers
 from strandwise.data.intervals import Annotation, Intervals
@@ -85,9 +84,10 @@ def stranded_reader(
 def spans_of(table: Table, first: int = 0) -> tuple[Integers, Integers]:
     """0-based, from starts that count from `first`, or that a column of widths shows to."""
     starts, ends = table["start"], table["end"]
-    widths = table.cells.get("width", pl.Series([""])).cast(int, strict=False)
-    if _BIOMART(table.names["start"]) or (widths.to_numpy() == ends - starts + 1).all():
-        first = 1
+    if "width" in table:
+        widths = table.cells["width"].cast(int, strict=False).to_numpy()
+        first |= bool((widths == ends - starts + 1).all())
+    first |= bool(_BIOMART(table.names["start"]))
     table.refuse(starts < first, "start", f"a start from {first}")
     table.refuse(ends < starts - first, "end", "an end that is not before the start")
     return starts - first, ends

@@ -19,14 +19,18 @@ class Chunk(NamedTuple):
     first_line: int
     text: str
 
+    def start(self, lines: int) -> "Chunk":
+        return Chunk(self.first_line, "\n".join(self.text.split("\n", lines + 1)[: lines + 1]))
+
     def lines(self, no_comment: str = "") -> pl.DataFrame:
         """Each line's number and text, and whether it is a comment, or filled with anything."""
         lines = pl.Series("text", [self.text.removesuffix("\n")]).str.split("\n").explode()
-        rows = lines.str.contains("|".join(filter(None, [_SPREADSHEET_ERROR, no_comment])))
-        marks = {
-            "comment": lines.str.contains(_COMMENT) & ~rows,
-            "filled": lines.str.contains(r"[^\s,;|]"),
-        }
+        comments = lines.str.contains(_COMMENT)
+        if comments.any():
+            comments &= ~lines.str.contains(
+                "|".join(filter(None, [_SPREADSHEET_ERROR, no_comment]))
+            )
+        marks = {"comment": comments, "filled": lines.str.contains(r"^[\s,;|]*[^\s,;|]")}
         return lines.to_frame().with_row_index("line", self.first_line).with_columns(**marks)
 
 
@@ -70,7 +74,8 @@ def split(lines: pl.Series, separator: str) -> pl.Series:
         if lines.str.contains("  ", literal=True).any():
             lines = _single_spaced(lines)
         return lines.str.strip_chars(" ").str.split(" ")
-    if not lines.str.contains(f'(^|[{separator}]) *"').any():
+    quoted = lines.filter(lines.str.contains('"', literal=True))
+    if not quoted.str.contains(f'(^|[{separator}]) *"').any():
         return lines.str.split(separator)
     cell = f'( *"(?:[^"]|"")*" *|[^{separator}]*)[{separator}]'
     cells = (lines + separator).str.extract_all(cell)

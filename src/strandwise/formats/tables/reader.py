@@ -51,7 +51,12 @@ class TableReader:
         chunks, first = iter(chunks or chunks_of(source, whole=schema.whole)), Chunk(1, "")
         for chunk in chunks:
             first = Chunk(1, first.text + chunk.text)
-            if len(_rows_of(lines := first.lines(schema.no_comment))) >= _HEAD_LINES // 10:
+            lines = (first if schema.whole else first.start(_EVIDENCE_ROWS)).lines(
+                schema.no_comment
+            )
+            if len(_rows_of(lines)) < _HEAD_LINES:  # a long preamble, or a short file
+                lines = first.lines(schema.no_comment) if len(lines) >= _EVIDENCE_ROWS else lines
+            if len(_rows_of(lines)) >= _HEAD_LINES // 10:
                 break
         if not first.text or not len(_rows_of(lines)):
             raise NoRowsError(str(source.error("it has no rows")))
@@ -161,6 +166,9 @@ class TableReader:
         hollow = lines.filter(~pl.col("filled"), pl.col("text").str.strip_chars(" ") != "")
         numbers = rows["line"].to_numpy()
         return replace(shape, cells=columns, lines=numbers, hollow_lines=hollow["line"].to_list())
+
+    def next_part(self) -> Table:
+        return self._table(next(self._chunks), self.sample)
 
     def parts(self, parse: Callable[[Table], Part], threads: int | None = 1) -> Iterator[Part]:
         """What `parse` makes of each chunk's rows."""

@@ -27,9 +27,11 @@ _SIGNS |= dict.fromkeys(("-", "minus", "reverse", "-1", "\N{MINUS SIGN}"), -1)
 class _Strand(Column):
     def holds(self, filled: Cells) -> bool:
         # Unless it is named, a column of numbers may be anything but 1 and -1 together.
-        numbers = {cell.removeprefix("+") for cell in filled[:200] if is_number(cell)}
-        mostly = 2 * sum(map(is_number, filled[:200])) > len(filled[:200])
-        return super().holds(filled) and (not mostly or numbers == {"1", "-1"})
+        cells = set(filled[:200])
+        numbers = {cell.removeprefix("+") for cell in cells if is_number(cell)}
+        return (
+            numbers == {"1", "-1"} or bool({"+", "-"} & cells) or not numbers
+        ) and super().holds(filled)
 
     def read(self, table: Table, role: str) -> Integers:
         cells = table.cells[role]

@@ -20,6 +20,7 @@ from ..files.reading import Source
 Cells = Sequence[str] | pl.Series
 
 _LARGEST_WHOLE = 2**53
+_MISSING = f"(?i)^({'|'.join(map(re.escape, MISSING_WORDS))})$"
 _FLOAT = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _MEANT_AS_NUMBER = re.compile(r"(?i)[-+\N{MINUS SIGN}]?([.,]?\d[^ :_]*|inf)")
 
@@ -38,9 +39,7 @@ def first_spellings(labels: Iterable[str]) -> list[str]:
 
 
 def missing(cells: pl.Series) -> pl.Series:
-    short = cells.str.len_bytes() <= max(map(len, MISSING_WORDS))
-    words = [word for word in cells.filter(short).unique() if word.upper() in MISSING_WORDS]
-    return cells.is_in(words) if words else pl.repeat(False, len(cells), eager=True)
+    return cells.str.contains(_MISSING)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Column:
     omissible: bool = False  # a row may end before it
 
     def holds(self, filled: Cells) -> bool:
-        first = filled[:200]
+        first = filled[:60]
         return self.fits is None or 2 * sum(map(bool, map(self.fits, first))) >= len(first)
 
     def read(self, table: "Table", role: str) -> Any:

@@ -2,18 +2,19 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers
+from strandwise.arrays import Floats
 from strandwise.data.intervals import Intervals
 from strandwise.errors import InputError
 
 from ..bed import by_sequence, spans_of, stranded_reader
-from ..files.reading import open_source
+from ..files.reading import Source
+from ..tables.reader import TableReader
 from ..tables.schema import STRAND
 from ..tables.table import Number, Table
 from .wig import wig_parts
@@ -22,35 +23,27 @@ READS, PEAKS, SIGNAL, BIGWIG = "reads", "peaks", "a signal", "a bigWig signal"
 _ALIGNED = ("BAM", "CRAM", "SAM")
 _PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
 _PAIRED = re.compile(r"(?m)^(\S+)(?:[ \t]+\d+){2}[ \t]+\1(?:[ \t]+\d+){2}\s")
-_AT_ONCE = 2**18
+_AT_ONCE, _FIRST_READS = 2**18, 2**13
 # SAM specification, 1.4: unmapped, secondary, failing checks, duplicate and supplementary.
 _UNWANTED = 0x4 | 0x100 | 0x200 | 0x400 | 0x800
+_PROPER, _REVERSE = 0x2, 0x10
 _NO_BASES = b"required_fields=0x1ee"  # so that CRAM needs no reference genome
 
 
-def kind_of(path: Path, *, peaks: bool = False) -> str:
+def _kind_of_table(reader: TableReader, table: Table, peaks: bool) -> str:
     """Reads lie on both strands or pile up. Peaks and bedGraph's intervals do not."""
-    with open_source(path) as source:
-        source.expect("a file of reads, peaks or signal", *_ALIGNED, "bigWig", "WIG")
-        if kind := {"bigWig": BIGWIG, "WIG": SIGNAL, **dict.fromkeys(_ALIGNED, READS)}.get(
-            source.kind
-        ):
-            return kind
-        if 2 * len(_PAIRED.findall(source.first_text)) > source.first_text.count("\n"):
-            raise source.error("it is BEDPE; keep columns 1, 2 and 6, which span each fragment")
-        table = next((reader := stranded_reader(source)).parts(lambda own: own))
-    width, column = reader.head.width, reader.resolver.column
-    (starts, ends), signs = spans_of(table), STRAND.signs(table)
+    width, column, signs = reader.head.width, reader.resolver.column, STRAND.signs(table)
+    narrow = width == 10 and all(Number().holds(column(place)) for place in range(6, 10))
+    if signs.min() < 0 < signs.max():
+        return PEAKS if peaks or narrow else READS
+    starts, ends = spans_of(table)
     parts = [own for _, own in by_sequence(table, starts, ends)]
     covered = sum(int(np.sum(own.ends - own.starts)) for own in map(Intervals.merged, parts))
-    apart = covered >= 0.999 * np.sum(ends - starts)
-    abutting = np.mean(starts[1:] == ends[:-1]) > 0.5 if len(table) > 1 else False
-    if width == 4 and Number().holds(column(3)) and apart and (abutting or not peaks):
+    apart, length = covered >= 0.999 * np.sum(ends - starts), np.median(ends - starts)
+    abutting = len(table) > 1 and np.mean(starts[1:] == ends[:-1]) > 0.5
+    if "value" in table and apart and (abutting or not peaks):
         return SIGNAL
-    narrow = width == 10 and all(Number().holds(column(place)) for place in range(6, 10))
-    length = np.median(ends - starts) * (signs.min() * signs.max() >= 0)
-    named = peaks or not _PEAK_SUFFIXES.isdisjoint(map(str.lower, path.suffixes))
-    return PEAKS if named or narrow or length > 1000 or (apart and length >= 100) else READS
+    return PEAKS if peaks or narrow or length > 1000 or (apart and length >= 100) else READS
 
 
 class Placed:
@@ -60,64 +53,71 @@ class Placed:
     Half of any other pair is a read.
     """
 
-    def __init__(self, path: Path, kind: str, threads: int | None = 1) -> None:
-        self._path, self._kind, self._threads, self.flagged = path, kind, threads, 0
+    def __init__(self, source: Source, peaks: bool = False, threads: int | None = 1) -> None:
+        source.expect("a file of reads, peaks or signal", *_ALIGNED, "bigWig", "WIG")
+        self._source, self.flagged = source, 0
+        self._parts: Iterable[Iterable[tuple[str, Intervals]]] = ()
+        if source.kind in _ALIGNED:
+            self.kind, self._parts = READS, [self._aligned()]
+        elif source.kind in ("bigWig", "WIG"):
+            self.kind = SIGNAL if source.kind == "WIG" else BIGWIG
+            self._parts = map(self._parse, wig_parts(source))
+        else:
+            text = source.first_text[: 2**12]
+            if 2 * len(_PAIRED.findall(text)) > text.count("\n"):
+                raise source.error("it is BEDPE; keep columns 1, 2 and 6, which span each fragment")
+            reader = stranded_reader(source)
+            if reader.head.width == 4 and Number().holds(reader.resolver.column(3)):
+                reader.reading["value"] = 3
+            named = not _PEAK_SUFFIXES.isdisjoint(Path(source.name.lower()).suffixes)
+            self.kind = _kind_of_table(reader, first := reader.next_part(), peaks or named)
+            self._parts = itertools.chain([self._parse(first)], reader.parts(self._parse, threads))
 
     def __iter__(self) -> Iterator[tuple[str, Intervals]]:
-        with open_source(self._path) as source:
-            if source.kind in _ALIGNED:
-                yield from self._aligned(source.kind)
-            elif source.kind == "WIG":
-                yield from itertools.chain.from_iterable(map(self._parse, wig_parts(source)))
-            else:
-                reader = stranded_reader(source)
-                if self._kind == SIGNAL:
-                    reader.reading["value"] = 3
-                yield from itertools.chain.from_iterable(reader.parts(self._parse, self._threads))
+        return itertools.chain.from_iterable(self._parts)
 
     def _parse(self, table: Table) -> list[tuple[str, Intervals]]:
-        values = Number().read(table, "value") if "value" in table else STRAND.signs(table)
+        values = table["value"] if self.kind == SIGNAL else STRAND.signs(table)
         return by_sequence(table, *spans_of(table), values)
 
-    def _aligned(self, kind: str) -> Iterator[tuple[str, Intervals]]:
+    def _aligned(self) -> Iterator[tuple[str, Intervals]]:
         import pysam
 
         pysam.set_verbosity(0)
+        path, kind = self._source.name, self._source.kind
         options: Any = {"format_options": [_NO_BASES]} if kind == "CRAM" else {}
         try:
-            with pysam.AlignmentFile(str(self._path), check_sq=False, **options) as reads:
-                rows, both = self._rows(reads), None
+            with pysam.AlignmentFile(path, check_sq=False, **options) as reads:
+                first = list(itertools.islice(reads, _FIRST_READS))
+                rows = self._rows(itertools.chain(first, reads), _has_both_mates(first))
                 while part := list(itertools.islice(rows, _AT_ONCE)):
-                    references, *columns, lengths, firsts = np.array(part, np.int64).T
-                    if both is None and lengths.any():
-                        both = _has_both_mates(lengths, firsts)
-                    counted = (lengths >= 0) | (not both)
+                    references, *columns = np.array(part, np.int64).T
                     for index in np.unique(references):
-                        own = (column[counted & (references == index)] for column in columns)
+                        own = (column[references == index] for column in columns)
                         yield reads.references[index], Intervals(*own)
         except (OSError, ValueError) as error:
-            message = f"cannot read {self._path} as {kind} ({error}); is it truncated?"
+            message = f"cannot read {path} as {kind} ({error}); is it truncated?"
             raise InputError(message) from None
 
-    def _rows(self, reads: Any) -> Iterator[tuple[int, ...]]:
-        """With a pair's template length, and whether the read is its first."""
+    def _rows(self, reads: Any, both_mates: bool) -> Iterator[tuple[int, int, int, int]]:
         for read in reads:
-            start = read.reference_start
-            if read.flag & _UNWANTED or read.reference_end is None:
+            flag, start, end = read.flag, read.reference_start, read.reference_end
+            if flag & _UNWANTED or end is None:
                 self.flagged += 1
-            elif not (read.is_proper_pair and (length := read.template_length)):
-                yield read.reference_id, start, read.reference_end, 1 - 2 * read.is_reverse, 0, 0
-            else:
+            elif not (flag & _PROPER and (length := read.template_length)):
+                yield read.reference_id, start, end, -1 if flag & _REVERSE else 1
+            elif length > 0 or not both_mates:
                 start = start if length > 0 else read.next_reference_start
-                yield read.reference_id, start, start + abs(length), 0, length, read.is_read1
+                yield read.reference_id, start, start + abs(length), 0
 
 
-def _has_both_mates(lengths: Integers, firsts: Integers) -> bool:
-    return all(0.25 < own[lengths != 0].mean() < 0.75 for own in (lengths > 0, firsts))
+def _has_both_mates(reads: list[Any]) -> bool:
+    sides = [(own.template_length > 0, own.is_read1) for own in reads if own.is_proper_pair]
+    return not sides or all(0.1 < share < 0.9 for share in np.mean(sides, axis=0))
 
 
 def bigwig_means(
-    path: Path, bins_of: Any, size: int, levels: list[Floats]
+    source: Source, bins_of: Any, size: int, levels: list[Floats]
 ) -> Iterator[tuple[str, int, Floats]]:
     """Each sequence's name, length, and means in `bins_of(name)` bins. No value counts as 0.
 
@@ -125,7 +125,7 @@ def bigwig_means(
     """
     import pybigtools
 
-    with open_source(path) as source, source.as_file(unpacked=True) as file, file.open("rb") as raw:
+    with source.as_file(unpacked=True) as file, file.open("rb") as raw:
         try:
             signal = pybigtools.open(raw)
         except Exception as error:
