@@ -75,16 +75,20 @@ def _scenario(options: dict[str, Any], founded_regions: int | None) -> "Scenario
     )
 
 
-def _write(simulation: "Simulation", files: "ResultsFolder", structure_file: Path) -> None:
+def _write(
+    simulation: "Simulation", files: "ResultsFolder", structure_file: Path, threads: int | None
+) -> None:
     from strandwise.ancestry.simulation import results
     from strandwise.formats.structure.genotypes import write_structure
     from strandwise.formats.structure.parameters import write_parameters
     from strandwise.formats.tables.genetic_map import write_plink_map
     from strandwise.formats.variants.plink import write_plink
     from strandwise.formats.variants.vcf import write_vcf
+    from strandwise.parallel import ordered_map
 
     genotypes = simulation.genotypes
-    files.write("genotypes.vcf.gz", write_vcf, genotypes)
+    vcfs = {"genotypes.vcf.gz": genotypes, "founders.vcf.gz": simulation.founders}
+    list(ordered_map(lambda name: files.write(name, write_vcf, vcfs[name]), vcfs, threads))
     write_plink(genotypes, *(files[f"genotypes.{suffix}"] for suffix in ("bed", "bim", "fam")))
     layout = files.write("genotypes.str", write_structure, genotypes)
     run = {"MAXPOPS": simulation.scenario.landscape.regions, "INFILE": structure_file}
@@ -92,7 +96,6 @@ def _write(simulation: "Simulation", files: "ResultsFolder", structure_file: Pat
     files.write("genetic.map", write_plink_map, genotypes.markers)
     files.write("truth.tsv", results.write_truth, simulation)
     files.write("truth_tracts.tsv", results.write_tracts, simulation)
-    files.write("founders.vcf.gz", write_vcf, simulation.founders)
     files.write("founders.panel", results.write_panel, simulation)
 
 
@@ -177,6 +180,6 @@ def simulate(output: str, seed: int | None, threads: int | None, **options: Any)
             watch=show,
         )
         show("Writing")
-        _write(simulation, run.files, Path(output, "genotypes.str"))
+        _write(simulation, run.files, Path(output, "genotypes.str"), threads)
         page = simulation_report(simulation, command=command_line())
         run.finish(page, summary(simulation), notes=simulation.notes, **facts(simulation))

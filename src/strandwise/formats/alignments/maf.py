@@ -1,6 +1,6 @@
 """The Multiple Alignment Format of the UCSC Genome Browser.
 
-bx-python's reader is no quicker, checks no row against its size, and names no line.
+bx-python's reader is about as quick, but checks no row against its size and names no line.
 """
 
 import functools
