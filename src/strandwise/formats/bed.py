@@ -120,8 +120,8 @@ def read_bed(path: PathLike, *, columns: Columns = None) -> Annotation:
         return _annotation(TableReader(source, _NAMED, columns).parts(parse))
 
 
-def _five_prime_ends(path: PathLike, columns: Columns) -> tuple[Table, Integers, Integers, Any]:
-    """The table, each row's 5' base, and its strand."""
+def _five_prime_ends(path: PathLike, columns: Columns) -> tuple[Table, Integers, Integers]:
+    """The table, and each row's 5' base or, with no strand, its whole span."""
     with open_source(path) as source:
         table = stranded_reader(
             source, FEATURES if source.kind == "GFF" else _STARTS, columns
@@ -136,12 +136,7 @@ def _five_prime_ends(path: PathLike, columns: Columns) -> tuple[Table, Integers,
     else:
         starts, ends = spans_of(table, "type" in table)
     ends, signs = np.maximum(ends, starts + 1), STRAND.signs(table)
-    return (
-        table,
-        np.where(signs < 0, ends - 1, starts),
-        np.where(signs > 0, starts + 1, ends),
-        signs,
-    )
+    return table, np.where(signs < 0, ends - 1, starts), np.where(signs > 0, starts + 1, ends)
 
 
 def read_transcription_starts(path: PathLike, *, columns: Columns = None) -> Annotation:
@@ -150,11 +145,11 @@ def read_transcription_starts(path: PathLike, *, columns: Columns = None) -> Ann
     An interval with no strand is kept whole. `columns` may name those of `chrom`, `start`, `end`,
     `position` and `strand`.
     """
-    return _annotation([by_sequence(*_five_prime_ends(path, columns)[:3])])
+    return _annotation([by_sequence(*_five_prime_ends(path, columns))])
 
 
 def read_anchors(path: PathLike, *, columns: Columns = None) -> Annotation:
     """The same as single bases, named by their strands. One with no strand is its middle."""
-    table, starts, ends, signs = _five_prime_ends(path, columns)
-    places = (starts + ends - 1) // 2
+    table, starts, ends = _five_prime_ends(path, columns)
+    places, signs = (starts + ends - 1) // 2, STRAND.signs(table)
     return _annotation([by_sequence(table, places, places + 1, np.where(signs < 0, "-", "+"))])

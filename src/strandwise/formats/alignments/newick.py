@@ -79,9 +79,7 @@ def tree_text(tree: Tree) -> str:
     for node, (name, children) in enumerate(zip(tree.names, tree.children, strict=True)):
         inner = f"({','.join(texts.pop(child) for child in children)})" if children else ""
         quoted = (
-            name
-            if re.fullmatch(r"[^\s()\[\]':;,]*", name)
-            else "'" + name.replace("'", "\\'") + "'"
+            "'" + name.replace("'", "\\'") + "'" if re.search(r"[\s()\[\]':;,]", name) else name
         )
         length = f":{tree.lengths[node]:.8g}" if node < len(tree.lengths) else ";"
         texts[node] = inner + quoted + length
@@ -105,10 +103,8 @@ def _parse_model(text: str) -> TreeModel:
         raise InputError("its ALPHABET must be A C G T")
     if fields.get("NRATECATS", "1").strip() != "1":
         raise InputError("it has several rate categories; fit it again without --nrates")
-    frequencies, rates = (
-        _numbers(fields, "BACKGROUND", 4),
-        _numbers(fields, "RATE_MAT", 16).reshape(4, 4),
-    )
+    frequencies = _numbers(fields, "BACKGROUND", 4)
+    rates = _numbers(fields, "RATE_MAT", 16).reshape(4, 4)
     flows = frequencies[:, None] * rates
     balanced = np.allclose(flows, flows.T, atol=_ROUNDING) and np.allclose(
         rates.sum(axis=1), 0, atol=_ROUNDING

@@ -89,11 +89,9 @@ def _placed(words: Words, markers: Markers, distances: Floats | None, in_bases: 
     groups, running = np.cumsum(starts), np.cumsum(np.where(starts, 0, distances))
     markers = replace(markers, chromosomes=[str(group) for group in groups.tolist()])
     places = running - running[starts][groups - 1]
-    return (
-        replace(markers, positions=places.astype(int))
-        if in_bases
-        else replace(markers, centimorgans=places)
-    )
+    if in_bases:
+        return replace(markers, positions=places.astype(int))
+    return replace(markers, centimorgans=places)
 
 
 def _is_plink_export(words: Words, sections: Sections, table: Integers) -> bool:
@@ -154,12 +152,8 @@ def read_structure(source: Source, layout: Layout | None = None) -> StructureFil
         message = f"{word[:40]!r} in column {leading + column + 1} is not a whole-numbered allele"
         raise source.error(message, sections.rows[row].number)
     people, loci = len(table) // rows, (table.shape[1] - leading) // columns
-    cells = (
-        table[:, leading:]
-        .reshape(people, rows, loci, columns)
-        .swapaxes(2, 3)
-        .reshape(people, -1, loci)
-    )
+    cells = table[:, leading:].reshape(people, rows, loci, columns)
+    cells = cells.swapaxes(2, 3).reshape(people, -1, loci)
     missing = shape.missing_code(words, cells) if layout.missing is None else layout.missing
     values = np.where(words.blank | (words.numbers == missing), np.nan, words.numbers)
     names = _marker_names(words, sections.names, layout, loci, table.shape[1], columns)

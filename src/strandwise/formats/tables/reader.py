@@ -51,11 +51,9 @@ class TableReader:
         chunks, first = iter(chunks or chunks_of(source, whole=schema.whole)), Chunk(1, "")
         for chunk in chunks:
             first = Chunk(1, first.text + chunk.text)
-            lines = (first if schema.whole else first.start(_EVIDENCE_ROWS)).lines(
-                schema.no_comment
-            )
-            if len(_rows_of(lines)) < _HEAD_LINES:  # a long preamble, or a short file
-                lines = first.lines(schema.no_comment) if len(lines) >= _EVIDENCE_ROWS else lines
+            lines = first.start(_EVIDENCE_ROWS).lines(schema.no_comment)
+            if len(lines) > _EVIDENCE_ROWS and (schema.whole or len(_rows_of(lines)) < _HEAD_LINES):
+                lines = first.lines(schema.no_comment)
             if len(_rows_of(lines)) >= _HEAD_LINES // 10:
                 break
         if not first.text or not len(_rows_of(lines)):
@@ -130,11 +128,10 @@ class TableReader:
         tests = [
             (at, test) for role, at in self.reading.items() if (test := shape.types[role].fits)
         ]
+        rows = cell_lists(texts, self.head.separator)
         lost = [
             str(line)
-            for line, cells in zip(
-                comments["line"], cell_lists(texts, self.head.separator), strict=True
-            )
+            for line, cells in zip(comments["line"], rows, strict=True)
             if len(cells) == self.head.width
             and re.match(r"#[^\s#]", cells[0])
             and any(test(cells[at]) for at, test in tests)

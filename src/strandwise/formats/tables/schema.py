@@ -29,9 +29,8 @@ class _Strand(Column):
         # Unless it is named, a column of numbers may be anything but 1 and -1 together.
         cells = set(filled[:200])
         numbers = {cell.removeprefix("+") for cell in cells if is_number(cell)}
-        return (
-            numbers == {"1", "-1"} or bool({"+", "-"} & cells) or not numbers
-        ) and super().holds(filled)
+        signed = numbers in (set(), {"1", "-1"}) or not cells.isdisjoint("+-")
+        return signed and super().holds(filled)
 
     def read(self, table: Table, role: str) -> Integers:
         cells = table.cells[role]
@@ -67,9 +66,7 @@ class Schema:
     standard: bool = False  # with no header there is one way to read it, so nothing is said
     whole: bool = False  # all rows are evidence, and not only the first
     no_comment: str = ""  # a pattern of the lines that are rows although they start with #
-    mismatch: str | None = (
-        None  # ends the message if no reading fits, in place of advice to name columns
-    )
+    mismatch: str | None = None  # ends the message if no reading fits, in place of the usual advice
     kinds: Sequence[str] = ()  # of file that it may be, besides plain text
 
     def is_met_by(self, roles: Iterable[str]) -> bool:

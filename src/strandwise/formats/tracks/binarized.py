@@ -56,11 +56,8 @@ def list_binarized(folder: PathLike) -> list[Binarized]:
     for path in paths:
         with open_source(path) as source:
             (cell, chromosome), marks, *_ = _header(source, source.text())
-        if (
-            earlier := found.setdefault(
-                (cell, chromosome), Binarized(path, cell, chromosome, marks)
-            )
-        ).path != path:
+        earlier = found.setdefault((cell, chromosome), Binarized(path, cell, chromosome, marks))
+        if earlier.path != path:
             raise InputError(f"{earlier.path} and {path} both hold {chromosome} of {cell}")
         first = next(iter(found.values()))
         mark_order(marks, first.marks, str(path), str(first.path))

@@ -30,6 +30,7 @@ from .vcf_table import passes
 _SUFFIX = re.compile(r"\.(bed|bim|fam|(pgen|pvar|psam))(\.gz|\.zst)?$", re.IGNORECASE)
 _MARKER_MAJOR = b"\x6c\x1b\x01"
 _NO_CALL = -127
+_SEXES = ["1", "1.0", "m", "male"], ["2", "2.0", "f", "female"]
 _FAMILIES_AS_POPULATIONS = 5  # samples in the average family
 _VARIANTS = Schema(
     "PLINK's chromosome, name, cM, position and two alleles",
@@ -174,19 +175,16 @@ def read_plink(path: PathLike) -> Genotypes:
     refuse_duplicates(samples, f"{rows.source.name}: ")
     grouped = 1 < len(set(families)) <= len(samples) / _FAMILIES_AS_POPULATIONS
     markers = _markers(variants, is_pgen)
-    carriers, phased = (
-        _read_pgen(calls, len(samples), markers)
-        if is_pgen
-        else (_read_bed(calls, len(samples), len(markers)), False)
-    )
+    if is_pgen:
+        carriers, phased = _read_pgen(calls, len(samples), markers)
+    else:
+        carriers, phased = _read_bed(calls, len(samples), len(markers)), False
     genotypes = Genotypes(samples, markers, carriers, phased, families if grouped else None, notes)
     if "filter" in variants and not (passed := passes(variants).to_numpy()).all():
         genotypes = genotypes.at(passed).noting(failed_filter(variants.source, (~passed).sum()))
-    sexes = rows.cells.get("sex", rows["sample"].str.head(0)).str
-    return with_haploid_calls(
-        genotypes,
-        *(sexes.contains(rf"(?i)^({own})(\.0)?$").to_numpy() for own in ("1|m|male", "2|f|female")),
-    )
+    sexes = rows.cells.get("sex", rows["sample"].str.head(0)).str.to_lowercase()
+    males, females = (sexes.is_in(own).to_numpy() for own in _SEXES)
+    return with_haploid_calls(genotypes, males, females)
 
 
 def write_plink(genotypes: Genotypes, bed: Path, bim: Path, fam: Path) -> None:

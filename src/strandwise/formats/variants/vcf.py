@@ -108,20 +108,11 @@ def _text_records(
                 name, at, marker, ref, alt, _, filters, _, keys, cells = line.split("\t", 9)
                 if not (at.isascii() and at.isdigit() and len(at) < 16):
                     raise source.error(f"the position {at[:40]!r} is not a whole number", number)
-                fixed = (
-                    "c",
-                    at,
-                    marker,
-                    ref,
-                    alt.strip('"'),
-                    ".",
-                    filters.upper(),
-                    ".",
-                    keys.upper(),
-                )
+                alt, filters, keys = alt.strip('"'), filters.upper(), keys.upper()
+                line = f"c\t{at}\t{marker}\t{ref}\t{alt}\t.\t{filters}\t.\t{keys}\t{cells}\n"
                 numbers.append(number)
                 names.append(name)
-                if (room := room - batch.write("\t".join((*fixed, cells)) + "\n")) < 0:
+                if (room := room - batch.write(line)) < 0:
                     break
             if not numbers:
                 return
