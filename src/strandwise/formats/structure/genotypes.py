@@ -152,8 +152,8 @@ def read_structure(source: Source, layout: Layout | None = None) -> StructureFil
         message = f"{word[:40]!r} in column {leading + column + 1} is not a whole-numbered allele"
         raise source.error(message, sections.rows[row].number)
     people, loci = len(table) // rows, (table.shape[1] - leading) // columns
-    cells = table[:, leading:].reshape(people, rows, loci, columns)
-    cells = cells.swapaxes(2, 3).reshape(people, -1, loci)
+    by_row = table[:, leading:].reshape(people, rows, loci, columns)
+    cells = by_row.swapaxes(2, 3).reshape(people, -1, loci)
     missing = shape.missing_code(words, cells) if layout.missing is None else layout.missing
     values = np.where(words.blank | (words.numbers == missing), np.nan, words.numbers)
     names = _marker_names(words, sections.names, layout, loci, table.shape[1], columns)
