@@ -88,8 +88,13 @@ def test_structures_output_is_not_replaced(cli):
     cli(*SIMULATE)
     Path("short").write_text("#define BURNIN 5\n#define NUMREPS 5\n#define OUTFILE My k2 // here\n")
     command = ["structure", "-m", "proj/mainparams", "-e", "short"]
+    Path("longer").write_text(Path("short").read_text() + "#define PRINTQHAT 1")
+    for _ in range(2):
+        cli(*command[:-1], "longer")
     cli(*command)
-    cli(*command)
+    assert not Path("My k2_q").exists()
+    Path("My k2_q").write_text("mine")
+    cli(*command[:-1], "longer", error="My k2_q is in the way")
     Path("My k2_f").write_text("STRUCTURE by Pritchard, Stephens and Donnelly")
     cli(*command, error="My k2_f is in the way")
 
@@ -136,3 +141,10 @@ def test_tabix_indexes_compressed_results_and_scores_are_beds(cli):
             assert (rows := [line.split("\t") for line in file.fetch(file.contigs[0])])
         if "islands" in name:
             assert all(0 <= int(row[4]) <= 1000 for row in rows)
+
+
+def test_only_the_tables_of_another_k_outlast_a_run(cli):
+    cli(*SIMULATE)
+    for counts in ("2-3", "2"):
+        cli("ancestry", "infer", "proj/genotypes.bed", "--point-estimates", "-K", counts, "-o", "k")
+    assert [Path(f"k/ancestry.{count}.tsv").exists() for count in (2, 3)] == [False, True]

@@ -267,3 +267,8 @@ def test_a_mask_that_classes_all_sites(saved):
 def test_one_genome_in_two_files_is_refused(saved):
     with pytest.raises(InputError, match="given twice"):
         read_diploid([saved(">1\n" + "TTK" * 20, name) for name in "ab"])
+
+
+def test_a_second_alignment_never_replaces_the_first(saved):
+    with pytest.raises(InputError, match="More than one record"):
+        list(read_alignment(saved(ALIGNED["Stockholm"] * 2)))

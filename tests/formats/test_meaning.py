@@ -8,8 +8,11 @@ from strandwise import InputError
 from strandwise.data.chromosomes import name_key, non_autosomes
 from strandwise.formats import bed
 from strandwise.formats.sample_table import read_populations
+from strandwise.formats.tables.ancestry import ANCESTRY, tracts_in
 from strandwise.formats.tables.genetic_map import read_genetic_map
 from strandwise.formats.tables.marks import read_mark_table, read_sizes
+from strandwise.formats.tables.matrix import read_matrix
+from strandwise.formats.tables.reader import read_table
 from strandwise.gwas.sumstats import read_sumstats
 from strandwise.gwas.variables import read_covariates, read_phenotype
 
@@ -257,3 +260,54 @@ def test_a_first_row_typed_with_spaces_is_no_title(saved):
 def test_a_chromosome_with_no_genetic_length_is_not_mapped(saved, caplog):
     found = read_genetic_map(saved(tabbed("1 a 0 1; 1 b 9 9000000; 2 c 0 1; 2 d 0 9000000")))
     assert list(found.chromosomes) == ["1"] and "never rise in cM: 2" in caplog.text
+
+
+def test_a_space_in_every_label_is_not_rs_row_names(saved):
+    with pytest.raises(InputError, match="header does not have a name for each"):
+        read_populations(saved("sample pop\na W Africa\nb E Africa\nc E Asia\nd E Asia"), PEOPLE)
+    text = "sample pop\n1 a EUR\n2 b EUR\n3 c AFR\n4 d AFR"
+    assert read_populations(saved(text), PEOPLE) == PANEL
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("#FID IID SEX PHENO1; N a 1 2; N b 2 1; S c 1 1; S d 2 2", "'FID', 'IID'.*name them"),
+        ("sample group breed; a case N; b control N; c case S", "'group', 'breed' could"),
+        ("a N; b N~#~again; c S", "line 2: is 'N # again' the population 'N'"),
+    ],
+)
+def test_doubtful_populations(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_populations(saved(tabbed(text)), PEOPLE)
+
+
+def test_sexes_units_and_row_numbers_among_covariates(saved):
+    text = "IID gender sex; a M 1; b male 0; c F 2; d Female 2"
+    names, values = read_covariates(saved(tabbed(text)), PEOPLE)
+    assert names == ["gender=male", "sex"]
+    np.testing.assert_array_equal(values, [[1, 1], [1, np.nan], [0, 2], [0, 2]])
+    people = [str(n) for n in range(1, 21)]
+    with pytest.raises(InputError, match="not '1%'"):
+        read_covariates(saved("IID,fat\n" + "".join(f"{n},{n}%\n" for n in people)), people)
+    path = saved("ID,Animal,y\n" + "".join(f"{n},{21 - int(n)},{n}.5\n" for n in people))
+    with pytest.raises(InputError, match="ID, Animal could each be the sample"):
+        read_phenotype(path, people, "y")
+    assert read_phenotype(path, people, "y", columns={"sample": "Animal"}).values[0] == 20.5
+
+
+def test_conditions_are_not_pooled(saved, tmp_path):
+    (tmp_path / "a.bed").touch()
+    text = "Tissue Factor Condition bamReads; liver K4 fed a.bed; liver K4 fasted a.bed"
+    cells = [own.cell for own in read_mark_table(saved(tabbed(text)), tmp_path)]
+    assert cells == ["liver_fed", "liver_fasted"]
+
+
+def test_a_tract_of_unknown_ancestry_is_left_out(saved):
+    text = "sample hap chrom start end ancestry; a 0 1 0 5 north; a 0 1 5 9 NA"
+    assert tracts_in(read_table(saved(tabbed(text)), ANCESTRY)).ancestries == ["north"]
+
+
+def test_a_matrix_as_r_writes_it(saved):
+    matrix = read_matrix(saved('"","V1","V2"\n"1",0.9,0.1\n"2",0.2,0.8\n'))
+    assert (matrix.names, matrix.values[1, 0]) == (["V1", "V2"], 0.2)

@@ -243,3 +243,9 @@ def test_a_path_runs_to_the_comment_and_an_empty_missing_is_unset(saved):
     )
     found = {key: own.text for key, own in read_parameters(saved(text)).items()}
     assert found == {"OUTFILE": "My Results/k2", "K": "2"}
+
+
+def test_two_columns_with_unlike_names_may_be_no_locus(saved):
+    head = [["ID", "Age", "Weight", *(f"{name}{copy}" for name in NAMES[1:] for copy in "ab")]]
+    with pytest.raises(InputError, match="whether 'Age' is a locus"):
+        read_genotypes(saved(text_of(alleles(), one_row=True, head=head)))

@@ -166,3 +166,11 @@ def test_an_index_and_a_count_are_no_decimal_comma(saved, head):
     path = saved(head + "".join(f"{n},{7 * n}\n" for n in range(6)))
     (series,) = read_observations(path, sw.HMM([1], [[1]], sw.Poisson([1])))
     assert np.ravel(series.values).tolist() == [0, 7, 14, 21, 28, 35]
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_an_unread_column_may_hold_the_sequences(saved, shift):
+    rows = "".join(f"s{own} {10 * n + 1 + shift * own} 3\n" for own in (0, 1) for n in range(5))
+    path, model = saved(f"LG pos x\n{rows}"), sw.HMM([1], [[1]], sw.Poisson([1]))
+    with pytest.raises(sw.InputError, match="positions repeat or start again"):
+        list(read_observations(path, model, columns=["x"]))

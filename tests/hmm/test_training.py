@@ -224,3 +224,16 @@ def test_a_column_is_one_sequence_and_other_shapes_are_refused():
     for wrong in (x, x[:, None].tolist(), {"chr1": x}):
         with pytest.raises(sw.InputError):
             guess.fit(wrong)
+
+
+def test_masked_labels_are_unknown_and_a_sample_is_no_list_of_sequences():
+    model = sw.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], sw.Gaussian([0, 3], [1, 1]))
+    x, states = sample = model.sample(60, seed=1)
+    masked, unknown = (
+        model.fit([x], labels=[own]).log_likelihoods[-1]
+        for own in (np.ma.array(0 * states, mask=states == 1), -states)
+    )
+    assert masked == unknown
+    for wrong in (lambda: model.fit(sample), lambda: model.count([x], states)):
+        with pytest.raises(sw.InputError):
+            wrong()

@@ -194,9 +194,12 @@ def infer(
     ]
     # A K past the limit is refused below, once the number of samples can be named too.
     names = _file_names(counts[: library.MAX_CLUSTERS], settings)
+    # Results for another K carry it in their names.
+    other_k = re.compile(
+        rf"ancestry\.(?!({'|'.join(map(str, counts[: library.MAX_CLUSTERS]))})\.)\d+\."
+    ).match
     with (
-        # Results for another K carry it in their names, and no command reads them.
-        folder_run(output, names, inputs, keeps=re.compile(r"ancestry\.\d+\.").match) as run,
+        folder_run(output, names, inputs, keeps=other_k) as run,
         progress() as show,
         cluster_workers(options["scheduler"]) as workers,
     ):

@@ -60,7 +60,7 @@ def chromatin() -> None:
 
 @chromatin.command()
 @click.argument("table")
-@columns_option("table", "cell, mark, file, control")
+@columns_option("table", "cell, condition, mark, file, control")
 @click.option("--sizes", required=True, metavar="FILE", help="Each chromosome's name and length.")
 @columns_option("sizes", "chrom, size")
 @click.option("--folder", metavar="DIR", help="Where the table's files are. Default: beside it.")

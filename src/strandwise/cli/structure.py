@@ -4,9 +4,23 @@ from pathlib import Path
 
 import click
 
+from strandwise.messages import note
+
 from .common import command_line, conclude, progress, quiet_option, threads_option
 
 _FLAGS = {"MAXPOPS": "-K", "NUMLOCI": "-L", "NUMINDS": "-N", "INFILE": "-i", "OUTFILE": "-o"}
+_EXTRAS = {"q": "PRINTQHAT", "ss": "SITEBYSITE"}
+
+
+def _earlier_results(stem: str) -> list[str]:
+    """Our own `_f`, and the files that its parameters say were written with it."""
+    from strandwise.output.drafts import is_ours
+
+    if not is_ours(results := Path(f"{stem}_f")):
+        return []
+    text = results.read_bytes()
+    extras = [suffix for suffix, key in _EXTRAS.items() if f"{key}=1".encode() in text]
+    return [f"{stem}_{suffix}" for suffix in ("f", *extras)]
 
 
 @click.command()
@@ -37,7 +51,7 @@ def structure(
     from strandwise.formats.files.reading import open_source
     from strandwise.formats.structure.genotypes import read_structure
     from strandwise.formats.structure.parameters import Setting, read_parameters
-    from strandwise.output.drafts import refuse_foreign, staged
+    from strandwise.output.drafts import is_among, refuse_foreign, staged
     from strandwise.output.streams import open_output
 
     files = [mainparams or "mainparams"]
@@ -47,10 +61,11 @@ def structure(
         if (text := flags[key.lower()]) is not None:
             given[key] = Setting(key, text, flag)
     options = options_of(given, seed=seed)
-    wanted = {"f": True, "q": options.on("PRINTQHAT"), "ss": options.on("SITEBYSITE")}
+    wanted = {"f": True} | {suffix: options.on(key) for suffix, key in _EXTRAS.items()}
     targets = [f"{options.output}_{suffix}" if on else None for suffix, on in wanted.items()]
-    for target in filter(None, targets):
-        refuse_foreign(Path(target), Path(f"{options.output}_f"))
+    earlier = _earlier_results(options.output)
+    for target in (own for own in targets if own and own not in earlier):
+        refuse_foreign(Path(target))
     with staged(targets, inputs=[*files, options.input]) as drafts, progress() as show:
         with open_source(options.input) as source:
             data = read_structure(source, options.layout)
@@ -64,6 +79,10 @@ def structure(
         if sites:
             with open_output(sites) as stream:
                 output.write_sites(run, stream, threads=threads)
+    for stale in (own for own in earlier if own not in targets and Path(own).exists()):
+        if not is_among(Path(stale), [*files, options.input]):
+            Path(stale).unlink()
+            note(f"Deleted, as a result of the earlier run only: {stale}.")
     if options.on("PRINTLIKES"):
         for sweep, likelihood in enumerate(run.sampled.traces[0, :, 0].tolist(), 1):
             print(f"{sweep}\t{likelihood:.1f}")

@@ -23,12 +23,13 @@ from .tables.table import Cells, Column, Table, first_spellings
 _NO_LABEL = {"-", "-9", *MISSING_WORDS} - {"NONE"}
 _POPULATIONS = {
     "population": Column(
-        "(pop|population|ancestry|group|cluster|panel|clst)(id|name|code|label)? > "
-        "(location|locality|place|site|origin|breed|colony|square)(id|name)? > "
+        "(pop|population|ancestry|cluster|panel|clst)(id|name|code|label)? > "
+        "(group|location|locality|place|site|origin|breed|colony|square)(id|name|code|label)? > "
         "super(pop|population)(code|name)?",
         searched=True,
     ),
     "sex": replace(SEX, ignored=True),
+    "other": Column(r"pheno(type)?\d*|[pm]at|(pater|mater)nalid|father|mother", ignored=True),
 }
 
 
@@ -139,7 +140,9 @@ def read_populations(
             )
     names, labels = matched_names(table, samples), labels_of(table, "population", partial=partial)
     table.refuse_repeats(names)
-    for row, (label, other) in enumerate(zip(labels, first_spellings(labels), strict=True)):
+    bare = {label: label.split(" #")[0].strip() for label in labels}  # without a remark
+    spelled = first_spellings(bare[own] if bare[own] in bare else own for own in labels)
+    for row, (label, other) in enumerate(zip(labels, spelled, strict=True)):
         if label != other:
             message = f"is {label[:40]!r} the population {other[:40]!r}? Spell them alike or apart"
             raise table.error(message, row)

@@ -17,6 +17,8 @@ from strandwise.messages import warn
 
 MAX_COVARIATES = 200  # counting each category but one
 _MISSING = (-9, -99, -999, -9999)
+_MOST_DOSES = 8  # such as 10mg, that may be categories
+_SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
 _SUSPECT = (99, 999, 9999)
 _STATUS = dict.fromkeys(("case", "affected", "true", "yes"), 1.0)
 _STATUS |= dict.fromkeys(("control", "unaffected", "false", "no"), 0.0)
@@ -98,6 +100,12 @@ def read_phenotype(
     return _variables(table, places, len(samples), {name: values})
 
 
+def _are_numbers(words: Sequence[str]) -> bool:
+    """Also with a unit, as in 21%, which is then refused and not taken for many categories."""
+    units = {re.sub(r"^[-+]?[\d.,]+", "", word, count=1) for word in words}
+    return any(map(is_number, words)) or (len(units) == 1 and len(words) > _MOST_DOSES)
+
+
 def read_covariates(
     path: PathLike, samples: Sequence[str], chosen: Sequence[str] = (), *, columns: Columns = None
 ) -> Variables:
@@ -107,8 +115,12 @@ def read_covariates(
         name, labels = table.names[role], np.strings.lower(first_spellings(labels_of(table, role)))
         if name in values:
             raise table.source.error(f"it has two columns {name!r}")
-        if any(map(is_number, words := sorted({*labels.tolist()} - {""}))):
+        if set(labels) <= {"", *_SEXES}:
+            labels = np.array([_SEXES.get(own, "") for own in labels])
+        if _are_numbers(words := sorted({*labels.tolist()} - {""})):
             values[name] = _numbers(table, role)
+            if name.lower() in ("sex", "gender") and words == ["0", "1", "2"]:
+                values[name][values[name] == 0] = np.nan  # PLINK's unknown
         else:
             for word in (words[1:] or words or [""])[: MAX_COVARIATES + 1]:
                 values[f"{name}={word}"] = np.where(labels == "", np.nan, labels == word)

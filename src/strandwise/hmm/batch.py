@@ -13,6 +13,7 @@ from strandwise.errors import InputError, ObservationError
 
 from . import checks
 from .emissions.base import Stretch
+from .results import Sample
 from .transitions import StayOrRedraw
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ def checked_distances(model: "HMM", distances: Any, length: int) -> Floats | Non
 def checked_indices(given: Any, names: Sequence[str], length: int, lowest: int) -> Integers:
     """Labels or a path, given as names or indices. None stands for -1."""
     indices = np.asarray(list(given) if isinstance(given, str) else given)
+    if np.ma.is_masked(given):
+        indices = np.array(given.tolist(), object)
     if indices.shape != (length,):
         raise InputError(f"expected a state or label for each of {length} positions")
     expected = f"one of {listed(names, 25)}, or its index"
@@ -108,7 +111,7 @@ def _members(
     labels: Sequence[Any] | None,
     threads: int | None,
 ) -> Iterator[_Member]:
-    single = isinstance(sequences, str | bytes) or is_one_sequence(model, sequences)
+    single = isinstance(sequences, str | bytes | Sample) or is_one_sequence(model, sequences)
     if isinstance(sequences, Mapping) or hasattr(sequences, "columns"):
         raise InputError("expected a list of sequences; give a dict's values or a frame's columns")
     sequences = [] if single else list(sequences)

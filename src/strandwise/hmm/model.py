@@ -258,14 +258,13 @@ class HMM:
 
         rules = rules_for(self, pseudocounts, frozen, tied_emissions, tied_transitions)
         if is_one_sequence(self, sequences):
-            sequences = [np.asarray(sequences)]
+            sequences = [np.asanyarray(sequences)]
             labels, distances = (None if own is None else [own] for own in (labels, distances))
         data = list(batches(self, sequences, distances, threads, labels))
         sites = sum(map(len, data))
-        if (
-            10 <= sites == sum(len(own.members) for own in data)
-            and "transitions" not in rules.frozen
-        ):
+        words = isinstance(sequences, list | tuple) and all(type(own) is str for own in sequences)
+        lone = (2 if words else 10) <= sites == sum(len(own.members) for own in data)
+        if lone and "transitions" not in rules.frozen:
             raise InputError(
                 "each sequence has one observation, so no transition can be learned; write "
                 '[sequence] for a single one, or give frozen=["transitions"]'
@@ -309,7 +308,12 @@ class HMM:
 
         This model gives the shape and the zeros, and the parameters of states never labelled.
         """
-        for number, given in enumerate(labels):
+        labels = list(labels)
+        for number, given in enumerate([labels] if is_one_sequence(self, sequences) else labels):
+            if not hasattr(given, "__len__"):
+                raise InputError(
+                    "expected a list of labels for each sequence, or a path's `states`"
+                )
             indices = checked_indices(given, self.label_names, len(given), UNLABELLED)
             if len(indices) and indices.min() == UNLABELLED:
                 raise InputError(

@@ -129,11 +129,15 @@ def staged(
             out.flush()
 
 
-def refuse_foreign(path: Path, record: Path | None = None) -> None:
-    """For a result whose name the user did not give. It, or its `record`, starts with our name."""
-    record = record or path
-    if path.is_file():
-        with contextlib.suppress(OSError), record.open("rb") as stream:
-            if b"Strandwise" in stream.read(1000):
-                return
+def is_ours(path: Path) -> bool:
+    """Whether it is a file that starts with our name."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return b"Strandwise" in stream.read(1000)
+
+
+def refuse_foreign(path: Path) -> None:
+    """For a result whose name the user did not give."""
+    if path.is_file() and not is_ours(path):
         raise InputError(f"{path} is in the way, and Strandwise did not write it; move it")

@@ -103,9 +103,10 @@ def _text_rows(source: Source) -> list[tuple[str, str]]:
         return read_phylip(source)
     from Bio import AlignIO
 
-    text = re.sub(
-        r"(?is)\A.*?^(?=#NEXUS|# STOCKHOLM|CLUSTAL)", "", source.text().read(), flags=re.M
-    )
+    text = source.text().read()
+    if start := re.search(r"(?im)^(#NEXUS|# STOCKHOLM|CLUSTAL)", text):  # past any title
+        text = text[start.start() :]
+    text = re.sub(r"(?i)\{[ACGT, ]+\}", "N", text)  # Nexus's uncertain bases
     try:
         with warnings.catch_warnings(action="ignore"):
             rows = AlignIO.read(io.StringIO(text), source.kind.lower())

@@ -70,7 +70,13 @@ def _marker_names(
     words: Words, names: list[str] | None, layout: Layout, loci: int, width: int, columns: int
 ) -> list[str]:
     if names is not None and len(names) != loci and loci * columns <= len(names) <= width:
-        names = names[len(names) - loci * columns :: columns]
+        names = names[len(names) - loci * columns :]
+        pairs = [one[0] == other[0] for one, other in zip(names[::2], names[1::2], strict=False)]
+        if columns == 2 and layout.leading is None and not pairs[0] and all(pairs[loci // 2 :]):
+            raise shape.ambiguous(
+                words, f"whether {names[0][:40]!r} is a locus", "POPDATA=1 EXTRACOLS=2"
+            )
+        names = names[::columns]
     if names is not None and len(names) == loci:
         return names
     if layout.markernames:

@@ -75,7 +75,7 @@ class Sections(NamedTuple):
     phases: list[Line]
 
 
-def _ambiguous(words: Words, doubt: str, remedy: str) -> InputError:
+def ambiguous(words: Words, doubt: str, remedy: str) -> InputError:
     return words.source.error(f"cannot tell {doubt}. State it, as in --layout '{remedy}'")
 
 
@@ -183,7 +183,7 @@ def rows_and_columns(
     if layout.ploidy and layout.onerowperind is not None:
         return layout.ploidy, 1
     if not layout.label:
-        raise _ambiguous(words, "where an unlabelled individual ends", "ONEROWPERIND=0 PLOIDY=2")
+        raise ambiguous(words, "where an unlabelled individual ends", "ONEROWPERIND=0 PLOIDY=2")
     bounds = run_bounds(table[:, 0])
     lengths = np.diff(bounds)
     usual = int(np.bincount(lengths).argmax())
@@ -197,7 +197,7 @@ def rows_and_columns(
             sections.rows[bounds[place]].number,
         )
     if usual > _MAX_SHOWN_PLOIDY and not layout.ploidy:
-        raise _ambiguous(words, f"whether {usual} rows are one individual", f"PLOIDY={usual}")
+        raise ambiguous(words, f"whether {usual} rows are one individual", f"PLOIDY={usual}")
     if usual > 1:
         return usual, 1
     if layout.onerowperind is None:
@@ -205,7 +205,7 @@ def rows_and_columns(
         if (loci and 1 <= leading <= min(_MOST_LEADING, loci)) or _adjacent_columns_pair_up(table):
             return 1, layout.ploidy or 2
     doubt = "whether each row is a haploid, a whole diploid or one half of one"
-    raise _ambiguous(words, doubt, "PLOIDY=2 ONEROWPERIND=1")
+    raise ambiguous(words, doubt, "PLOIDY=2 ONEROWPERIND=1")
 
 
 def _in_blocks(column: Integers) -> bool:
@@ -261,7 +261,7 @@ def leading_columns(words: Words, table: Integers, rows: int, columns: int, labe
             return column
         if varies[column] and _may_be_locus(words, table[::rows, column], alleles, homozygous):
             doubt = f"whether column {column + 1} is a locus, since nobody is heterozygous there"
-            raise _ambiguous(words, doubt, f"POPDATA={int(column > label)}")
+            raise ambiguous(words, doubt, f"POPDATA={int(column > label)}")
     # A constant column says nothing either way, but among markers that often are, it is one.
     while (
         end > leading
@@ -279,7 +279,7 @@ def check_first_locus(words: Words, column: Integers, rows: int) -> None:
     steady = people[(people == people[:, :1]).all(axis=1), 0]
     sizes = np.unique(steady, return_counts=True)[1]
     if len(steady) >= 0.9 * len(people) and (sizes >= 5).sum() > 1 and _in_blocks(steady):
-        raise _ambiguous(words, "whether column 2 is a locus or the population", "POPDATA=1")
+        raise ambiguous(words, "whether column 2 is a locus or the population", "POPDATA=1")
 
 
 def missing_code(words: Words, cells: Integers) -> int | None:
@@ -289,7 +289,7 @@ def missing_code(words: Words, cells: Integers) -> int | None:
     for code in reversed(_USUAL_MISSING):
         if code in values:
             if code - 1 in values or code + 1 in values:
-                raise _ambiguous(words, f"whether {code} is an allele", f"MISSING={code}")
+                raise ambiguous(words, f"whether {code} is an allele", f"MISSING={code}")
             return code
     code = int(min(values, default=1))
     if code > 0 or code < -1 or words.blank[present].any():
@@ -303,4 +303,4 @@ def missing_code(words: Words, cells: Integers) -> int | None:
         return code  # others do, and it never does
     if len(values) <= 2:
         return None
-    raise _ambiguous(words, f"whether {code} is an allele or a missing call", f"MISSING={code}")
+    raise ambiguous(words, f"whether {code} is an allele or a missing call", f"MISSING={code}")

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from strandwise.arrays import Floats, Integers, places_by_name
 from strandwise.data.chromosomes import name_key
+from strandwise.messages import warn
 
-from ..sample_table import sample_names
+from ..sample_table import labels_of, sample_names
 from .schema import CHROMOSOME, SAMPLE, Schema
 from .table import Column, Name, Number, Table, Whole, first_spellings
 
@@ -72,6 +74,10 @@ def tracts_in(table: Table) -> TractTable:
         role for role in ("haplotype", "chrom", "ancestry", *bounds) if role not in table
     ):
         raise table.source.error(f"a table of tracts needs the column {absent}")
+    if (unknown := pl.Series(labels_of(table, "ancestry")) == "").any():
+        table.refuse(pl.Series([unknown.all()]), "ancestry", "an ancestry")
+        warn(f"{table.source.name}: left out {unknown.sum():,} tracts of unknown ancestry.")
+        table = table.without(unknown)
     starts, ends, copies = table[bounds[0]] - inclusive, table[bounds[1]], table["haplotype"]
     copies = copies - (copies.max() == 2)
     for row in np.flatnonzero((copies < 0) | (copies > 1) | (ends <= starts))[:1]:

@@ -98,6 +98,19 @@ def _is_pandas_header(rows: list[list[str]]) -> bool:
     return rows[0] == numbers[: len(rows[0])] and [own[0] for own in rows[:3]] == numbers[:3]
 
 
+def _has_row_names(names: list[str], rows: list[list[str]], schema: Schema) -> bool:
+    """R writes no name above them. A space within a name also makes the rows a cell longer."""
+    roles = {
+        place: found[0] for place, own in enumerate(names, 1) if (found := schema.role_named(own))
+    }
+    return 2 < len(rows) == len({row[0] for row in rows}) and all(
+        schema.columns[role].holds(
+            [row[at] for row in rows if at < len(row) and row[at].upper() not in MISSING_WORDS]
+        )
+        for at, role in roles.items()
+    )
+
+
 def _names(cells: list[str], known: int, evidence: _Evidence, ragged: bool) -> list[str] | None:
     """A name for each column, if this line has that many."""
     length, rows = _filled(cells), evidence.rows
@@ -134,10 +147,10 @@ def head_of(
         if remark and (known < 2 if "\t" in text else _is_prose(cells, evidence)):
             continue
         names = _names(cells, known, evidence, schema.ragged)
-        firsts = [own[0] for n, own in rows.items() if n > line]
         short = (known or cells[0] == "V1") and not names and 1 < length == evidence.width - 1
-        if short and ('"' in text or (separator != "," and 2 < len(firsts) == len({*firsts}))):
-            names = ["", *cells[:length]]  # R writes no name above its row names
+        lower = [own for n, own in rows.items() if n > line] if short else []
+        if short and ('"' in text or (separator != "," and _has_row_names(cells, lower, schema))):
+            names = ["", *cells[:length]]
         if names or (not remark and (short or known > 2 or known == 2 > length / 2)):
             start = line + 1 if known else head.first_row
             head, most = head._replace(names=names, text=text, line=line, first_row=start), known

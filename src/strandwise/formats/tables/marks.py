@@ -40,21 +40,24 @@ def read_mark_table(path: PathLike, folder: PathLike, columns: Columns = None) -
     schema = Schema(
         "a cell type, a mark, a file and perhaps a control",
         {
-            "cell": Name("cell(type|line)?|tissue|biosample > sample(id|name)?|condition"),
+            "cell": Name("cell(type|line)?|tissue|biosample > sample(id|name)?"),
+            "condition": Column("condition"),
             "mark": Name("(histone)?(mark|modification)|antibody|target|factor"),
             "control": Column(
                 f"{files}(control|input|ctrl){files}", fits=like_a_file, omissible=True
             ),
             "file": Name(f"(chip|treatment|signal|peaks?)?{files}", fits=like_a_file),
         },
-        required="cell mark file",
+        required="cell mark file|condition mark file",
         layouts=["cell mark file control", "cell mark file"],
         ordered=True,
         ragged=True,
     )
     table, experiments = read_table(path, schema, columns), []
     controls = table.cells.get("control", [""] * len(table))
-    cells, marks = first_spellings(table["cell"]), first_spellings(table["mark"])
+    parts = [first_spellings(table[role]) for role in ("cell", "condition") if role in table]
+    varying = parts[:1] + [own for own in parts[1:] if len(set(own)) > 1]
+    cells, marks = map("_".join, zip(*varying, strict=True)), first_spellings(table["mark"])
     for row, (cell, mark, *names) in enumerate(
         zip(cells, marks, table["file"], controls, strict=True)
     ):

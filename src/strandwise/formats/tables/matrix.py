@@ -27,8 +27,9 @@ def read_matrix(path: PathLike) -> Matrix:
     texts = pl.Series([text for _, text in lines])
     rows = [[*filter(None, row)] or [""] for row in cell_lists(texts, separators(texts)[0])]
     width, numeric = len(rows[-1]), [is_number(row[-1].partition("/")[0]) for row in rows]
-    # Numbered states show as names by a header that is one cell short.
-    numbered = len(rows) >= width > 1 and rows[-width] == [row[0] for row in rows[1 - width :]]
+    # Numbered states show as names by a header that is one cell short; R's has V1, V2.
+    firsts = [row[0] for row in rows[1 - width :]]
+    numbered = len(rows) >= width > 1 and [own.removeprefix("V") for own in rows[-width]] == firsts
     labelled = numbered or not is_number(rows[-1][0].partition("/")[0])
     size = width - labelled
     above, body = rows[:-size], rows[-size:]
@@ -38,7 +39,7 @@ def read_matrix(path: PathLike) -> Matrix:
         if len(row) != width:
             raise source.error(f"it has {len(row)} columns, and the last line has {width}", line)
     header = above[-1][-size:] if above and len(above[-1]) in (size, width) else None
-    names = [row[0] for row in body] if labelled else header
+    names = [row[0] for row in body] if labelled and not numbered else header
     if header and names and [*map(str.lower, header)] != [*map(str.lower, names)]:
         raise source.error("its rows and its columns must name the same states in the same order")
     cells = pl.Series([cell for row in body for cell in row[labelled:]])

@@ -23,6 +23,18 @@ def is_fam(name: str) -> bool:
     return re.search(r"(?i)\.fam(\.gz)?$", name) is not None
 
 
+def _check_row_numbers(reader: TableReader, samples: Sequence[str]) -> None:
+    """Where samples are numbers, a column ID may only count the rows."""
+    own, columns = reader.sample.cells["sample"], reader.resolver.column
+    if own.to_list() == [str(row + 1) for row in range(len(own))] and len(own) > 10:
+        for place in range(reader.head.width):
+            if not (other := columns(place)).equals(own) and (
+                other.unique().is_in(list(samples)).sum() >= own.is_in(list(samples)).sum()
+            ):
+                names = listed([reader.sample.names["sample"], reader.resolver.names[place]])
+                raise reader.source.error(f"{names} could each be the sample; see --sample-column")
+
+
 def genotyped_rows(
     path: PathLike, samples: Sequence[str], chosen: Sequence[str], columns: Columns
 ) -> tuple[Table, Integers, list[str]]:
@@ -31,6 +43,8 @@ def genotyped_rows(
     schema = sample_schema("a table of samples and their values", samples, _PARENTS, layouts)
     with open_source(path) as source:
         reader = TableReader(source, replace(schema, extras=_VALUE), columns)
+        if not columns:
+            _check_row_numbers(reader, samples)
         if is_fam(source.name) and reader.head.names is None:
             traits = (f"PHENO{number}" for number in range(1, reader.head.width - 4))
             reader.resolver.names[4:] = ["SEX", *traits][: reader.head.width - 4]

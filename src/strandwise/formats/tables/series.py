@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
 from strandwise.arrays import Floats, Integers
 from strandwise.data.alphabet import MISSING, Alphabet
@@ -18,14 +19,26 @@ from .table import Name, Number, Table, Whole, joined
 
 DEFAULT_NAME = "sequence"
 _PLACES = {
-    "chrom": Name("sequence|chrom|chr|chromosome|contig|seqid|seqnames?"),
-    "position": Whole("position|pos", 1),
-    "start": Whole("start|chromstart"),
-    "end": Whole("end|chromend"),
+    "chrom": Name("sequence|chrom|chr|chromosome|contig|seqid|seqnames? > scaffold|linkagegroup"),
+    "position": Whole("position|pos > bp", 1),
+    "start": Whole("(chrom|bin|window)?start"),
+    "end": Whole("(chrom|bin|window)?end"),
     "distance": Number("distance"),
 }
 
 Alphabets = Sequence[Alphabet | None]  # one a value column; None for numbers
+
+
+def _check_one_sequence(table: Table, place: str, *, unread: bool) -> None:
+    """A column that is not read may tell sequences, or samples, apart."""
+    if unread:
+        keys = pl.DataFrame({role: table.cells[role] for role in ("chrom", place) if role in table})
+        restarts = 0 if "chrom" in table else np.count_nonzero(np.diff(table[place]) < 0)
+        if 0 < 4 * restarts < len(table) or 3 * keys.n_unique() < 2 * len(table):
+            raise table.source.error(
+                "its positions repeat or start again; name the column that tells its sequences "
+                "apart, as in --place-columns chrom=NAME"
+            )
 
 
 def _table(
@@ -56,6 +69,8 @@ def _table(
             f"the model reads {count} column(s) of values, and the table has {names}; "
             "name the right ones with --columns"
         )
+    if place := next(filter(table.__contains__, ("position", "start")), None):
+        _check_one_sequence(table, place, unread=reader.head.width > len(table.cells))
     if reader.head.names:
         note(f"Values read from {source.name}: the column(s) headed {names}.")
     return table, table.extras
@@ -74,7 +89,8 @@ def _spans(table: Table) -> tuple[Integers, Integers] | None:
     if ("start" in table) != ("end" in table):
         raise table.source.error("give both start and end (as in BED), or position (from 1)")
     if "start" in table:
-        starts, ends = table["start"], table["end"]
+        # VCFtools's windows count from 1.
+        starts, ends = table["start"] - (table.names["start"] == "BIN_START"), table["end"]
         table.refuse(ends <= starts, "end", "an end after the start")
         return starts, ends
     if "position" in table:

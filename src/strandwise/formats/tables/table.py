@@ -22,7 +22,7 @@ Cells = Sequence[str] | pl.Series
 _LARGEST_WHOLE = 2**53
 _MISSING = f"(?i)^({'|'.join(map(re.escape, MISSING_WORDS))})$"
 _FLOAT = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_MEANT_AS_NUMBER = re.compile(r"(?i)[-+\N{MINUS SIGN}]?([.,]?\d[^ :_]*|inf)")
+_MEANT_AS_NUMBER = re.compile(r"(?i)[-+<>~\N{MINUS SIGN}]?([.,]?\d[^ :_]*|inf)")
 
 
 def is_number(cell: str) -> bool:
