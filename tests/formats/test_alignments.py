@@ -204,6 +204,8 @@ def test_a_reference_block_may_have_a_length(saved):
     lines = ["1 3 . A <*> . . . GT:LEN 0/0:10 0/0:2", "1 13 . A C . . . GT 0/1 0/1"]
     path = saved((VCF + "\n".join(lines)).replace(" ", "\t"))
     assert sites_of(read_diploid(path, sample="x")) == "|" + "T" * 10 + "K"
+    path.write_text(path.read_text() + "\n1\t13\t.\tA\t<*>\t.\t.\t.\tGT:MIN_DP\t0/0:0\t0/0:0")
+    assert "K" not in sites_of(read_diploid(path, sample="x"))
 
 
 @pytest.mark.parametrize("name", ["SUPER_Z", "LGX", "chrY"])
@@ -246,6 +248,8 @@ def test_strict_phylip_and_a_wrong_length(saved):
         ("NC_000913.3", "NC_000913.3", "NC_000913.3"),
         ("hg38.NC_000001.11", "hg38", "NC_000001.11"),
         ("HG002.1.chr1", "HG002.1", "chr1"),
+        ("A.utg.2", "A", "utg.2"),
+        ("mouse.1.unloc1", "mouse", "1.unloc1"),
         ("homo_sapiens.1", "homo_sapiens", "1"),
     ],
 )

@@ -39,6 +39,7 @@ TEXTS = {
     "variableStep": "variableStep chrom=chr1 span=200\n"
     + "".join(f"{200 * n + 1} {own}\n" for n, own in enumerate(COUNTS)),
     "peaks": "chr1 10000 10600\nchr1 60000 60200\n",
+    "numbered peaks": "chr1 10000 10150 1\nchr1 10250 10600 2\nchr1 60000 60200 3\n",
     "narrowPeak": "chr1 10000 10600 a 9 . 5.5 3.1 2.2 40\nchr1 60000 60050 b 9 . 4.5 3.1 2.2 20\n",
 }
 
@@ -123,3 +124,19 @@ def test_seacrs_sixth_column_is_no_strand(cli):
     assert marked(cli, "data", "chr1 10000 10600 50 3 chr1:1-9\nchr1 60000 60200 9 2 chr1:2-8") == [
         HIGH
     ]
+
+
+@pytest.mark.parametrize("window", [10, 25, 200])
+def test_depth_averaged_in_windows_is_not_scaled(cli, window):
+    depths = COUNTS + np.random.default_rng(0).integers(-window // 2, window // 2, BINS) / window
+    text = "".join(f"1 {200 * n} {200 * n + 200} {own:.5g}\n" for n, own in enumerate(depths))
+    assert marked(cli, "data", text) == [HIGH]
+
+
+def test_wide_rows_and_long_fragments_that_pile_up_are_reads(cli):
+    more = (
+        f"1 {at} {at + 36} . 0 + 1 2 3 4\n1 {at + 99} {at + 200} . 0 - 1 2 3 4\n" for at in PLACES
+    )
+    assert marked(cli, "data", "".join(more)) == [HIGH]
+    long = (f"1 {at - 500} {at + 700}\n" for at in PLACES[3:])
+    assert marked(cli, "data", "".join(long)) == [HIGH]

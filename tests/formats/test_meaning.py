@@ -109,6 +109,7 @@ def test_an_exact_power_of_ten_is_a_position(saved):
     "text",
     [
         tabbed("1 10 20 a 0 +; 1 30 40 b 0 -"),
+        tabbed("1 10 20 a 0 + 1 5 50 c 0 -; 1 30 40 b 0 - 1 5 50 c 0 +"),
         tabbed("1 10 20 +; 1 30 40 -"),
         tabbed("1 10 20 a +; 1 30 40 b -"),
         tabbed("strand chrom start end; 1 1 10 20; -1 1 30 40"),
@@ -197,7 +198,9 @@ def test_the_names_of_chromosomes():
 
 
 def test_two_traits_or_two_builds_must_be_chosen_between(saved):
-    rows = [f"{trait} 1 {at} {p}" for at, p in enumerate(P, 1) for trait in ("height", "weight")]
+    rows = [f"height 1 {at} {p}" for at, p in enumerate(P, 1)]
+    assert len(read_sumstats(saved(tabbed(";".join(["Trait Chr Pos p", *rows, *rows]))))) == 200
+    rows += [f"weight 1 {at} {p / 2}" for at, p in enumerate(P, 1)]
     path = saved(tabbed(";".join(["Trait Chr Pos p", *rows])))
     with pytest.raises(InputError, match="200 of its 400 rows repeat"):
         read_sumstats(path)

@@ -60,13 +60,18 @@ _NAMED = Schema(
     ragged=True,
     standard=True,
 )
-STRANDED = replace(_NAMED, columns={**_PLACE, "strand": STRAND}, layouts=_LAYOUTS, mismatch="")
+STRANDED = replace(
+    _NAMED,
+    columns={**_PLACE, "strand": STRAND},
+    layouts=["chrom start end _ _ strand ...", *_LAYOUTS],
+    mismatch="",
+)
 _STARTS = replace(
     STRANDED,
     columns={**STRANDED.columns, "position": Whole("pos|position|tss|transcriptionstartsite.*")},
     required="chrom start end|chrom position",
     mismatch=None,
-    layouts=[*_LAYOUTS, "chrom position strand"],  # ChromHMM's anchors
+    layouts=[*STRANDED.layouts, "chrom position strand"],  # ChromHMM's anchors
 )
 
 

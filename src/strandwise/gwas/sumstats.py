@@ -3,13 +3,14 @@
 import functools
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from strandwise.data.associations import MAX_POSITION, Associations
 from strandwise.data.sequences import listed
-from strandwise.formats.files.reading import PathLike, open_source
+from strandwise.formats.files.reading import PathLike, Source, open_source
 from strandwise.formats.tables.sumstats import sumstats_reader, usable_rows
 from strandwise.formats.tables.table import Table, missing
 from strandwise.messages import warn
@@ -34,6 +35,24 @@ def _rows_of(
         # Joining copies the names, which would otherwise keep their whole lines in memory.
         rows = rows.with_columns(id=pl.when(~missing(ids)).then(ids + ""))
     return rows.filter(pl.col("p").is_not_nan()), counts, tests
+
+
+def _with_one_test_each(source: Source, found: Associations) -> Associations:
+    """A few SNPs repeat in any study. Many are copies of rows, or tests of several traits."""
+    again = np.flatnonzero(np.diff(found.places) == 0) + 1
+    again = again[found.ids.gather(again).eq_missing(found.ids.gather(again - 1)).to_numpy()]
+    if len(again) <= max(len(found) / 3, 50):
+        return found
+    copies = again[found.z[again] == found.z[again - 1]]
+    if (others := len(again) - len(copies)) > (len(found) - len(copies)) / 3:
+        raise source.error(
+            f"{others:,} of its {len(found):,} rows repeat another's SNP. If it has several "
+            "traits or models, choose one with --test-column and --test"
+        )
+    kept = np.delete(np.arange(len(found)), copies)
+    columns = {name: getattr(found, name)[kept] for name in ("places", "ids", "p", "z")}
+    left_out = {**found.left_out, "are copies of another": len(copies)}
+    return replace(found, bounds=kept.searchsorted(found.bounds), left_out=left_out, **columns)
 
 
 def read_sumstats(
@@ -84,11 +103,4 @@ def read_sumstats(
         left_out=counts,
         notes=notes,
     )
-    again = np.flatnonzero(np.diff(found.places) == 0)
-    repeats = found.ids.gather(again).eq_missing(found.ids.gather(again + 1)).sum()
-    if repeats > max(len(found) / 3, 50):
-        raise source.error(
-            f"{repeats:,} of its {len(found):,} rows repeat another's SNP. If it has several "
-            "traits or models, choose one with --test-column and --test"
-        )
-    return found
+    return _with_one_test_each(source, found)

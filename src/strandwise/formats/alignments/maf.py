@@ -14,8 +14,9 @@ _OTHER_LINES = ("i", "e", "q", "track", "browser")
 _LARGEST = 10**15
 _SPECIES = re.compile(
     r"[A-Z]{1,3}_?[A-Z]{0,6}\d{5,}\.\d+(?=\.|$)"  # an accession, with its version
-    r"|[A-Z]\.(?!chr|scaf|contig|ctg|seq)[a-z]{3,}(?=\.|$)"  # a genus's initial, and the epithet
-    r"|[^.]*(\.\d(?=\.[A-Za-z]))?"  # up to the first dot, but for a pangenome's haplotype
+    r"|[A-Z]\.(?!chr|scaf|contig|ctg|seq|[up]tg|tig|node|unpl)[a-z]{3,}(?=\.|$)"  # a binomial
+    r"|[^.]*\d\.[012](?=\.[A-Za-z])"  # a pangenome's sample and haplotype
+    r"|[^.]*"
 )
 
 
@@ -30,11 +31,11 @@ class Row(NamedTuple):
     line: int
 
 
-def _parts_of(known: Collection[str], name: str) -> tuple[str, str]:
-    """A species and a chromosome. The longest species that is `known` comes first."""
+def _parts_of(known: set[str], name: str) -> tuple[str, str]:
+    """A species and a chromosome. The longest species that is `known`, or was met, comes first."""
     heads = [name[: dot.start()] for dot in re.finditer(r"\.|$", name)]
     species = next((own for own in reversed(heads) if own in known), "")
-    species = species or next(_SPECIES.finditer(name))[0]
+    known.add(species := species or next(_SPECIES.finditer(name))[0])
     return species, name[len(species) + 1 :] or species
 
 

@@ -171,9 +171,8 @@ def read_table_genes(source: Source) -> list[Gene]:
                 2:4
             ]
     # WormBase's files also hold other programs' predictions and retired models, with no genes.
-    curated = {row.source for row in parents.values()}
-    curated &= {rows[0].source for (_, _, name), rows in transcripts.items() if name in parents}
-    curated |= {"curated", "Coding_transcript"} & {rows[0].source for rows in transcripts.values()}
+    curated = {"WormBase", "curated", "Coding_transcript"}
+    curated &= {rows[0].source for rows in transcripts.values()}
     genes, others = [], Counter[str]()
     for (_, _, name), rows in transcripts.items():
         if curated and rows[0].source not in curated and "parent" not in rows[0].attributes:

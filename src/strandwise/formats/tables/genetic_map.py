@@ -81,7 +81,7 @@ def read_genetic_map(path: PathLike, *, columns: Columns = None) -> GeneticMap:
     maps, bases, length = _chromosomes(table)
     if flat := [own for own in maps if length > 0 and is_unmapped(*own[1:])]:
         names = dict.fromkeys(own.name for own in flat)
-        warn(f"{table.source.name}: left out, since they never rise in cM: {listed(names)}.")
+        warn(f"{table.source.name}: these chromosomes never rise in cM: {listed(names)}.")
         maps = [own for own in maps if own.name not in names]
         bases -= sum(np.ptp(own.positions) for own in flat)
     if not length > 0:

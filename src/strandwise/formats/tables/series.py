@@ -20,7 +20,7 @@ from .table import Name, Number, Table, Whole, joined
 DEFAULT_NAME = "sequence"
 _PLACES = {
     "chrom": Name("sequence|chrom|chr|chromosome|contig|seqid|seqnames? > scaffold|linkagegroup"),
-    "position": Whole("position|pos > bp", 1),
+    "position": Whole("position|pos", 1),
     "start": Whole("(chrom|bin|window)?start"),
     "end": Whole("(chrom|bin|window)?end"),
     "distance": Number("distance"),

@@ -32,18 +32,22 @@ _NO_BASES = b"required_fields=0x1ee"  # so that CRAM needs no reference genome
 
 def _kind_of_table(reader: TableReader, table: Table, peaks: bool) -> str:
     """Reads lie on both strands or pile up. Peaks and bedGraph's intervals do not."""
-    width, column, signs = reader.head.width, reader.resolver.column, STRAND.signs(table)
-    narrow = width == 10 and all(Number().holds(column(place)) for place in range(6, 10))
-    if signs.min() < 0 < signs.max():
-        return PEAKS if peaks or narrow else READS
-    starts, ends = spans_of(table)
-    parts = [own for _, own in by_sequence(table, starts, ends)]
+    (starts, ends), signs, column = spans_of(table), STRAND.signs(table), reader.resolver.column
+    narrow = reader.head.width == 10 and all(Number().holds(column(at)) for at in range(6, 10))
+    if (stranded := signs.min() < 0 < signs.max()) and not narrow:
+        return PEAKS if peaks else READS
+    parts, lengths = [own for _, own in by_sequence(table, starts, ends)], ends - starts
     covered = sum(int(np.sum(own.ends - own.starts)) for own in map(Intervals.merged, parts))
-    apart, length = covered >= 0.999 * np.sum(ends - starts), np.median(ends - starts)
-    abutting = len(table) > 1 and np.mean(starts[1:] == ends[:-1]) > 0.5
-    if "value" in table and apart and (abutting or not peaks):
-        return SIGNAL
-    return PEAKS if peaks or narrow or length > 1000 or (apart and length >= 100) else READS
+    apart = covered / max(lengths.sum(), 1)
+    if "value" in table and apart >= 0.999:
+        abutting = len(table) > 1 and np.mean(starts[1:] == ends[:-1]) > 0.5
+        numbered = len(table) > 2 and (np.diff(table["value"]) == 1).all()
+        if abutting or not (peaks or numbered):
+            return SIGNAL
+    # Reads, and fragments that were extended from them, have one length.
+    least = 100 if np.ptp(lengths) else 200
+    wide = apart > 0.95 and np.median(lengths) >= (least if apart >= 0.999 else 1000)
+    return PEAKS if peaks or wide or (narrow and not stranded) else READS
 
 
 class Placed:

@@ -33,7 +33,7 @@ def calls_of(table: Table) -> list[tuple[str, Calls]]:
     # A record with no GT has no call.
     genotypes = cells.str.splitn(":", 2).struct[0].set(~keys.str.contains("(?i)^GT(:|$)"), ".")
     table.refuse(~genotypes.str.contains(_GENOTYPE), "sample", "a diploid genotype such as 0/1")
-    starts, fields = table["pos"] - 1, fields_of(table, ("DP", "GQ", "LEN"))
+    starts, fields = table["pos"] - 1, fields_of(table, ("DP", "GQ", "MIN_DP", "LEN"))
     stated = info.str.extract(r"(?:^|;)END=(\d{1,15})").cast(pl.Int64)
     ends = np.maximum(stated.fill_null(0).to_numpy(), starts + 1)
     if (lengths := fields.pop("LEN", None)) is not None:  # of this sample's reference block
@@ -51,6 +51,8 @@ def calls_of(table: Table) -> list[tuple[str, Calls]]:
         "alleles that ALT lists",
     )
     passed = one.is_not_null() & other.is_not_null() & passes(table)
+    if "DP" in fields and "MIN_DP" in fields:  # the least depth stands in where no other is given
+        fields["MIN_DP"] = fields["MIN_DP"].set(fields["DP"] != ".", ".")
     # GATK writes 0/0 where no read lies.
     for support in fields.values():
         passed &= support != "0"
