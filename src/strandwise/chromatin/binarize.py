@@ -141,10 +141,8 @@ class Binarizer:
             levels: list[Floats] = []
             with open_source(path) as source:
                 parts = reads.Placed(source, peaks, self.threads)
-                found, self._kinds[path] = (
-                    list(self._file_counts(source, parts, levels)),
-                    parts.kind,
-                )
+                found = list(self._file_counts(source, parts, levels))
+            self._kinds[path] = parts.kind
             if parts.kind != reads.READS:
                 note(f"{path} was read as {parts.kind}.")
             for name, own in as_counts(path, found, levels) if levels else found:

@@ -193,11 +193,10 @@ def infer(
         *(options[name] for name in ("populations", "known", "genetic_map")),
     ]
     # A K past the limit is refused below, once the number of samples can be named too.
-    names = _file_names(counts[: library.MAX_CLUSTERS], settings)
+    allowed = counts[: library.MAX_CLUSTERS]
+    names, own_k = _file_names(allowed, settings), "|".join(map(str, allowed))
     # Results for another K carry it in their names.
-    other_k = re.compile(
-        rf"ancestry\.(?!({'|'.join(map(str, counts[: library.MAX_CLUSTERS]))})\.)\d+\."
-    ).match
+    other_k = re.compile(rf"ancestry\.(?!({own_k})\.)\d+\.").match
     with (
         folder_run(output, names, inputs, keeps=other_k) as run,
         progress() as show,

@@ -98,16 +98,15 @@ def _plausibility(schema: Schema, table: Table) -> float:
     return schema.score(table) - unlikely / 2
 
 
-def _by_order(path: PathLike, text: str, samples: Collection[str]) -> list[str] | None:
+def _by_order(path: PathLike, text: str, samples: int, named_samples: int) -> list[str] | None:
     """ADMIXTURE's .pop has a label, or a blank, for each sample in turn."""
     labels = [line.strip() for line in text.splitlines()]
-    words = {word for label in labels for word in re.split(r'[\s,;|"]+', label)}
     named = str(path).lower().removesuffix(".gz").endswith(".pop")
     if re.search("[\t,;|]", "".join(labels)) or (" " in "".join(labels) and not named):
         return None
-    if not named and len(words.intersection(samples)) > len(labels) / 2:
+    if not named and named_samples > len(labels) / 2:
         return None
-    return labels if len(labels) == len(samples) else list(filter(None, labels))
+    return labels if len(labels) == samples else list(filter(None, labels))
 
 
 def read_populations(
@@ -125,8 +124,10 @@ def read_populations(
     )
     with open_source(path) as source:
         source.expect(schema.what)
-        if (labels := _by_order(path, text := source.text().read(), samples)) is None:
-            if not set(re.split(r'[\s,;|"]+', text)).isdisjoint(samples):
+        text = source.text().read()
+        named_samples = len(set(re.split(r'[\s,;|"]+', text)).intersection(samples))
+        if (labels := _by_order(path, text, len(samples), named_samples)) is None:
+            if named_samples:
                 schema = replace(schema, mismatch=None)
             table = TableReader(source, schema, columns, [Chunk(1, text)]).whole()
         elif len(labels) == len(samples):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from strandwise.arrays import Floats, Integers
+from strandwise.data.alphabet import MISSING_CODES
 from strandwise.data.sequences import listed
 from strandwise.formats.files.reading import PathLike
 from strandwise.formats.sample_table import labels_of
@@ -16,7 +17,6 @@ from strandwise.formats.tables.table import Table, first_spellings, is_number, m
 from strandwise.messages import warn
 
 MAX_COVARIATES = 200  # counting each category but one
-_MISSING = (-9, -99, -999, -9999)
 _MOST_DOSES = 8  # such as 10mg, that may be categories
 _SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
 _SUSPECT = (99, 999, 9999)
@@ -32,7 +32,7 @@ class Variables(NamedTuple):
 def _numbers(table: Table, role: str) -> Floats:
     """PLINK's -9 and TASSEL's -999 are missing, unless the values about them show otherwise."""
     values, cells = table[role], table.cells[role]
-    coded, stray = np.isin(values, _MISSING), np.isin(values, _SUSPECT)
+    coded, stray = np.isin(values, MISSING_CODES), np.isin(values, _SUSPECT)
     others = values[~coded & ~stray & ~np.isnan(values)]
     low, high = (others.min(), others.max()) if len(others) else (0, 0)
     for code in np.unique(values[coded | stray]).astype(int).tolist():
@@ -84,12 +84,11 @@ def read_phenotype(
         raise table.source.error(f"it has the columns {traits}; choose one with --phenotype-column")
     name, values = table.names[role], _trait(table, role)
     known = values[~np.isnan(values)]
-    coded = bool(np.isin(known, (0, 1, 2)).all())
     odd = np.setdiff1d(known, (0, 1, 2)).tolist()
     if case_control or (case_control is None and odd in ([-1], [9]) and len({*known}) == 3):
         expected = "0, 1, 2 or NA for a status (or give --quantitative)"
         table.refuse(np.isin(values, odd), role, expected)
-    if coded and 2 in known and case_control is not False:
+    if not odd and 2 in known and case_control is not False:
         status = is_fam(table.source.name) or re.search("(?i)status|case|affect", name)
         if not (case_control or status or np.mean(known == 0) < 0.05):
             raise table.source.error(

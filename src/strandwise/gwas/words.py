@@ -56,6 +56,7 @@ def _plis_warnings(fit: PlisFit) -> Iterator[str]:
 
 def warnings(result: Discoveries) -> Iterator[str]:
     """What changes the meaning of the result."""
+    snps = result.snps
     if isinstance(result.fit, PlisFit):
         yield from _plis_warnings(result.fit)
     elif not result.fit.converged:
@@ -64,7 +65,6 @@ def warnings(result: Discoveries) -> Iterator[str]:
         yield (
             "The SNPs are too few to measure inflation, so none is corrected; --inflation gives it."
         )
-    snps = result.snps
     if (unplaced := snps.left_out.get(NO_POSITION, 0)) > _NOTABLE_SHARE * len(snps):
         yield (
             f"The result is only of the {len(snps) / (len(snps) + unplaced):.0%} of SNPs that "

@@ -13,6 +13,7 @@ from strandwise.data.sequences import no_shared_names
 from strandwise.errors import InputError
 from strandwise.formats.variants.vcf import Site
 
+_FAILED = "that fail the file's FILTER"
 LEAST_OVERLAP = 0.1  # of the file with fewer markers
 _MOST_ALLELES = 10
 _COMPLEMENTS = {"A": "T", "C": "G", "G": "C", "T": "A"}
@@ -53,7 +54,7 @@ class Matcher:
 
     def _found(self, site: Site) -> Match | str:
         if not site.passed:
-            return "that fail the file's FILTER"
+            return _FAILED
         if (key := name_key(site.chromosome)) not in self._chromosomes:
             return "on a chromosome that the reference lacks"
         own, positions = self._chromosomes[key]
@@ -103,10 +104,10 @@ class Matcher:
         theirs = sum(len(self._chromosomes[key][0]) for key in set(map(name_key, shared)))
         if matched < LEAST_OVERLAP * min(ours, theirs):
             ((reason, count),) = self.dropped.most_common(1)
+            hint = "" if reason == _FAILED else " Are they of the same genome build?"
             raise InputError(
                 f"only {matched:,} markers match, of the query's {ours:,} "
                 f"({matched / ours:.1%}) and the "
                 f"reference's {theirs:,} ({matched / theirs:.1%}); {count:,} are markers {reason}."
-                + " Are they of the same genome build?"
-                * ("FILTER" not in reason)
+                + hint
             )

@@ -28,6 +28,7 @@ _HINT_KINDS = {
     **dict.fromkeys(["cdspart", "exonpart"], "part"),
     "intron": "intron",
 }
+_GeneSpans = dict[tuple[str, str | None], Span]  # by sequence and locus
 
 
 class _Row(NamedTuple):
@@ -148,13 +149,26 @@ def _by_protein(name: str, rows: list[_Row]) -> dict[str, list[_Row]]:
     return proteins if len(proteins.keys() - {""}) > 1 else {name: rows}
 
 
+def _with_isoforms_joined(genes: list[Gene], spans: _GeneSpans) -> list[Gene]:
+    """Marks those that start within their gene's own record."""
+    isoforms = Counter((gene.sequence, gene.locus) for gene in genes)
+
+    def marked(gene: Gene) -> Gene:
+        start, end = spans.get(key := (gene.sequence, gene.locus), (0, 0))
+        return (
+            gene._replace(joined=True) if isoforms[key] > 1 and start <= gene.start < end else gene
+        )
+
+    return list(map(marked, genes))
+
+
 def read_table_genes(source: Source) -> list[Gene]:
     first = list(itertools.islice(tables := _tables(source), 1))
     if first and "ends" in first[0]:
         return [gene for table in itertools.chain(first, tables) for gene in genepred_genes(table)]
     seen: dict[str, None] = {}
     parents: dict[str, _Row] = {}
-    spans: dict[tuple[str, str | None], Span] = {}  # of genes
+    spans: _GeneSpans = {}
     transcripts: dict[tuple[str, str, str], list[_Row]] = {}
     for row in _rows(itertools.chain(first, tables), _GENE_PARTS, seen):
         if row.kind in ("cds", "stop_codon") or (
@@ -167,9 +181,8 @@ def read_table_genes(source: Source) -> list[Gene]:
         elif "id" in row.attributes:
             parents[row.attributes["id"]] = row
         if row.kind.endswith("gene"):
-            spans[row.sequence, row.attributes.get("id") or row.attributes.get("gene_id")] = row[
-                2:4
-            ]
+            locus = row.attributes.get("id") or row.attributes.get("gene_id")
+            spans[row.sequence, locus] = row.start, row.end
     # WormBase's files also hold other programs' predictions and retired models, with no genes.
     curated = {"WormBase", "curated", "Coding_transcript"}
     curated &= {rows[0].source for rows in transcripts.values()}
@@ -186,12 +199,7 @@ def read_table_genes(source: Source) -> list[Gene]:
         warn(f"{source.name}: left out {others.total():,} CDS of no gene, from {listed(others)}.")
     if not genes and seen.keys() - {"region"}:
         raise source.error(f"it has no CDS features, only {listed(seen)}")
-    isoforms = Counter((gene.sequence, gene.locus) for gene in genes)
-    for place, isoform in enumerate(genes):
-        start, end = spans.get(key := (isoform.sequence, isoform.locus), (0, 0))
-        if isoforms[key] > 1 and start <= isoform.start < end:
-            genes[place] = isoform._replace(joined=True)
-    return genes
+    return _with_isoforms_joined(genes, spans)
 
 
 def read_gff_hints(source: Source) -> list[Hint]:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from strandwise.arrays import Floats, Integers, run_bounds
+from strandwise.data.alphabet import MISSING_CODES
 from strandwise.data.genotypes import MAX_PLOIDY
 from strandwise.errors import InputError
 
 from .parameters import Parameters
 from .rows import Line, Words, usual_width
 
-_USUAL_MISSING = (-9, -99, -999, -9999)
 _SNP_CODES = 5  # four bases and a missing call
 _LEAST_FRAGMENT = 50  # bases, where alleles are the lengths of microsatellites
 _MAX_SHOWN_PLOIDY = 8
@@ -249,15 +249,16 @@ def leading_columns(words: Words, table: Integers, rows: int, columns: int, labe
         return leading
     people = table.reshape(-1, rows, table.shape[1])
     # The same in all of an individual's rows that give it.
-    given = np.where(words.blank[people], 0, people).max(axis=1, keepdims=True)
-    steady = ((people == given) | words.blank[people]).all(axis=(0, 1))
+    blank = words.blank[people]
+    given = np.where(blank, 0, people).max(axis=1, keepdims=True)
+    steady = ((people == given) | blank).all(axis=(0, 1))
     varies = (table != table[0]).any(axis=0)
     end = leading + int(np.append(steady[leading:], False).argmin())
     # A locus can be steady too, if nobody is heterozygous there.
     homozygous = (steady & varies)[end:].mean() if end < len(steady) else 1.0
     alleles = np.unique(table[:, end:])
     for column in range(leading, end):
-        if np.isin(words.numbers[table[:, column]], _USUAL_MISSING).any():
+        if np.isin(words.numbers[table[:, column]], MISSING_CODES).any():
             return column
         if varies[column] and _may_be_locus(words, table[::rows, column], alleles, homozygous):
             doubt = f"whether column {column + 1} is a locus, since nobody is heterozygous there"
@@ -286,7 +287,7 @@ def missing_code(words: Words, cells: Integers) -> int | None:
     """`cells` is (individuals, copies, loci). 0 and negative numbers can be alleles."""
     present = np.flatnonzero(np.bincount(cells.ravel(), minlength=len(words.vocabulary)))
     values: set[int] = set(words.numbers[present[words.whole[present]]].astype(int).tolist())
-    for code in reversed(_USUAL_MISSING):
+    for code in reversed(MISSING_CODES):
         if code in values:
             if code - 1 in values or code + 1 in values:
                 raise ambiguous(words, f"whether {code} is an allele", f"MISSING={code}")

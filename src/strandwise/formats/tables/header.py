@@ -36,6 +36,12 @@ def _filled(cells: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
+def _given(rows: Sequence[Sequence[str]], place: int) -> list[str]:
+    """A column's cells that are not missing."""
+    cells = (row[place] for row in rows if place < len(row))
+    return [cell for cell in cells if cell.upper() not in MISSING_WORDS]
+
+
 def _rows_that_fit(width: int, rows: Sequence[Sequence[str]]) -> int:
     return sum(width <= len(row) and not any(row[width:]) for row in rows)
 
@@ -58,8 +64,7 @@ class _Evidence:
         }
         self._types = []
         for place in range(min(self.width, _COLUMNS)):
-            cells = [row[place] for row in self.rows if place < len(row)]
-            cells = [own for own in cells if own.upper() not in MISSING_WORDS]
+            cells = _given(self.rows, place)
             self._types.append([fits for fits, own in tests.items() if fits and own.holds(cells)])
 
     def _votes(self, cells: list[str]) -> tuple[int, int]:
@@ -104,10 +109,7 @@ def _has_row_names(names: list[str], rows: list[list[str]], schema: Schema) -> b
         place: found[0] for place, own in enumerate(names, 1) if (found := schema.role_named(own))
     }
     return 2 < len(rows) == len({row[0] for row in rows}) and all(
-        schema.columns[role].holds(
-            [row[at] for row in rows if at < len(row) and row[at].upper() not in MISSING_WORDS]
-        )
-        for at, role in roles.items()
+        schema.columns[role].holds(_given(rows, place)) for place, role in roles.items()
     )
 
 

@@ -49,9 +49,8 @@ def genotyped_rows(
             traits = (f"PHENO{number}" for number in range(1, reader.head.width - 4))
             reader.resolver.names[4:] = ["SEX", *traits][: reader.head.width - 4]
             reader.reading = {role: at for role, at in reader.reading.items() if at not in (2, 3)}
-        if places := [reader.resolver.place_of(name) for name in chosen]:
-            reader.reading = {role: at for role, at in reader.reading.items() if not role.isdigit()}
-            reader.reading |= {str(place + 1): place for place in places}
+        if chosen:
+            reader.read_extras(map(reader.resolver.place_of, chosen))
         table = reader.whole()
     names, places_of = matched_names(table, samples), {name: n for n, name in enumerate(samples)}
     rows = np.flatnonzero([name in places_of for name in names])

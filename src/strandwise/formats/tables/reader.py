@@ -67,9 +67,12 @@ class TableReader:
         if schema.extras:
             names = self.head.names or self.resolver.names  # R's row names have none
             others = [n for n, name in enumerate(names) if name and not schema.ignores(name)]
-            self.reading |= {
-                str(place + 1): place for place in others if place not in self.reading.values()
-            }
+            self.read_extras([place for place in others if place not in self.reading.values()])
+
+    def read_extras(self, places: Iterable[int]) -> None:
+        """These columns and no others, besides those with a declared meaning."""
+        declared = {role: at for role, at in self.reading.items() if not role.isdigit()}
+        self.reading = declared | {str(place + 1): place for place in places}
 
     def _resolved(
         self, lines: pl.DataFrame, columns: Mapping[str, str | int]

@@ -29,16 +29,15 @@ _PLACES = {
 Alphabets = Sequence[Alphabet | None]  # one a value column; None for numbers
 
 
-def _check_one_sequence(table: Table, place: str, *, unread: bool) -> None:
+def _check_one_sequence(table: Table, place: str) -> None:
     """A column that is not read may tell sequences, or samples, apart."""
-    if unread:
-        keys = pl.DataFrame({role: table.cells[role] for role in ("chrom", place) if role in table})
-        restarts = 0 if "chrom" in table else np.count_nonzero(np.diff(table[place]) < 0)
-        if 0 < 4 * restarts < len(table) or 3 * keys.n_unique() < 2 * len(table):
-            raise table.source.error(
-                "its positions repeat or start again; name the column that tells its sequences "
-                "apart, as in --place-columns chrom=NAME"
-            )
+    keys = pl.DataFrame({role: table.cells[role] for role in ("chrom", place) if role in table})
+    restarts = 0 if "chrom" in table else np.count_nonzero(np.diff(table[place]) < 0)
+    if 0 < 4 * restarts < len(table) or 3 * keys.n_unique() < 2 * len(table):
+        raise table.source.error(
+            "its positions repeat or start again; name the column that tells its sequences "
+            "apart, as in --place-columns chrom=NAME"
+        )
 
 
 def _table(
@@ -59,9 +58,8 @@ def _table(
     reader = TableReader(source, schema, columns, known=wanted)
     if wanted and reader.head.names:
         places = list(map(reader.resolver.place_of, wanted))
-        others = {role: at for role, at in reader.reading.items() if not role.isdigit()}
-        reader.reading = {role: at for role, at in others.items() if at not in places}
-        reader.reading |= {str(place + 1): place for place in places}
+        reader.reading = {role: at for role, at in reader.reading.items() if at not in places}
+        reader.read_extras(places)
     table = reader.whole()
     names = listed((table.names[role] for role in table.extras), 12)
     if len(table.extras) != count:
@@ -69,8 +67,9 @@ def _table(
             f"the model reads {count} column(s) of values, and the table has {names}; "
             "name the right ones with --columns"
         )
-    if place := next(filter(table.__contains__, ("position", "start")), None):
-        _check_one_sequence(table, place, unread=reader.head.width > len(table.cells))
+    place = "position" if "position" in table else "start"
+    if place in table and reader.head.width > len(table.cells):
+        _check_one_sequence(table, place)
     if reader.head.names:
         note(f"Values read from {source.name}: the column(s) headed {names}.")
     return table, table.extras

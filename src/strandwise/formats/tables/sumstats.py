@@ -64,15 +64,16 @@ def _check_signs(reader: TableReader, stated: Mapping[str, object], empty: set[s
     table, reading = reader.sample, reader.reading
     sized = bool({"p", "log10p"} & reading.keys() - empty)
     for role in (own for own in ("z", "beta") if own in reading):
-        values = table[role][np.isfinite(table[role])]
+        values = table[role]
+        values = values[np.isfinite(values)]
         if len(values) < 30 or values.min() < 0:
             continue
         # The lower quartile is 0.47 of the median for |z|, and 0.22 for a chi-square.
         low, median = np.quantile(values, [0.25, 0.5])
-        if role == "z" and (sized or (low > 0.36 * median and "z" in table.names["z"].lower())):
+        if role == "z" and sized:
+            del reading["z"]
+        elif role == "z" and low > 0.36 * median and "z" in table.names["z"].lower():
             reading["size"] = reading.pop("z")
-            if sized:
-                del reading["size"]
         elif role == "z" and low < 0.3 * median and "z" not in stated:
             reading["chisq"] = reading.pop("z")
         elif role == "z" or (0.8 < low < median < 1.2 and "beta" not in stated):

@@ -32,10 +32,11 @@ _NO_BASES = b"required_fields=0x1ee"  # so that CRAM needs no reference genome
 
 def _kind_of_table(reader: TableReader, table: Table, peaks: bool) -> str:
     """Reads lie on both strands or pile up. Peaks and bedGraph's intervals do not."""
-    (starts, ends), signs, column = spans_of(table), STRAND.signs(table), reader.resolver.column
+    signs, column = STRAND.signs(table), reader.resolver.column
     narrow = reader.head.width == 10 and all(Number().holds(column(at)) for at in range(6, 10))
     if (stranded := signs.min() < 0 < signs.max()) and not narrow:
         return PEAKS if peaks else READS
+    starts, ends = spans_of(table)
     parts, lengths = [own for _, own in by_sequence(table, starts, ends)], ends - starts
     covered = sum(int(np.sum(own.ends - own.starts)) for own in map(Intervals.merged, parts))
     apart = covered / max(lengths.sum(), 1)
@@ -63,9 +64,10 @@ class Placed:
         self._parts: Iterable[Iterable[tuple[str, Intervals]]] = ()
         if source.kind in _ALIGNED:
             self.kind, self._parts = READS, [self._aligned()]
-        elif source.kind in ("bigWig", "WIG"):
-            self.kind = SIGNAL if source.kind == "WIG" else BIGWIG
-            self._parts = map(self._parse, wig_parts(source))
+        elif source.kind == "bigWig":  # which `bigwig_means` reads, by bins
+            self.kind = BIGWIG
+        elif source.kind == "WIG":
+            self.kind, self._parts = SIGNAL, map(self._parse, wig_parts(source))
         else:
             text = source.first_text[: 2**12]
             if 2 * len(_PAIRED.findall(text)) > text.count("\n"):

@@ -43,8 +43,8 @@ def wig_parts(source: Source) -> Iterator[Table]:
         cells = {"chrom": chromosomes, "at": at, "value": values.fill_null("none given")}
         table = Table(source, cells, rows["line"].to_numpy(), _TYPES, {own: own for own in _TYPES})
         placed = (chromosomes != "").to_numpy()  # and not a title
-        starts = (firsts + ranks * steps)[placed] + table.rows(np.flatnonzero(placed))["at"] - 2
         table = table.rows(np.flatnonzero(placed))
+        starts = (firsts + ranks * steps)[placed] + table["at"] - 2
         table.cells.update(start=pl.Series(starts), end=pl.Series(starts + spans[placed]))
         if len(table):
             yield table
