@@ -1,114 +1,85 @@
-"""The one wrapper round Numba: compiler options, the disk cache and compiled methods."""
+"""The one wrapper round Numba: the kinds of compiled function, and their options."""
 
 import contextlib
 import functools
-import hashlib
 import inspect
-import logging
-import pickle
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
-import llvmlite
-import numba
-from numba import njit, types
+from numba import njit, typeof, types
+from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import overload, overload_method
+
+from .compiler.cache import KernelCache
+from .compiler.constants import Constant, ConstantType
+from .compiler.pipeline import CalleePipeline, KernelPipeline
+from .compiler.structs import compiled_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
 
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
+
 # Kernels allocate nothing, so reference counting is off: its atomic operations would sit in the
 # inner loops. There is no fastmath, which would turn -inf into NaN.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = {**_OPTIONS, "forceinline": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+_CALLED = {**_OPTIONS, "pipeline_class": CalleePipeline}
+_INLINED = {**_CALLED, "forceinline": True}
 
 
-@functools.cache
-def _sources_digest(folder: Path) -> str:
-    """Kernels call those of their folder and of this one."""
-    sources = sorted({*Path(__file__).parent.rglob("*.py"), *folder.glob("*.py")})
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-
-
-@functools.cache
-def _announce_compilation() -> None:
-    logging.getLogger("strandwise").warning(
-        "Compiling the engine for this processor and kind of model. "
-        "This takes some seconds and is kept for later runs."
-    )
-
-
-class _KernelCache:
-    """In place of Numba's cache, which misses edits to a function's callees, and can file one
-    process's code under another's signature.
-
-    An entry is one file, sealed by a hash of its contents, the sources and the target, so one
-    that is stale, damaged or half written is a miss. Numba's private API only finds the folder and
-    serialises machine code. Any failure of it, or of the disk, costs the cache and not the run.
-    """
-
-    def __init__(self, function: Any, null_cache: Any) -> None:
-        from numba.core.caching import CompileResultCacheImpl
-
-        self._null_cache, self._serialiser = null_cache, CompileResultCacheImpl(function)
-        self.cache_path = self._serialiser.locator.get_cache_path()
-        sources = _sources_digest(Path(inspect.getfile(function)).parent)
-        self._stamp = f"{sources} {numba.__version__} {llvmlite.__version__}"
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._null_cache, name)  # whatever else a dispatcher asks for does nothing
-
-    def _file(self, signature: Any, codegen: Any) -> Path:
-        variant = hashlib.sha256(repr((signature, codegen.magic_tuple())).encode()).hexdigest()
-        return Path(self.cache_path, f"{self._serialiser.filename_base}-{variant[:16]}.nbc")
-
-    def _seal(self, file: Path, entry: bytes) -> bytes:
-        return hashlib.sha256(f"{self._stamp} {file.name}".encode() + entry).digest()
-
-    def _load(self, signature: Any, context: Any) -> Any:
-        from numba.core.runtime import rtsys
-
-        file = self._file(signature, context.codegen())
-        stored = file.read_bytes()
-        if stored[:32] != self._seal(file, stored[32:]):
-            return None
-        # Numba's cache would first import all its implementations, SciPy's linear algebra among
-        # them, which only compiling needs.
-        if any(isinstance(argument, types.NumPyRandomGeneratorType) for argument in signature):
-            rtsys.initialize(context)  # passing a generator in needs Numba's runtime
-        compiled = self._serialiser.rebuild(context, pickle.loads(stored[32:]))
-        return compiled if compiled.signature.args == tuple(signature) else None
-
-    def _save(self, signature: Any, compiled: Any) -> None:
-        from numba.core.serialize import dumps
-
-        if self._serialiser.check_cachable(compiled):
-            file = self._file(signature, compiled.codegen)
-            entry = dumps(self._serialiser.reduce(compiled))
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(self._seal(file, entry) + entry)
-
-    def load_overload(self, *arguments: Any, **options: Any) -> Any:
+def _cached(function: Any, **options: Any) -> Any:
+    dispatcher: Any = njit(**_OPTIONS, **options, pipeline_class=KernelPipeline)(function)
+    if function.__closure__ is None:  # captured values are compiled in, but are not in the seal
+        # With no writable folder, or a Numba that has changed, each process compiles.
         with contextlib.suppress(Exception):
-            if (compiled := self._load(*arguments, **options)) is not None:
-                return compiled
-        _announce_compilation()
-        return None
-
-    def save_overload(self, *arguments: Any, **options: Any) -> None:
-        with contextlib.suppress(Exception):
-            self._save(*arguments, **options)
+            dispatcher._cache = KernelCache(function, dispatcher._cache)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    dispatcher: Any = njit(**_OPTIONS)(function)
-    if function.__closure__ is None:  # captured values are compiled in, but are not in the seal
-        # With no writable folder, or a Numba that has changed, each process compiles.
-        with contextlib.suppress(Exception):
-            dispatcher._cache = _KernelCache(function, dispatcher._cache)
-    return dispatcher
+    compiled: Function = _cached(function, nogil=True)
+    return compiled
+
+
+@functools.cache
+def _routines(function: Callable[..., int]) -> Any:
+    return _cached(function, no_cpython_wrapper=True)
+
+
+@functools.cache
+def routine(function: Callable[..., int], *constants: Constant) -> int:
+    """Compile a function for its leading `constants`, and return its address for `call`.
+
+    Its other arguments have the types of their annotations. Since a routine is not compiled again
+    in its callers, each emission, transition structure and job is compiled once for all the others.
+    """
+    annotations = [p.annotation for p in inspect.signature(function).parameters.values()]
+    arguments = (*map(typeof, constants), *map(compiled_type, annotations[len(constants) :]))
+    dispatcher = _routines(function)
+    dispatcher.compile(arguments)
+    compiled = dispatcher.overloads[arguments]
+    assert types.unliteral(compiled.signature.return_type) == types.int64
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+@intrinsic
+def call(typing: Any, address: Any, *arguments: Any) -> Any:
+    """Call a routine with structs, pointers and integers. Its constants take up no argument."""
+    whole = types.Integer | types.Boolean
+    given = [types.int64 if isinstance(kind, whole) else kind for kind in arguments]
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        convention = context.call_conv
+        prototype = convention.get_function_type(types.int64, given)
+        function = builder.inttoptr(values[0], prototype.as_pointer())
+        passed = [
+            context.cast(builder, builder.extract_value(values[1], place), *kinds)
+            for place, kinds in enumerate(zip(arguments, given, strict=True))
+        ]
+        return convention.call_function(builder, function, types.int64, given, passed)[1]
+
+    return types.int64(types.int64, types.StarArgTuple.from_types(arguments)), generate
 
 
 def _callable_from_kernels(function: Function, options: dict[str, Any]) -> Function:
@@ -123,26 +94,26 @@ def inlined(function: Function) -> Function:
 
 def called(function: Function) -> Function:
     """Let kernels call a long function, of which one copy is enough."""
-    return _callable_from_kernels(function, _OPTIONS)
+    return _callable_from_kernels(function, _CALLED)
 
 
 def compiled_methods(record: Record) -> Record:
-    """Let kernels call a NamedTuple's methods. Each class is compiled separately."""
+    """Let kernels call a NamedTuple's or a `Constant`'s methods. Each class is compiled apart."""
+    family = ConstantType if issubclass(record, Constant) else types.BaseNamedTuple
     for name, method in inspect.getmembers(record, inspect.isfunction):
-        if not name.startswith("_"):
-            _register_method(name, inspect.signature(method))
+        if not name.startswith("_") and (family, name) not in _registered:
+            _register_method(family, name, inspect.signature(method))
     return record
 
 
-_registered: set[str] = set()
+_registered: set[tuple[type, str]] = set()
 
 
-def _register_method(name: str, signature: inspect.Signature) -> None:
+def _register_method(family: type, name: str, signature: inspect.Signature) -> None:
     # Numba allows one template a name, which then picks the class's method.
     def select(self: Any, *_: Any, **__: Any) -> Any:
         return getattr(self.instance_class, name, None)
 
-    if name not in _registered:
-        _registered.add(name)
-        select.__signature__ = signature  # type: ignore[attr-defined]
-        overload_method(types.BaseNamedTuple, name, jit_options=_INLINED, strict=False)(select)
+    _registered.add((family, name))
+    select.__signature__ = signature  # type: ignore[attr-defined]
+    overload_method(family, name, jit_options=_INLINED, strict=False)(select)

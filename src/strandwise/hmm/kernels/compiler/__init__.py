@@ -1,0 +1,1 @@
+"""What the kernels add to Numba: a disk cache, quicker compiling, constants and structs."""

@@ -1,0 +1,106 @@
+"""NamedTuples as C structs, which a routine takes by one pointer.
+
+Numba passes a tuple member by member, and an array as seven values or more, so most of its time
+in compiling can go to the arguments. In a struct every field is 8 bytes, an array is the pointer to
+its data, and a nested struct is its fields in place. Nothing in it changes.
+"""
+
+import functools
+from typing import Annotated, Any, get_args, get_origin
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+from numpy.typing import NDArray
+
+from strandwise.arrays import Floats
+
+Int64s = NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Scratch = Annotated[Floats, "aligned"]  # starts at its first cache line, so it needs 8 spare
+Doubles = Annotated[Any, Floats]  # a pointer to them
+
+_WORD = ir.IntType(64)
+
+
+class StructType(types.Type):
+    def __init__(self, record: type) -> None:
+        self.record = record
+        super().__init__(name=record.__name__)
+
+
+@register_model(StructType)
+class _StructModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: StructType) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+def compiled_type(annotation: Any) -> Any:
+    """The Numba type of a field, or of a routine's argument."""
+    if annotation in (int, bool, float):
+        return types.float64 if annotation is float else types.int64
+    if hasattr(annotation, "_fields"):
+        return StructType(annotation)
+    if get_origin(annotation) is Annotated:
+        return types.CPointer(types.float64)
+    *_, element = get_args(annotation)
+    return types.CPointer(from_dtype((get_args(element) or [element])[0]))
+
+
+@functools.cache
+def _leaves(record: Any) -> list[Any]:
+    """The annotations of the fields, with those of nested structs in place."""
+    if not hasattr(record, "_fields"):
+        return [record]
+    return [leaf for field in record.__annotations__.values() for leaf in _leaves(field)]
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, kind: StructType, name: str) -> Any:
+        return compiled_type(kind.record.__annotations__[name])
+
+
+@lower_getattr_generic(StructType)
+def _field(context: Any, builder: Any, kind: StructType, base: Any, name: str) -> Any:
+    annotations = kind.record.__annotations__
+    earlier = list(annotations.values())[: list(annotations).index(name)]
+    address = builder.gep(base, [_WORD(sum(len(_leaves(field)) for field in earlier))])
+    if isinstance(field := compiled_type(annotations[name]), StructType):
+        return address
+    value = builder.load(builder.bitcast(address, context.get_value_type(field).as_pointer()))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+def _word(context: Any, builder: Any, value: Any, given: Any, annotation: Any) -> Any:
+    wanted = compiled_type(annotation)
+    if not isinstance(wanted, types.CPointer):
+        return builder.bitcast(context.cast(builder, value, given, wanted), _WORD)
+    assert given.layout == "C" and given.dtype == wanted.dtype, f"{given} is no {wanted}"
+    address = builder.ptrtoint(context.make_array(given)(context, builder, value).data, _WORD)
+    if annotation == Scratch:
+        return builder.and_(builder.add(address, _WORD(63)), _WORD(-64))
+    return address
+
+
+def _new_struct(typing: Any, record: Any, fields: Any) -> Any:
+    """A struct on the stack, from a flat tuple. Only a routine may read it."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        members = cgutils.unpack_tuple(builder, values[1])
+        base = cgutils.alloca_once(builder, _WORD, size=len(members))
+        rows = zip(members, fields, _leaves(record.instance_class), strict=True)
+        for place, row in enumerate(rows):
+            builder.store(_word(context, builder, *row), builder.gep(base, [_WORD(place)]))
+        return base
+
+    return StructType(record.instance_class)(record, fields), generate
+
+
+new_struct: Any = intrinsic(_new_struct)
