@@ -23,7 +23,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
 # Kernels allocate nothing, so reference counting is off: its atomic operations would sit in the
 # inner loops. There is no fastmath, which would turn -inf into NaN.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
-_CALLED = {**_OPTIONS, "pipeline_class": CalleePipeline}
+_CALLED = {**_OPTIONS, "pipeline_class": CalleePipeline, "forceinline": False}
 _INLINED = {**_CALLED, "forceinline": True}
 
 

@@ -6,7 +6,7 @@ renames what is overridden here, it only does that work again.
 """
 
 import gc
-from typing import Any
+from typing import Any, ClassVar
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -43,8 +43,16 @@ class KernelPipeline(Compiler):
 
 class CalleePipeline(KernelPipeline):
     _library = _CalleeLibrary
+    _compiled: ClassVar[dict[Any, Any]] = {}
 
     def compile_extra(self, function: Any) -> Any:
+        """Numba asks again for each kind of caller, though a callee has options of its own."""
+        variant = function, tuple(self.state.args), self.state.flags.forceinline
+        if variant not in self._compiled:
+            self._compiled[variant] = self._compile_callee(function)
+        return self._compiled[variant]._replace(metadata={})  # each dispatcher writes in it
+
+    def _compile_callee(self, function: Any) -> Any:
         # Numba files a function under its entry point, which must be a built-in of its own.
         key = object().__sizeof__
         self.state.flags.no_compile = True

@@ -2,18 +2,28 @@
 
 Numba passes a tuple member by member, and an array as seven values or more, so most of its time
 in compiling can go to the arguments. In a struct every field is 8 bytes, an array is the pointer to
-its data, and a nested struct is its fields in place. Nothing in it changes.
+its data, and a nested struct is its fields in place. An array that is annotated with its number of
+axes also keeps its shape, and is read as an array. Nothing in a struct changes.
 """
 
 import functools
-from typing import Annotated, Any, get_args, get_origin
+from collections.abc import Iterator
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    models,
+    register_model,
+    unbox,
+)
 from numpy.typing import NDArray
 
 from strandwise.arrays import Floats
@@ -22,6 +32,12 @@ Int64s = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
 Scratch = Annotated[Floats, "aligned"]  # starts at its first cache line, so it needs 8 spare
 Doubles = Annotated[Any, Floats]  # a pointer to them
+
+_Array = TypeVar("_Array")
+OneD = Annotated[_Array, 1]
+TwoD = Annotated[_Array, 2]
+ThreeD = Annotated[_Array, 3]
+FourD = Annotated[_Array, 4]
 
 _WORD = ir.IntType(64)
 
@@ -38,12 +54,21 @@ class _StructModel(models.PrimitiveModel):
         super().__init__(manager, kind, _WORD.as_pointer())
 
 
+def _axes(annotation: Any) -> int:
+    """Of an array that keeps its shape; otherwise 0."""
+    (note,) = getattr(annotation, "__metadata__", [0])
+    return note if isinstance(note, int) else 0
+
+
+@functools.cache
 def compiled_type(annotation: Any) -> Any:
     """The Numba type of a field, or of a routine's argument."""
-    if annotation in (int, bool, float):
+    if annotation in (int, bool, float, Packed):
         return types.float64 if annotation is float else types.int64
     if hasattr(annotation, "_fields"):
         return StructType(annotation)
+    if axes := _axes(annotation):
+        return types.Array(compiled_type(get_args(annotation)[0]).dtype, axes, "C")
     if get_origin(annotation) is Annotated:
         return types.CPointer(types.float64)
     *_, element = get_args(annotation)
@@ -54,7 +79,7 @@ def compiled_type(annotation: Any) -> Any:
 def _leaves(record: Any) -> list[Any]:
     """The annotations of the fields, with those of nested structs in place."""
     if not hasattr(record, "_fields"):
-        return [record]
+        return [get_args(record)[0], *[int] * _axes(record)] if _axes(record) else [record]
     return [leaf for field in record.__annotations__.values() for leaf in _leaves(field)]
 
 
@@ -73,7 +98,21 @@ def _field(context: Any, builder: Any, kind: StructType, base: Any, name: str) -
     address = builder.gep(base, [_WORD(sum(len(_leaves(field)) for field in earlier))])
     if isinstance(field := compiled_type(annotations[name]), StructType):
         return address
-    value = builder.load(builder.bitcast(address, context.get_value_type(field).as_pointer()))
+    if not isinstance(field, types.Array):
+        return _read(context, builder, address, 0, field)
+    array, size = context.make_array(field)(context, builder), _WORD(field.dtype.bitwidth // 8)
+    data = _read(context, builder, address, 0, types.CPointer(field.dtype))
+    shape = [_read(context, builder, address, 1 + axis, types.int64) for axis in range(field.ndim)]
+    strides = [functools.reduce(builder.mul, shape[1 + axis :], size) for axis in range(field.ndim)]
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+    )
+    return array._getvalue()
+
+
+def _read(context: Any, builder: Any, base: Any, place: int, kind: Any) -> Any:
+    address = builder.gep(base, [_WORD(place)])
+    value = builder.load(builder.bitcast(address, context.get_value_type(kind).as_pointer()))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
 
@@ -104,3 +143,43 @@ def _new_struct(typing: Any, record: Any, fields: Any) -> Any:
 
 
 new_struct: Any = intrinsic(_new_struct)
+
+
+def _words_of(value: Any, annotation: Any) -> Iterator[int]:
+    wanted = compiled_type(annotation)
+    if isinstance(wanted, StructType):
+        for pair in zip(value, annotation.__annotations__.values(), strict=True):
+            yield from _words_of(*pair)
+    elif wanted == types.float64:
+        yield int(np.float64(value).view(np.int64))
+    elif wanted == types.int64:
+        yield value.address if annotation is Packed else int(value)
+    else:
+        axes = _axes(annotation)
+        if from_dtype(value.dtype) != wanted.dtype or axes not in (0, value.ndim):
+            raise TypeError(f"an array of {value.dtype} shaped {value.shape} is no {wanted}")
+        if not value.flags.c_contiguous:
+            raise TypeError("a struct's arrays must be contiguous")
+        address = value.__array_interface__["data"][0]
+        yield address + -address % 64 if annotation == Scratch else address
+        yield from value.shape[:axes]
+
+
+class Packed:
+    """A struct that Python makes once and passes to kernels. It keeps its arrays alive.
+
+    As a field, it is the address of a struct of any kind, which only a routine can read.
+    """
+
+    def __init__(self, record: Any) -> None:
+        self.record, self._numba_type_ = record, StructType(type(record))
+        self._words = np.fromiter(_words_of(record, type(record)), np.int64)
+        self.address = self._words.ctypes.data
+
+
+@unbox(StructType)
+def _unbox(kind: StructType, packed: Any, state: Any) -> Any:
+    number = state.pyapi.object_getattr_string(packed, "address")
+    address = state.pyapi.long_as_voidptr(number)
+    state.pyapi.decref(number)
+    return NativeValue(state.builder.bitcast(address, _WORD.as_pointer()))

@@ -102,14 +102,24 @@ def marks(typing: Any, like: Any, state: Any) -> Any:
     )
 
 
+def _mask_of(builder: Any, word: Any, vector: VectorType) -> Any:
+    if REGISTER == 8:  # AVX-512 has registers for masks
+        low = builder.trunc(word, ir.IntType(vector.size))
+        return builder.bitcast(low, ir.VectorType(ir.IntType(1), vector.size))
+    integers = ir.VectorType(ir.IntType(vector.element.bitwidth), vector.size)
+    flags = integers([1 << lane for lane in range(vector.size)])
+    copies = widen(builder, builder.zext(word, integers.element), vector.size)
+    return builder.icmp_unsigned("==", builder.and_(copies, flags), flags)
+
+
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """`mask` may be `Bits`, if a vector is among the choices."""
+    """`mask` may be `Bits`, if a vector is among the choices. A shorter one takes the lowest."""
     vector = _vector_among(chosen, otherwise) or VectorType(mask.shape)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         choices = _widened(context, builder, values[1:], (chosen, otherwise), vector)
-        flags = builder.bitcast(values[0], ir.VectorType(ir.IntType(1), vector.size))
+        flags = values[0] if _vector_among(mask) else _mask_of(builder, values[0], vector)
         return builder.select(flags, *choices)
 
     return vector(_vector_among(mask) or types.uint32, chosen, otherwise), generate
