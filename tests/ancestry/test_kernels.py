@@ -14,8 +14,7 @@ from strandwise.ancestry.kernels.variates import log_rising
 from strandwise.ancestry.preparing.panel import panel_of
 from strandwise.ancestry.preparing.problem import Linkage
 from strandwise.hmm.kernels.jit import kernel
-from strandwise.hmm.kernels.lanes import LANES, keep, uniform
-from strandwise.hmm.kernels.vectors import pointer
+from strandwise.hmm.kernels.simd import LANES, pointer, store, uniform
 
 import genotype_twins as twins
 from genotype_builders import problem_of, random_calls, random_start
@@ -183,7 +182,7 @@ def test_the_chances_of_a_migrant_ancestor(ploidy):
 @kernel
 def fill_uniform(state, out):
     for row in range(len(out)):
-        keep(pointer(out, 0), row, uniform(pointer(state, 0)))
+        store(pointer(out, 0), row, uniform(pointer(state, 0)))
 
 
 def test_the_vector_generator_is_xoshiro():

@@ -1,24 +1,28 @@
 """One Markov chain: its state, as the kernels take it, and how to advance it."""
 
-import functools
 import time
 from collections.abc import Callable
 
 import numpy as np
 
-from strandwise.ancestry.kernels import state
-from strandwise.ancestry.kernels.frequencies import MIN_DRIFT
-from strandwise.ancestry.kernels.linked import Linked
-from strandwise.ancestry.kernels.sweep import run_sweeps
-from strandwise.ancestry.kernels.unlinked import Unlinked
+from strandwise.ancestry.kernels import priors, state
+from strandwise.ancestry.kernels.frequencies import MIN_DRIFT, update_smoothing
+from strandwise.ancestry.kernels.linked import draw_linked, score_linked
+from strandwise.ancestry.kernels.samples import draw_classes
+from strandwise.ancestry.kernels.sweep import ChainState, run_sweeps
+from strandwise.ancestry.kernels.unlinked import Unlinked, draw_unlinked, score_unlinked
+from strandwise.ancestry.kernels.variates import BINOMIAL_WORDS, address_of
 from strandwise.ancestry.preparing.problem import Problem
 from strandwise.ancestry.settings import Hyperpriors, Settings
 from strandwise.arrays import Floats, aligned_empty, aligned_singles
 from strandwise.data.genotypes import WORD, pack
+from strandwise.hmm.kernels.compiler.structs import Packed
+from strandwise.hmm.kernels.jit import routine
 from strandwise.hmm.kernels.special.cohort import MIN_EMISSION
+from strandwise.hmm.kernels.special.cohort_paths import draw_paths
 
 from .batches import TRACE_COLUMNS, Snapshot, SweepBatch
-from .passes import calls_of, linked_passes, random_words
+from .passes import calls_of, linked_chains, random_words
 
 TUNING_SWEEPS = 200
 _SECONDS_A_CALL = 0.2  # between pauses, to show progress and to notice an interrupt
@@ -47,7 +51,7 @@ def _frequencies(
         one_drift=bool(given.one_drift),
         drift_shape=float(given.drift_mean / given.drift_deviation) ** 2,
         drift_rate=given.drift_mean / given.drift_deviation**2,
-        learns_smoothing=bool(given.learns_smoothing),
+        update_smoothing=routine(update_smoothing) if given.learns_smoothing else 0,
         one_smoothing=bool(given.one_smoothing or settings.correlated),
     )
 
@@ -69,22 +73,23 @@ def _prior(
     max_alpha = np.inf if given.alpha_gamma and not located else max_alpha
     learns = given.learns_alpha and admixed and len(members) > 0
     alpha = np.clip(given.alpha, 2 * min_alpha, max_alpha / 2) if learns or located else given.alpha
-    kind = state.SHARED_PRIOR
-    if located:
-        kind, alpha = state.LOCATION_PRIOR, alpha if admixed else _strength(given) / clusters
+    update = priors.update_shared if learns else None
+    if located and admixed:
+        update = priors.update_locations
+    elif located:
+        update, alpha = priors.update_unmixed_locations, _strength(given) / clusters
     elif families is not None:
-        kind, alpha = state.RELATIVES_PRIOR, 1.0
+        update, alpha = priors.choose_components, 1.0
     return state.Prior(
-        kind=kind,
+        update=routine(update) if update and clusters > 1 else 0,
         concentrations=np.full((size, clusters), float(alpha)),
         alpha=np.full(clusters, float(alpha)),
         local=np.full((locations, clusters), float(alpha)),
         tallies=np.zeros((locations, clusters)),
-        members=members,
+        members=members.astype(np.int64),
         bounds=np.searchsorted(problem.locations[members], np.arange(locations + 1)),
         families=np.zeros((0, clusters)) if families is None else np.ascontiguousarray(families),
         steps=np.full((locations + 2, clusters), _FIRST_STEP),
-        learns_alpha=bool(learns),
         one_alpha=bool(given.one_alpha),
         alpha_shape=float(shape),
         alpha_rate=1 / scale,
@@ -118,6 +123,8 @@ def _cohort(problem: Problem, settings: Settings, start: Floats) -> state.Cohort
         class_logs=np.zeros((generations, clusters, size)),
         class_priors=class_priors,
         class_sums=np.zeros((size, clusters, generations)),
+        draw_classes=routine(draw_classes) if generations else 0,
+        binomial=np.zeros(BINOMIAL_WORDS),
         admixed=admixed,
         moves=0 if not admixed or clusters == 1 else 1 if problem.linkage else _MOVES,
     )
@@ -143,16 +150,29 @@ class Chain:
         self._prior = _prior(problem, settings, clusters, families)
         self._cohort = _cohort(problem, settings, start.ancestry)
         self._scalars = np.array([0.0, start.rate, _strength(given)])
-        self._rate_step, self._tuning_sweeps = np.array([_FIRST_STEP]), tuning_sweeps
         calls = calls_of(problem.panel)._replace(counted=pack(problem.counted))
-        self._unlinked = Unlinked(
-            calls, random_words(random), aligned_singles(2 * clusters + 2, WORD)
-        )
-        self._passes: Unlinked | Linked = self._unlinked
-        if problem.linkage is not None:
-            self._passes = linked_passes(
-                calls, problem.linkage, self._frequencies.values, given.rate_range, random
+        work = aligned_singles(2 * clusters, WORD)
+        unlinked = Unlinked(calls, random_words(random), self._frequencies.singles, work)
+        if problem.linkage is None:
+            passes = state.Passes(Packed(unlinked), routine(score_unlinked), routine(draw_unlinked))
+        else:
+            linked = linked_chains(
+                calls, problem.linkage, self._frequencies.values, draw_paths, random
             )
+            routines = routine(score_linked), routine(draw_linked)
+            passes = state.Passes(Packed(linked), *routines, *given.rate_range)
+        whole = ChainState(
+            random=address_of(self._random),
+            passes=passes,
+            unlinked=unlinked,
+            frequencies=self._frequencies,
+            prior=self._prior,
+            cohort=self._cohort,
+            scalars=self._scalars,
+            rate_step=np.array([_FIRST_STEP]),
+            tuning_sweeps=tuning_sweeps,
+        )
+        self._state = Packed(whole)
 
     def snapshot(self) -> Snapshot:
         rate = float(self._scalars[state.RATE])
@@ -161,7 +181,7 @@ class Chain:
     def advance(self, sweeps: int, draws: int, on_pause: Callable[[], None]) -> SweepBatch:
         """Keeps so many evenly spaced draws of ancestry. `on_pause` is called now and then."""
         frequencies, prior, cohort = self._frequencies, self._prior, self._cohort
-        record = state.Record(
+        record = state.SweepRecord(
             ancestry=np.zeros(cohort.ancestry.shape),
             frequencies=np.zeros(frequencies.values.shape),
             ancestral=np.zeros(len(frequencies.values)),
@@ -170,16 +190,11 @@ class Chain:
             draws=np.zeros((min(draws, sweeps), *cohort.ancestry.shape), np.float32),
         )
         cohort.class_sums.fill(0.0)
-        sweep = functools.partial(
-            run_sweeps,
-            *(self._random, self._passes, self._unlinked, frequencies, prior, cohort),
-            *(self._scalars, self._rate_step, record, self._tuning_sweeps),
-        )
-        first, done = 0, self.sweeps
+        packed, first, done = Packed(record), 0, self.sweeps
         while first < sweeps:
             on_pause()
             last, began = min(first + self._stride, sweeps), time.perf_counter()
-            sweep(done, first, last)
+            run_sweeps(self._state, packed, done, first, last)
             if time.perf_counter() - began < _SECONDS_A_CALL / 2 and last - first == self._stride:
                 self._stride *= 2
             first, self.sweeps = last, done + last

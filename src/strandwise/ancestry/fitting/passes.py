@@ -1,6 +1,6 @@
 """The kernels' view of a panel, and the per-marker posteriors that it gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -12,8 +12,10 @@ from strandwise.ancestry.preparing.problem import Linkage
 from strandwise.arrays import Floats, Integers, Words, aligned_empty, aligned_full
 from strandwise.data.genotypes import WORD
 from strandwise.errors import InputError
-from strandwise.hmm.kernels.lanes import RANDOM_WORDS
-from strandwise.hmm.kernels.special.cohort import WORK_VECTORS, Track
+from strandwise.hmm.kernels.compiler.structs import Packed
+from strandwise.hmm.kernels.jit import routine
+from strandwise.hmm.kernels.simd import RANDOM_WORDS
+from strandwise.hmm.kernels.special import cohort
 from strandwise.parallel import ordered_map
 
 from .batches import Snapshot
@@ -31,7 +33,8 @@ def random_words(random: np.random.Generator) -> Words:
 
 def calls_of(panel: Panel) -> PackedCalls:
     all_lanes = np.full(len(panel.seen), _ALL_LANES, np.uint32)
-    return PackedCalls(panel.seen, panel.offsets, panel.pooled, all_lanes, panel.ploidy)
+    seen, offsets = np.ascontiguousarray(panel.seen), np.ascontiguousarray(panel.offsets, np.int64)
+    return PackedCalls(seen, offsets, panel.pooled, all_lanes, panel.ploidy)
 
 
 def _pieces(calls: PackedCalls, linkage: Linkage) -> tuple[Integers, Words]:
@@ -52,13 +55,14 @@ def _pieces(calls: PackedCalls, linkage: Linkage) -> tuple[Integers, Words]:
     return bounds, np.ascontiguousarray(unordered[:, firsts])
 
 
-def linked_passes(
+def linked_chains(
     calls: PackedCalls,
     linkage: Linkage,
     frequencies: Floats,
-    rate_range: tuple[float, float],
+    backward: Callable[..., int],
     random: np.random.Generator,
 ) -> Linked:
+    """`backward` is the engine's recursion that follows the filter."""
     markers, clusters = len(linkage.distances), frequencies.shape[1]
     pieces, unordered = _pieces(calls, linkage)
     longest, states = int(np.diff(pieces).max()), clusters ** (1 + linkage.paired)
@@ -67,26 +71,29 @@ def linked_passes(
             f"the linkage model with K = {clusters} and {longest:,} markers on one chromosome "
             f"needs over {MAX_HISTORY_BYTES / 2**30:.0f} GB a thread; use fewer markers"
         )
-    track = Track(
-        offsets=calls.offsets,
-        table=frequencies,
+    kind = cohort.CohortKind(bool(linkage.paired), states=2 if clusters == 2 else 0)
+    model = cohort.CohortModel(
+        states=clusters,
+        redraw=aligned_empty(clusters, WORD),
         stay=np.zeros(markers),
         move=np.ones(markers),
-        work=aligned_empty(WORK_VECTORS * clusters, WORD),
-        picks=np.zeros((3, clusters), np.uint32),
+        history=aligned_empty(longest * states, WORD),
+        log_likelihoods=aligned_full(0.0, WORD),
+        work=aligned_full(0.0, cohort.work_vectors(clusters), WORD),
+        offsets=calls.offsets,
+        table=frequencies,
     )
     return Linked(
         calls=calls,
         random=random_words(random),
-        track=track,
-        distances=linkage.distances,
-        pieces=pieces,
+        model=model,
+        distances=np.ascontiguousarray(linkage.distances, np.float64),
+        pieces=pieces.astype(np.int64),
         unordered=unordered,
-        paired=bool(linkage.paired),
-        history=aligned_empty(longest * states, WORD),
-        work=aligned_full(0.0, 2 * clusters + 1 + states, WORD),
-        min_rate=float(rate_range[0]),
-        max_rate=float(rate_range[1]),
+        copies=1 if linkage.paired else calls.ploidy,
+        landings=aligned_empty(clusters, WORD),
+        forward=routine(cohort.filter_forward, kind),
+        backward=routine(backward, kind),
     )
 
 
@@ -102,15 +109,18 @@ def origin_posteriors(
 
     def tile_mean(tile: int) -> Floats:
         table = np.empty(snapshots[0].frequencies.shape)
-        passes = linked_passes(calls, linkage, table, (0, 0), np.random.default_rng(0))
-        states, bounds = clusters ** (1 + linkage.paired), passes.pieces.tolist()
+        linked = linked_chains(
+            calls, linkage, table, cohort.smooth_backward, np.random.default_rng(0)
+        )
+        states, bounds = clusters ** (1 + linkage.paired), linked.pieces.tolist()
+        packed = Packed(linked)
         total = np.zeros((len(panel.markers), copies, states, WORD))
         for ancestry, table[:], rate in snapshots:
             ancestry = np.ascontiguousarray(ancestry)
             for piece, (start, stop) in enumerate(pairwise(bounds)):
                 for copy in range(copies):
-                    smooth_piece(passes, ancestry, rate, tile, copy, piece)
-                    smoothed = passes.history[: (stop - start) * states]
+                    smooth_piece(packed, ancestry, rate, tile, copy, piece)
+                    smoothed = linked.model.history[: (stop - start) * states]
                     total[start:stop, copy] += smoothed.reshape(-1, states, WORD)
         means = np.moveaxis(total / len(snapshots), -1, 0)[: panel.samples - tile * WORD]
         return means.reshape(len(means), len(panel.markers), -1, clusters)

@@ -6,20 +6,20 @@ afterwards. That mixes far better for rare alleles and small F.
 
 import math
 
-from numpy.random import Generator
-
-from strandwise.hmm.kernels.jit import called, inlined
+from strandwise.hmm.kernels.jit import call, called, inlined
+from strandwise.hmm.kernels.simd import pointer
 from strandwise.hmm.kernels.special.cohort import MIN_EMISSION
-from strandwise.hmm.kernels.vectors import pointer
 
 from .state import Frequencies, PackedCalls
 from .variates import (
+    BitGenerator,
     accepts,
     accepts_and_tunes,
     draw_dirichlet,
     gamma_prior_ratio,
     log_rising,
     scaled,
+    standard_uniform,
 )
 
 MIN_DRIFT = 1e-6
@@ -34,7 +34,7 @@ def _weight(drift: float) -> float:
 
 @inlined
 def _shift_ancestral(
-    random: Generator, calls: PackedCalls, state: Frequencies, marker: int, one: int, two: int
+    random: BitGenerator, calls: PackedCalls, state: Frequencies, marker: int, one: int, two: int
 ) -> None:
     """Redistribute the ancestral frequency of two alleles."""
     old_one, old_two, effective = state.ancestral[one], state.ancestral[two], 0.0
@@ -83,7 +83,7 @@ def _ancestral_evidence(calls: PackedCalls, state: Frequencies, smoothing: float
 
 @inlined
 def _update_drift(
-    random: Generator, calls: PackedCalls, state: Frequencies, turn: int, tuning: float
+    random: BitGenerator, calls: PackedCalls, state: Frequencies, turn: int, tuning: float
 ) -> None:
     """The clusters take turns, since each costs a pass over the alleles."""
     clusters = len(state.drift)
@@ -100,10 +100,9 @@ def _update_drift(
             state.drift[cluster] = new
 
 
-@inlined
-def _update_smoothing(
-    random: Generator, calls: PackedCalls, state: Frequencies, turn: int, tuning: float
-) -> None:
+def update_smoothing(
+    random: BitGenerator, calls: PackedCalls, state: Frequencies, turn: int, tuning: float
+) -> int:
     clusters = len(state.drift)
     first = 0 if state.one_smoothing else turn % clusters
     last = clusters if state.one_smoothing else first + 1
@@ -118,11 +117,12 @@ def _update_smoothing(
     if accepts_and_tunes(random, ratio, pointer(state.steps, clusters + first), tuning):
         for cluster in range(first, last):
             state.smoothing[cluster] = new
+    return 0
 
 
 @called
 def update_frequencies(
-    random: Generator, calls: PackedCalls, state: Frequencies, turn: int, tuning: float
+    random: BitGenerator, calls: PackedCalls, state: Frequencies, turn: int, tuning: float
 ) -> None:
     clusters, offsets = len(state.drift), calls.offsets
     for marker in range(len(offsets) - 1):
@@ -134,12 +134,12 @@ def update_frequencies(
         # A quarter of the alleles move at each sweep: ancestry hardly depends on them.
         for index in range(size if state.correlated else 0):
             if (first + index + turn) % 4 == 0:
-                other = (index + 1 + int(random.random() * (size - 1))) % size
+                other = (index + 1 + int(standard_uniform(random) * (size - 1))) % size
                 _shift_ancestral(random, calls, state, marker, first + index, first + other)
     if state.correlated:
         _update_drift(random, calls, state, turn, tuning)
-    if state.learns_smoothing:
-        _update_smoothing(random, calls, state, turn, tuning)
+    if state.update_smoothing:
+        call(state.update_smoothing, random, calls, state, turn, tuning)
     for marker in range(len(offsets) - 1):
         first, size = offsets[marker], offsets[marker + 1] - offsets[marker]
         for cluster in range(clusters):

@@ -1,15 +1,24 @@
-"""The prior on ancestry, learned from each sample's counts with its ancestry integrated out."""
+"""The prior on ancestry, learned from each sample's counts with its ancestry integrated out.
+
+Each kind of prior has a routine that updates it, and all take the same arguments.
+"""
 
 import math
 
-from numpy.random import Generator
-
 from strandwise.arrays import Floats
 from strandwise.hmm.kernels.jit import called, inlined
-from strandwise.hmm.kernels.vectors import Pointer, pointer
+from strandwise.hmm.kernels.simd import Pointer, pointer
 
-from .state import LOCATION_PRIOR, RELATIVES_PRIOR, STRENGTH, CohortState, Prior
-from .variates import accepts_and_tunes, draw_dirichlet, gamma_prior_ratio, log_rising, scaled
+from .state import STRENGTH, CohortState, Prior
+from .variates import (
+    BitGenerator,
+    accepts_and_tunes,
+    draw_dirichlet,
+    gamma_prior_ratio,
+    log_rising,
+    scaled,
+    standard_uniform,
+)
 
 _MIN_LOCAL = 1e-200
 _MIN_STRENGTH = 1e-3
@@ -62,8 +71,9 @@ def _strength_step(prior: Prior) -> Pointer:
     return pointer(prior.steps, (len(prior.local) + 1) * len(prior.alpha))
 
 
-@inlined
-def _update_shared(random: Generator, prior: Prior, cohort: CohortState, tuning: float) -> None:
+def update_shared(
+    random: BitGenerator, prior: Prior, cohort: CohortState, scalars: Floats, tuning: float
+) -> int:
     clusters, alpha = len(prior.alpha), pointer(prior.alpha, 0)
     for cluster in range(1 if prior.one_alpha else clusters):
         old, step = alpha[cluster], _alpha_step(prior, cluster)
@@ -78,6 +88,16 @@ def _update_shared(random: Generator, prior: Prior, cohort: CohortState, tuning:
     for sample in prior.members:
         for cluster in range(clusters):
             prior.concentrations[sample, cluster] = alpha[cluster]
+    return 0
+
+
+@inlined
+def _follow_locations(prior: Prior) -> None:
+    for location in range(len(prior.local)):
+        for member in range(prior.bounds[location], prior.bounds[location + 1]):
+            for cluster in range(len(prior.alpha)):
+                local = prior.local[location, cluster]
+                prior.concentrations[prior.members[member], cluster] = local
 
 
 @called
@@ -91,10 +111,9 @@ def _local_density(prior: Prior, cluster: int, alpha: float, strength: float) ->
     return total
 
 
-@inlined
-def _update_locations(
-    random: Generator, prior: Prior, cohort: CohortState, scalars: Floats, tuning: float
-) -> None:
+def update_locations(
+    random: BitGenerator, prior: Prior, cohort: CohortState, scalars: Floats, tuning: float
+) -> int:
     clusters, strength = len(prior.alpha), scalars[STRENGTH]
     for location in range(len(prior.local)):
         first, last = prior.bounds[location], prior.bounds[location + 1]
@@ -123,12 +142,13 @@ def _update_locations(
             ratio -= _local_density(prior, cluster, prior.alpha[cluster], strength)
     if accepts_and_tunes(random, ratio, _strength_step(prior), tuning):
         scalars[STRENGTH] = new
+    _follow_locations(prior)
+    return 0
 
 
-@inlined
-def _update_unmixed_locations(
-    random: Generator, prior: Prior, cohort: CohortState, scalars: Floats, tuning: float
-) -> None:
+def update_unmixed_locations(
+    random: BitGenerator, prior: Prior, cohort: CohortState, scalars: Floats, tuning: float
+) -> int:
     """Each location's proportions of the clusters are Dirichlet. `alpha` holds its parameters.
 
     Their sum, the strength, has a flat prior, and so have their proportions.
@@ -159,10 +179,13 @@ def _update_unmixed_locations(
         for cluster in range(clusters):
             prior.local[location, cluster] = alpha[cluster] + prior.tallies[location, cluster]
         draw_dirichlet(random, pointer(prior.local, location * clusters), clusters, 1)
+    _follow_locations(prior)
+    return 0
 
 
-@inlined
-def _choose_components(random: Generator, prior: Prior, cohort: CohortState) -> None:
+def choose_components(
+    random: BitGenerator, prior: Prior, cohort: CohortState, scalars: Floats, tuning: float
+) -> int:
     """Draw whether each sample follows its relatives, or the broad prior, which is `alpha`."""
     clusters, broad = len(prior.alpha), pointer(prior.alpha, 0)
     for sample in prior.members:
@@ -170,26 +193,7 @@ def _choose_components(random: Generator, prior: Prior, cohort: CohortState) -> 
         narrow = pointer(prior.families, sample * clusters)
         ratio = _evidence(narrow, counts, clusters) - _evidence(broad, counts, clusters)
         odds = (1.0 - BROAD_WEIGHT) / BROAD_WEIGHT * math.exp(ratio)
-        chosen = narrow if random.random() * (1.0 + odds) >= 1.0 else broad
+        chosen = narrow if standard_uniform(random) * (1.0 + odds) >= 1.0 else broad
         for cluster in range(clusters):
             prior.concentrations[sample, cluster] = chosen[cluster]
-
-
-@called
-def update_prior(
-    random: Generator, prior: Prior, cohort: CohortState, scalars: Floats, tuning: float
-) -> None:
-    if prior.kind == LOCATION_PRIOR:
-        if cohort.admixed:
-            _update_locations(random, prior, cohort, scalars, tuning)
-        else:
-            _update_unmixed_locations(random, prior, cohort, scalars, tuning)
-        for location in range(len(prior.local)):
-            for member in range(prior.bounds[location], prior.bounds[location + 1]):
-                for cluster in range(len(prior.alpha)):
-                    local = prior.local[location, cluster]
-                    prior.concentrations[prior.members[member], cluster] = local
-    elif prior.kind == RELATIVES_PRIOR:
-        _choose_components(random, prior, cohort)
-    elif prior.learns_alpha:
-        _update_shared(random, prior, cohort, tuning)
+    return 0

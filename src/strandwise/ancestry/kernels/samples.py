@@ -1,24 +1,25 @@
 """Each sample's ancestry, given the allele frequencies."""
 
 import math
-from typing import Any
 
-from numpy.random import Generator
+from strandwise.arrays import Floats
+from strandwise.hmm.kernels.jit import call, called, inlined
+from strandwise.hmm.kernels.simd import Pointer, pointer
 
-from strandwise.hmm.kernels.jit import called, inlined
-from strandwise.hmm.kernels.vectors import Pointer, pointer
-
-from .state import CohortState, Frequencies, PackedCalls, Prior
-from .unlinked import Unlinked, score_two_parents
-from .variates import accepts, draw_dirichlet
-
-Passes = Any  # Unlinked or Linked
+from .state import CohortState, Frequencies, PackedCalls, Passes, Prior
+from .unlinked import Unlinked, score_two_parents, score_unlinked
+from .variates import BitGenerator, accepts, binomial, draw_dirichlet, standard_uniform
 
 
 @inlined
-def _chosen(random: Generator, weights: Pointer, size: int) -> int:
+def score(passes: Passes, ancestry: Floats, rate: float, out: Floats) -> None:
+    call(passes.score, passes.data, pointer(ancestry, 0), rate, pointer(out, 0))
+
+
+@inlined
+def _chosen(random: BitGenerator, weights: Pointer, size: int) -> int:
     """An index, by weights that sum to 1."""
-    remaining, chosen = random.random(), 0
+    remaining, chosen = standard_uniform(random), 0
     for index in range(size):
         if remaining >= 0.0 and weights[index] > 0.0:
             chosen, remaining = index, remaining - weights[index]
@@ -26,7 +27,7 @@ def _chosen(random: Generator, weights: Pointer, size: int) -> int:
 
 
 @inlined
-def draw_ancestry(random: Generator, prior: Prior, cohort: CohortState) -> None:
+def draw_ancestry(random: BitGenerator, prior: Prior, cohort: CohortState) -> None:
     """Given the counts of origins."""
     clusters = len(prior.alpha)
     for sample in prior.members:
@@ -51,7 +52,7 @@ def measure_information(calls: PackedCalls, frequencies: Frequencies, cohort: Co
 
 
 @inlined
-def _propose(random: Generator, prior: Prior, cohort: CohortState, sample: int) -> None:
+def _propose(random: BitGenerator, prior: Prior, cohort: CohortState, sample: int) -> None:
     """Redistribute two clusters' ancestry, by a move that leaves the prior unchanged.
 
     A few pseudo-copies are drawn from the present proportions, and new ones given those copies.
@@ -61,14 +62,14 @@ def _propose(random: Generator, prior: Prior, cohort: CohortState, sample: int) 
     clusters = len(prior.alpha)
     proportions = pointer(cohort.trial, sample * clusters)
     one = _chosen(random, proportions, clusters)
-    two = (one + 1 + int(random.random() * (clusters - 1))) % clusters
+    two = (one + 1 + int(standard_uniform(random) * (clusters - 1))) % clusters
     both = proportions[one] + proportions[two]
     precision = both * cohort.information[one, two]
     copies = ones = 0
     # With weak data, no copies at all let a sample leap from one cluster to the other.
-    if random.random() * (2.0 + (precision / 4.0) ** 2) > 1.0:
-        copies = int(0.3 * precision * (1.0 + 0.4 * precision) ** random.random())
-        ones = random.binomial(copies, proportions[one] / both)
+    if standard_uniform(random) * (2.0 + (precision / 4.0) ** 2) > 1.0:
+        copies = int(0.3 * precision * (1.0 + 0.4 * precision) ** standard_uniform(random))
+        ones = binomial(random, proportions[one] / both, copies, cohort.binomial)
     proportions[one] = prior.concentrations[sample, one] + ones
     proportions[two] = prior.concentrations[sample, two] + (copies - ones)
     draw_dirichlet(random, pointer(proportions, one), 2, two - one)
@@ -77,9 +78,8 @@ def _propose(random: Generator, prior: Prior, cohort: CohortState, sample: int) 
 
 @called
 def move_ancestry(
-    random: Generator,
+    random: BitGenerator,
     passes: Passes,
-    frequencies: Frequencies,
     prior: Prior,
     cohort: CohortState,
     rate: float,
@@ -94,7 +94,7 @@ def move_ancestry(
             cohort.trial[sample, cluster] = cohort.ancestry[sample, cluster]
     for sample in prior.members:
         _propose(random, prior, cohort, sample)
-    passes.score(frequencies, cohort.trial, rate, cohort.trial_log_likelihoods)
+    score(passes, cohort.trial, rate, cohort.trial_log_likelihoods)
     for sample in prior.members:
         if accepts(random, cohort.trial_log_likelihoods[sample] - cohort.log_likelihoods[sample]):
             cohort.log_likelihoods[sample] = cohort.trial_log_likelihoods[sample]
@@ -103,7 +103,7 @@ def move_ancestry(
 
 
 @inlined
-def _score_classes(passes: Unlinked, frequencies: Frequencies, cohort: CohortState) -> None:
+def _score_classes(unlinked: Unlinked, cohort: CohortState) -> None:
     """Class (g, k) has one ancestor g generations back from cluster k, and the rest from home."""
     generations, clusters, size = cohort.class_logs.shape
     for generation in range(generations):
@@ -114,12 +114,12 @@ def _score_classes(passes: Unlinked, frequencies: Frequencies, cohort: CohortSta
                     home, there = cluster == max(cohort.homes[sample], 0), cluster == source
                     cohort.trial[sample, cluster] = foreign * there + (1.0 - foreign) * home
                     cohort.expected[sample, cluster] = home
-            logs = cohort.class_logs[generation, source]
+            logs = pointer(cohort.class_logs, (generation * clusters + source) * size)
             if generation == 0:
-                passes.score(frequencies, cohort.trial, 0.0, logs)
+                score_unlinked(unlinked, pointer(cohort.trial, 0), 0.0, logs)
             else:
-                parents, table = (cohort.trial, cohort.expected), frequencies.singles
-                score_two_parents(passes.calls, table, *parents, passes.work, pointer(logs, 0))
+                parents = pointer(cohort.trial, 0), pointer(cohort.expected, 0)
+                score_two_parents(unlinked, *parents, logs)
 
 
 @inlined
@@ -137,12 +137,11 @@ def _class_prior(
     return 1.0 - migrant if generation == 0 else 0.0
 
 
-@called
 def draw_classes(
-    random: Generator, passes: Unlinked, frequencies: Frequencies, prior: Prior, cohort: CohortState
-) -> None:
+    random: BitGenerator, unlinked: Unlinked, prior: Prior, cohort: CohortState
+) -> int:
     """For samples without admixture, and those of known origin that may have a migrant ancestor."""
-    _score_classes(passes, frequencies, cohort)
+    _score_classes(unlinked, cohort)
     generations, clusters, size = cohort.class_logs.shape
     logs = cohort.class_logs
     for sample in range(size):
@@ -161,7 +160,7 @@ def draw_classes(
                 total += logs[generation, source, sample]
         for cluster in range(clusters):
             cohort.expected[sample, cluster] = 0.0
-        remaining, drawn, foreign = random.random(), 0, 1.0
+        remaining, drawn, foreign = standard_uniform(random), 0, 1.0
         for generation in range(generations):
             for source in range(clusters):
                 probability, fraction = logs[generation, source, sample] / total, 0.5**generation
@@ -173,3 +172,4 @@ def draw_classes(
         for cluster in range(clusters):
             drawn_proportion = foreign * (cluster == drawn) + (1.0 - foreign) * (cluster == home)
             cohort.ancestry[sample, cluster] = drawn_proportion
+    return 0

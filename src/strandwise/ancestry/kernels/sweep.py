@@ -1,19 +1,30 @@
 """The sampler's loop: origins, allele frequencies, the prior, ancestry, and the linkage rate."""
 
 import math
-
-from numpy.random import Generator
+from typing import Any, NamedTuple
 
 from strandwise.arrays import Floats
-from strandwise.hmm.kernels.jit import inlined, kernel
-from strandwise.hmm.kernels.vectors import Pointer, pointer
+from strandwise.hmm.kernels.compiler.structs import OneD
+from strandwise.hmm.kernels.jit import call, called, inlined, kernel
+from strandwise.hmm.kernels.simd import Pointer, pointer
 
 from .frequencies import update_frequencies
-from .priors import update_prior
-from .samples import Passes, draw_ancestry, draw_classes, measure_information, move_ancestry
-from .state import LOG_LIKELIHOOD, RATE, CohortState, Frequencies, Prior, Record
+from .samples import draw_ancestry, measure_information, move_ancestry, score
+from .state import LOG_LIKELIHOOD, RATE, CohortState, Frequencies, Passes, Prior, SweepRecord
 from .unlinked import Unlinked
-from .variates import accepts_and_tunes, scaled
+from .variates import BitGenerator, accepts_and_tunes, scaled
+
+
+class ChainState(NamedTuple):
+    random: BitGenerator
+    passes: Passes
+    unlinked: Unlinked  # classes are scored without linkage
+    frequencies: Frequencies
+    prior: Prior
+    cohort: CohortState
+    scalars: OneD[Floats]
+    rate_step: Floats  # of its proposals
+    tuning_sweeps: int  # proposals adapt only in these first ones, which must not be kept
 
 
 @inlined
@@ -24,7 +35,7 @@ def _total(values: Floats) -> float:
     return total
 
 
-@inlined
+@called
 def _add(target: Pointer, source: Pointer, size: int) -> None:
     for index in range(size):
         target[index] += source[index]
@@ -37,20 +48,13 @@ def _clear(target: Pointer, size: int) -> None:
 
 
 @inlined
-def _move_rate(
-    random: Generator,
-    passes: Passes,
-    frequencies: Frequencies,
-    cohort: CohortState,
-    scalars: Floats,
-    step: Pointer,
-    tuning: float,
-) -> None:
+def _move_rate(chain: ChainState, tuning: float) -> None:
     """The prior is flat on the logarithm."""
-    low, high = passes.rate_range()
+    random, passes, cohort = chain.random, chain.passes, chain.cohort
+    scalars, step = chain.scalars, chain.rate_step
     new, ratio = scaled(random, scalars[RATE], step[0]), -math.inf
-    if low <= new <= high:
-        passes.score(frequencies, cohort.ancestry, new, cohort.trial_log_likelihoods)
+    if passes.min_rate <= new <= passes.max_rate:
+        score(passes, cohort.ancestry, new, cohort.trial_log_likelihoods)
         ratio = _total(cohort.trial_log_likelihoods) - scalars[LOG_LIKELIHOOD]
     if accepts_and_tunes(random, ratio, step, tuning):
         scalars[RATE], scalars[LOG_LIKELIHOOD] = new, scalars[LOG_LIKELIHOOD] + ratio
@@ -58,7 +62,7 @@ def _move_rate(
 
 @inlined
 def _add_to_record(
-    record: Record, frequencies: Frequencies, prior: Prior, cohort: CohortState
+    record: SweepRecord, frequencies: Frequencies, prior: Prior, cohort: CohortState
 ) -> None:
     clusters = len(prior.alpha)
     _add(pointer(record.ancestry, 0), pointer(cohort.expected, 0), record.ancestry.size)
@@ -70,51 +74,47 @@ def _add_to_record(
 
 
 @kernel
-def run_sweeps(
-    random: Generator,
-    passes: Passes,
-    unlinked: Unlinked,
-    frequencies: Frequencies,
-    prior: Prior,
-    cohort: CohortState,
-    scalars: Floats,
-    rate_step: Floats,
-    record: Record,
-    tuning_sweeps: int,
-    done: int,
-    first: int,
-    last: int,
-) -> None:
+def run_sweeps(chain: Any, record: Any, done: int, first: int, last: int) -> None:
     """Fill rows `first` to `last` of the record's trace. `done` sweeps came before row 0.
 
-    Proposals adapt only in the chain's first `tuning_sweeps`, which must not be kept.
+    `chain` is a packed `ChainState`, and `record` a packed `SweepRecord`.
     """
+    random, passes, calls, scalars = chain.random, chain.passes, chain.unlinked.calls, chain.scalars
+    frequencies, prior, cohort = chain.frequencies, chain.prior, chain.cohort
     clusters, sweeps, draws = len(prior.alpha), len(record.trace), len(record.draws)
-    has_classes, has_rate = len(cohort.class_logs) > 0, passes.rate_range()[1] > 0.0
+    tuning_sweeps, has_classes = chain.tuning_sweeps, cohort.draw_classes != 0
+    by_allele, by_sample = pointer(frequencies.counts, 0), pointer(cohort.counts, 0)
     for row in range(first, last):
         turn = done + row
         tuning = 0.5 if turn < tuning_sweeps // 2 else 0.15 if turn < tuning_sweeps else 0.0
-        _clear(pointer(frequencies.counts, 0), frequencies.counts.size)
-        _clear(pointer(cohort.counts, 0), cohort.counts.size)
-        passes.draw(frequencies, cohort.ancestry, scalars[RATE], cohort.counts)
+        _clear(by_allele, frequencies.counts.size)
+        _clear(by_sample, cohort.counts.size)
+        call(
+            passes.draw,
+            passes.data,
+            pointer(cohort.ancestry, 0),
+            scalars[RATE],
+            by_allele,
+            by_sample,
+        )
         if not frequencies.fixed:
-            update_frequencies(random, passes.calls, frequencies, turn, tuning)
-        if clusters > 1:
-            update_prior(random, prior, cohort, scalars, tuning)
+            update_frequencies(random, calls, frequencies, turn, tuning)
+        if prior.update:
+            call(prior.update, random, prior, cohort, pointer(scalars, 0), tuning)
         if cohort.admixed:
             draw_ancestry(random, prior, cohort)
         if has_classes:
-            draw_classes(random, unlinked, frequencies, prior, cohort)
-        passes.score(frequencies, cohort.ancestry, scalars[RATE], cohort.log_likelihoods)
+            call(cohort.draw_classes, random, chain.unlinked, prior, cohort)
+        score(passes, cohort.ancestry, scalars[RATE], cohort.log_likelihoods)
         if cohort.moves > 0:
-            measure_information(passes.calls, frequencies, cohort)
+            measure_information(calls, frequencies, cohort)
         # With linkage, ancestry and the rate take turns: each move costs a forward pass.
-        moves_rate = has_rate and turn % 2 == 0
+        moves_rate = passes.max_rate > 0.0 and turn % 2 == 0
         for _ in range(0 if moves_rate else cohort.moves):
-            move_ancestry(random, passes, frequencies, prior, cohort, scalars[RATE])
+            move_ancestry(random, passes, prior, cohort, scalars[RATE])
         scalars[LOG_LIKELIHOOD] = _total(cohort.log_likelihoods)
         if moves_rate:
-            _move_rate(random, passes, frequencies, cohort, scalars, pointer(rate_step, 0), tuning)
+            _move_rate(chain, tuning)
         for sample in range(len(cohort.ancestry)):
             if not has_classes or (cohort.admixed and cohort.homes[sample] < 0):
                 for cluster in range(clusters):

@@ -1,15 +1,39 @@
 """Random draws, log-gamma sums and the Metropolis rule, for kernels."""
 
+import ctypes
 import math
+from typing import Any
 
-from numpy.random import Generator
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import float64, int64, types
 
 from strandwise.hmm.kernels.jit import called, inlined
-from strandwise.hmm.kernels.vectors import Pointer
+from strandwise.hmm.kernels.simd import Pointer
 
+BitGenerator = int  # the address of NumPy's
+BINOMIAL_WORDS = 32  # room for NumPy's `binomial_t`, which starts as zeros
 _STIRLING_FROM = 8  # the series below then errs by less than 1e-11
 _BEST_ACCEPTANCE = 0.44  # of a random walk in one dimension (Roberts and Rosenthal 2001)
 _MIN_STEP, _MAX_STEP = 1e-4, 3.0
+
+
+def address_of(random: np.random.Generator) -> BitGenerator:
+    return int(random.bit_generator.ctypes.bit_generator.value)
+
+
+def _from_numpy(name: str, result: Any, *arguments: Any) -> Any:
+    """A distribution of NumPy's C API. Numba's copies of these take 1.5 s to compile."""
+    library = ctypes.CDLL(np.random._generator.__file__)
+    add_symbol(f"strandwise_{name}", ctypes.cast(library[name], ctypes.c_void_p).value)
+    return types.ExternalFunction(f"strandwise_{name}", result(int64, *arguments))
+
+
+standard_uniform = _from_numpy("random_standard_uniform", float64)
+standard_normal = _from_numpy("random_standard_normal", float64)
+standard_exponential = _from_numpy("random_standard_exponential", float64)
+standard_gamma = _from_numpy("random_standard_gamma", float64, float64)
+binomial = _from_numpy("random_binomial", int64, float64, int64, types.CPointer(float64))
 
 
 @inlined
@@ -36,15 +60,15 @@ def log_rising(start: float, terms: float) -> float:
 
 
 @called
-def log_gamma_draw(random: Generator, shape: float) -> float:
+def log_gamma_draw(random: BitGenerator, shape: float) -> float:
     """The logarithm of a gamma variate, which for a small shape is too small to hold itself."""
     if shape >= 1.0:
-        return math.log(random.standard_gamma(shape))
-    return math.log(random.standard_gamma(shape + 1.0)) - random.standard_exponential() / shape
+        return math.log(standard_gamma(random, shape))
+    return math.log(standard_gamma(random, shape + 1.0)) - standard_exponential(random) / shape
 
 
 @called
-def draw_dirichlet(random: Generator, values: Pointer, size: int, stride: int) -> None:
+def draw_dirichlet(random: BitGenerator, values: Pointer, size: int, stride: int) -> None:
     """Replace the parameters with a draw."""
     top, total = 0.0, 0.0
     for index in range(size):
@@ -59,25 +83,25 @@ def draw_dirichlet(random: Generator, values: Pointer, size: int, stride: int) -
             total += values[index * stride]
     else:
         for index in range(size):
-            values[index * stride] = random.standard_gamma(values[index * stride])
+            values[index * stride] = standard_gamma(random, values[index * stride])
             total += values[index * stride]
     for index in range(size):
         values[index * stride] /= total
 
 
 @inlined
-def accepts(random: Generator, log_ratio: float) -> bool:
-    return log_ratio >= 0.0 or random.standard_exponential() > -log_ratio
+def accepts(random: BitGenerator, log_ratio: float) -> bool:
+    return log_ratio >= 0.0 or standard_exponential(random) > -log_ratio
 
 
 @called
-def scaled(random: Generator, value: float, step: float) -> float:
+def scaled(random: BitGenerator, value: float, step: float) -> float:
     """A random walk on the logarithm. Its Jacobian is the ratio of the two values."""
-    return value * math.exp(step * random.standard_normal())
+    return value * math.exp(step * standard_normal(random))
 
 
 @called
-def accepts_and_tunes(random: Generator, log_ratio: float, step: Pointer, tuning: float) -> bool:
+def accepts_and_tunes(random: BitGenerator, log_ratio: float, step: Pointer, tuning: float) -> bool:
     accepted = accepts(random, log_ratio)
     tuned = step[0] * math.exp(tuning * (accepted - _BEST_ACCEPTANCE))
     step[0] = min(max(tuned, _MIN_STEP), _MAX_STEP)

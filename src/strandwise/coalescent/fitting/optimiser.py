@@ -12,7 +12,7 @@ import numpy as np
 from strandwise.arrays import Floats
 from strandwise.errors import InputError
 from strandwise.hmm.special.skipping import ReversibleChain, RunCounts
-from strandwise.hmm.special.skipping_steps import Steps
+from strandwise.hmm.special.skipping_steps import RunSteps
 from strandwise.progress import status
 
 # Recombinations for each mutation: the logs of a start and of bounds.
@@ -70,7 +70,7 @@ class ChainOptimum(NamedTuple):
 
 class Objective(NamedTuple):
     model: CoalescentModel
-    steps: Steps
+    steps: RunSteps
     threads: int | None
 
     def at(self, parameters: Floats) -> Iterate:

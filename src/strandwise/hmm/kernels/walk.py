@@ -3,7 +3,7 @@
 from strandwise.arrays import Floats, Integers
 
 from .jit import inlined, kernel
-from .vectors import Pointer, pointer
+from .simd import Pointer, pointer
 
 
 @inlined

@@ -1,17 +1,21 @@
 """Haplotype copying, and pairs of chains with phase switch errors: the kernels' checks."""
 
+import functools
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Floats, Singles, Words, aligned_empty, aligned_singles
-from strandwise.hmm.kernels.lanes import LANES
+from strandwise.arrays import Floats, Singles, Words, aligned_empty, aligned_full, aligned_singles
+from strandwise.hmm.kernels.compiler.structs import Packed
+from strandwise.hmm.kernels.jit import routine
+from strandwise.hmm.kernels.simd import LANES
+from strandwise.hmm.kernels.special import cohort
 from strandwise.hmm.kernels.special.copying import Panels, predict_diploid, predict_haploid
-from strandwise.hmm.kernels.special.swapping import PairTransitions, filter_pairs, smooth_pairs
 
 MIN_MOVE, MIN_ERROR = 1e-6, 1e-7  # single precision then never underflows
+_GIVEN_PAIR = cohort.CohortKind(paired=True, given=True)
 
 
 def redraw_probabilities(distances: Floats, rates: Floats) -> Singles:
@@ -86,6 +90,12 @@ class Copier:
         return out.transpose(2, 0, 1)
 
 
+def _for_all_lanes(redraw: Floats) -> Floats:
+    vectors = aligned_empty(len(redraw), LANES)
+    vectors[:] = np.maximum(redraw, cohort.MIN_MOVE)[:, None]
+    return vectors
+
+
 class SwappingPair:
     """Each chain draws a group at `rate` and a state in it at `inner_rate`, or with the group.
 
@@ -103,32 +113,40 @@ class SwappingPair:
         inner_rate: float,
         swap_rate: float,
     ) -> None:
-        redraws = np.array([np.outer(groups, within).ravel(), np.tile(within, len(groups))])
-        moves, states = np.ones((2, len(distances) + 1)), redraws.shape[1]
-        moves[:, 1:] = np.maximum(-np.expm1(-np.outer([rate, inner_rate], distances)), 1e-30)
-        swaps = np.append(0.0, -np.expm1(-2 * swap_rate * distances) / 2)
-        work = aligned_empty(states**2, LANES)
-        self._steps = PairTransitions(np.maximum(redraws, 1e-30), len(within), moves, swaps, work)
-        self._shape = (len(swaps), states, states, LANES)
+        hazards = np.outer([rate, inner_rate], distances)
+        moves = np.ones((2, len(distances) + 1))
+        moves[:, 1:] = np.maximum(-np.expm1(-hazards), cohort.MIN_MOVE)
+        states = len(groups) * len(within)
+        self._shape = (len(distances) + 1, states, states, LANES)
+        self._model = functools.partial(
+            cohort.CohortModel,
+            states=states,
+            redraw=_for_all_lanes(np.outer(groups, within).ravel()),
+            stay=1 - moves[0],
+            move=moves[0],
+            work=aligned_empty(cohort.work_vectors(states), LANES),
+            switch=np.append(0.0, -np.expm1(-2 * swap_rate * distances) / 2),
+            group=len(within),
+            inner_redraw=_for_all_lanes(within),
+            inner_move=moves[1],
+        )
 
-    def _filter(self, emissions: Singles, history: Floats) -> Floats:
+    def _run(self, emissions: Singles, *, smooths: bool) -> cohort.CohortModel:
         if emissions.shape != self._shape:
             raise ValueError(f"the emissions must have the shape {self._shape}")
-        predictive = aligned_empty(len(emissions), LANES)
-        filter_pairs(self._steps, emissions, history, predictive)
-        return predictive
+        model = self._model(
+            emissions=np.ascontiguousarray(emissions, np.float32),
+            history=aligned_empty(len(emissions) if smooths else 1, *self._shape[1:]),
+            log_likelihoods=aligned_full(0.0, LANES),
+        )
+        structs = Packed(model), Packed(cohort.CohortSpan(0, len(emissions), keeps_history=smooths))
+        cohort.run_recursion(routine(cohort.filter_forward, _GIVEN_PAIR), *structs)
+        if smooths:
+            cohort.run_recursion(routine(cohort.smooth_backward, _GIVEN_PAIR), *structs)
+        return model
 
     def log_likelihoods(self, emissions: Singles) -> Floats:
-        predictive = self._filter(
-            np.ascontiguousarray(emissions, np.float32), np.empty((0, 0, 0, 0))
-        )
-        return np.asarray(np.log(predictive).sum(axis=0))
+        return self._run(emissions, smooths=False).log_likelihoods
 
     def posteriors(self, emissions: Singles) -> Floats:
-        history, emissions = (
-            aligned_empty(*self._shape),
-            np.ascontiguousarray(emissions, np.float32),
-        )
-        self._filter(emissions, history)
-        smooth_pairs(self._steps, emissions, history)
-        return history
+        return self._run(emissions, smooths=True).history

@@ -15,7 +15,7 @@ from strandwise.data.runs import BREAK, FIRST_RARE, Runs
 from strandwise.hmm.kernels.special.skipping import WIDTH, StepKinds, backward, forward
 from strandwise.parallel import ordered_map
 
-from .skipping_steps import CHUNK, MARK, SortedChunk, Steps, parts_of, steps_of
+from .skipping_steps import CHUNK, MARK, RunSteps, SortedChunk, parts_of, steps_of
 
 # Equal eigenvalues are moved this far apart, relative to the largest, for the divided differences.
 _MIN_GAP = 1e-13
@@ -126,7 +126,7 @@ class ReversibleChain:
                 sums.products[kind] += before[slots].T @ after[slots]
         return sums
 
-    def counts(self, steps: Steps, threads: int | None = None) -> RunCounts:
+    def counts(self, steps: RunSteps, threads: int | None = None) -> RunCounts:
         total, size = self._no_sums(), self._size
         for sums in ordered_map(self._sums, steps.jobs, threads):
             for whole, addend in zip(total, sums, strict=True):

@@ -24,7 +24,7 @@ class SortedChunk(NamedTuple):
     groups: list[tuple[int, slice]]  # the slots of each kind
 
 
-class Steps(NamedTuple):
+class RunSteps(NamedTuple):
     jobs: list[list[SortedChunk]]  # each of whole sequences
     counts: Integers  # of the sites of each symbol
 
@@ -78,7 +78,7 @@ def _job(runs: Runs, sites: Integers) -> list[SortedChunk]:
     ]
 
 
-def steps_of(runs: Runs, marks: Integers | None = None) -> Steps:
+def steps_of(runs: Runs, marks: Integers | None = None) -> RunSteps:
     """`marks` are sites, in order and counted through all the sequences, for their posteriors."""
     symbols, lengths = runs
     if (
@@ -97,4 +97,4 @@ def steps_of(runs: Runs, marks: Integers | None = None) -> Steps:
         inside = marks[slice(*np.searchsorted(marks, [passed, passed + size]))] - passed
         jobs.append(_job(Runs(symbols[start:stop], lengths[start:stop]), inside))
         passed += size
-    return Steps(jobs, runs.counts(BREAK + 1))
+    return RunSteps(jobs, runs.counts(BREAK + 1))

@@ -1,366 +1,314 @@
-"""Stay-or-redraw chains of 32 samples side by side, with redraw probabilities for each.
+"""Forward-backward for stay-or-redraw chains of 32 samples side by side.
 
-The samples share positions, distances and an emission table. Each has two symbols a position.
-With a `Strands` of width 1, one chain emits one of the two. With the full width, two independent
-chains emit both in an unknown order, and the state is their pair. Work is linear in the states.
+A sample has one chain, or two independent ones whose state is their ordered pair. Work is linear
+in the states. Each sample has redraw probabilities of its own; the positions are shared.
+
+Emissions come from a table by the sample's symbols, of which it has two a position: one chain
+emits one of them, and a pair emits both. Or a pair's emissions are given. Its states may then come
+in groups, within which each chain also redraws, and its chains may swap by phase switch errors.
 """
 
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from strandwise.arrays import Floats, Integers
-from strandwise.hmm.kernels.jit import called, inlined
-from strandwise.hmm.kernels.lanes import (
+from strandwise.arrays import Floats, Singles, Words
+from strandwise.hmm.kernels.compiler.constants import Constant
+from strandwise.hmm.kernels.compiler.structs import Int64s, Packed
+from strandwise.hmm.kernels.jit import call, inlined, kernel
+from strandwise.hmm.kernels.simd import (
+    COHORT,
     LANES,
-    NO_LANES,
-    Bits,
-    Values,
-    add_logs,
-    all_equal_to,
-    count,
-    doubled,
-    get,
-    keep,
-    split_binary,
-    uniform,
+    REGISTER,
+    Pointer,
+    Shape,
+    Vector,
+    binary_scale,
+    doubles,
+    filled,
+    load,
+    logarithm,
+    pointer,
+    store,
     where,
 )
-from strandwise.hmm.kernels.vectors import Pointer, pointer
 
-# With these minima no weight underflows, so scaling by each step's total is exact.
-MIN_MOVE = 1e-30
+# With these minima no weight underflows, so there is no need of logarithms.
+MIN_MOVE = 1e-30  # also the least of given emissions, and of their chains' redraw probabilities
 MIN_REDRAW = 1e-20  # or exactly 0
 MIN_EMISSION = 1e-9
-WORK_VECTORS = 8  # for each state
+
+# The areas of `work`, each a vector for every state of one chain. The last is four or more.
+FIRST, SECOND, _COLUMNS, _EXPONENTS, SPARE = range(5)
+# The lanes that take a step together. Thirty-two doubles would fill half of AVX2's registers.
+PART = COHORT if REGISTER == 8 else Shape(8)
+_NONE = np.empty(0)
 
 
-class Track(NamedTuple):
-    """What the samples share."""
+@dataclass(frozen=True)
+class CohortKind(Constant):
+    """What a recursion is compiled for."""
 
-    offsets: Integers  # position t has the symbols from offsets[t] up to offsets[t + 1]
-    table: Floats  # (symbols, states)
-    stay: Floats  # the probability of no redraw on the way to each position
+    paired: bool
+    given: bool = False  # emissions
+    states: int = 0  # of one chain, to unroll the loops over them; 0 for any number
+
+
+class CohortModel(NamedTuple):
+    states: int  # of one chain
+    redraw: Floats  # (states, LANES): where a redraw lands
+    stay: Floats  # the probability of no redraw on the way to each position; 0 at a span's start
     move: Floats  # 1 - stay
-    work: Floats  # (WORK_VECTORS * states, LANES)
-    picks: NDArray[np.uint32]  # (3, states)
+    history: Floats  # (positions of a span, all states, LANES)
+    log_likelihoods: Floats  # (LANES,)
+    work: Floats  # (work_vectors, LANES)
+    # For symbols:
+    offsets: Int64s = np.empty(
+        0, np.int64
+    )  # position t has those from offsets[t] to offsets[t + 1]
+    table: Floats = _NONE  # (symbols, states)
+    # For given emissions:
+    emissions: Singles = np.empty(0, np.float32)  # (positions, states, states, LANES)
+    switch: Floats = _NONE  # the probability of a swap on the way to each position
+    group: int = 1  # consecutive states
+    inner_redraw: Floats = _NONE  # (group, LANES)
+    inner_move: Floats = _NONE
 
 
-class Strands(NamedTuple):
+class CohortSpan(NamedTuple):
     """Thirty-two samples over the positions from `start` to `stop`."""
 
-    seen: Pointer  # (symbols, 2) sets of lanes: those with the symbol first, and second
-    redraw: Pointer  # a vector for each state
+    start: int
+    stop: int
+    keeps_history: bool  # or else only the last position's weights
+    seen: Words = np.empty(0, np.uint32)  # (symbols, 2) the lanes with each first, and second
+    side: int = 0  # which of the two symbols a lone chain emits
+    unordered: int = 0  # the lanes in which either chain may have emitted the first symbol
+
+
+class CohortChains(NamedTuple):
+    """A kind as plain values, so that Numba types each function once. Inlining makes them fixed."""
+
+    model: CohortModel
+    span: CohortSpan
     states: int
     width: int  # the states of the second chain; 1 if there is none
     paired: bool
-    side: int  # which of the two symbols a lone chain emits
-    unordered: Bits  # the lanes in which either chain may have emitted the first symbol
-    start: int
-    stop: int
+    given: bool
+
+
+def work_vectors(states: int) -> int:
+    return (SPARE + max(states, 4)) * states
 
 
 @inlined
-def _part(track: Track, strands: Strands, index: int) -> Pointer:
-    return pointer(track.work, index * strands.states * LANES)
+def chains_of(kind: CohortKind, model: CohortModel, span: CohortSpan) -> CohortChains:
+    states = kind.states or model.states
+    return CohortChains(model, span, states, states if kind.paired else 1, kind.paired, kind.given)
 
 
 @inlined
-def _of_two_states(strands: Strands, paired: bool) -> Strands:
-    """The commonest case, as constants that the compiler can unroll loops by."""
-    seen, redraw, _, _, _, side, unordered, start, stop = strands
-    return Strands(seen, redraw, 2, 2 if paired else 1, paired, side, unordered, start, stop)
+def area(chains: CohortChains, index: int, lane: int) -> Pointer:
+    return pointer(chains.model.work, index * chains.states * LANES + lane)
 
 
 @inlined
-def _emit(track: Track, strands: Strands, position: int, side: int, out: Pointer) -> None:
-    """A missing symbol emits 1."""
-    states, table = strands.states, pointer(track.table, 0)
-    offsets = pointer(track.offsets, position)
-    for state in range(states):
-        probability = all_equal_to(1.0, out)
-        for symbol in range(offsets[0], offsets[1]):
-            probability = where(
-                strands.seen[2 * symbol + side], table[symbol * states + state], probability
-            )
-        keep(out, state, probability)
+def history_at(chains: CohortChains, position: int, lane: int) -> Pointer:
+    earlier = (position - chains.span.start) * chains.span.keeps_history
+    return pointer(chains.model.history, earlier * chains.states * chains.width * LANES + lane)
 
 
 @inlined
-def _step_one(track: Track, strands: Strands, position: int, old: Pointer, new: Pointer) -> Values:
-    """`_part(track, strands, 2)` holds what scales the old weights to a total of 1."""
-    emitted, total = _part(track, strands, 0), all_equal_to(0.0, new)
-    _emit(track, strands, position, strands.side, emitted)
-    stay, move = get(_part(track, strands, 2), 0) * track.stay[position], track.move[position]
-    for state in range(strands.states):
-        weight = (get(old, state) * stay + get(strands.redraw, state) * move) * get(emitted, state)
-        keep(new, state, weight)
-        total += weight
-    return total
+def _get(source: Pointer, index: int) -> Vector:
+    return load(PART, pointer(source, index * LANES), 0)
 
 
 @inlined
-def _step_two(track: Track, strands: Strands, position: int, old: Pointer, new: Pointer) -> Values:
-    states, redraw = strands.width, strands.redraw
-    first, second, columns = (
-        _part(track, strands, 0),
-        _part(track, strands, 1),
-        _part(track, strands, 3),
-    )
-    _emit(track, strands, position, 0, first)
-    _emit(track, strands, position, 1, second)
-    stay, move = track.stay[position], track.move[position]
-    scale, total = get(_part(track, strands, 2), 0), all_equal_to(0.0, new)
-    swapped = where(strands.unordered, all_equal_to(0.5, new), 0.0)
-    for j in range(states):  # the first chain redraws
-        column = get(old, j)
-        for i in range(1, states):
-            column += get(old, i * states + j)
-        keep(columns, j, column * scale * (move * stay) + get(redraw, j) * (move * move))
-    for i in range(states):
-        row = get(old, i * states)
-        for j in range(1, states):
-            row += get(old, i * states + j)
-        row, landing = row * scale * (stay * move), get(redraw, i)
-        straight, crossed = get(first, i) * (1.0 - swapped), get(second, i) * swapped
-        for j in range(states):
-            weight = get(old, i * states + j) * (scale * (stay * stay))
-            weight += row * get(redraw, j) + landing * get(columns, j)
-            weight *= straight * get(second, j) + crossed * get(first, j)
-            keep(new, i * states + j, weight)
-            total += weight
-    return total
+def _put(target: Pointer, index: int, values: Vector) -> None:
+    store(pointer(target, index * LANES), 0, values)
 
 
 @inlined
-def _filter(
-    track: Track, strands: Strands, history: Floats, remember: bool, log_likelihoods: Pointer
-) -> None:
-    size = strands.states * strands.width
-    old = new = pointer(history, 0)
-    for state in range(size):
-        keep(old, state, 0.0)
-    keep(_part(track, strands, 2), 0, 0.0)
-    product, power = all_equal_to(1.0, old), all_equal_to(0.0, old)
-    for position in range(strands.start, strands.stop):
-        if strands.paired:
-            total = _step_two(track, strands, position, old, new)
-        else:
-            total = _step_one(track, strands, position, old, new)
-        keep(_part(track, strands, 2), 0, 1.0 / total)
-        product, gained = split_binary(product * total)
-        power += gained
-        old = new
-        if remember:
-            new = pointer(new, size * LANES)
-    add_logs(product, power, _part(track, strands, 0), log_likelihoods)
-
-
-@called
-def filter_strands(
-    track: Track, strands: Strands, history: Floats, remember: bool, log_likelihoods: Pointer
-) -> None:
-    """Add each lane's log-likelihood. `stay` must be 0 at the start.
-
-    With `remember`, `history` gets each position's forward weights, up to a factor.
-    """
-    if strands.states == 2 and strands.paired:
-        _filter(track, _of_two_states(strands, True), history, remember, log_likelihoods)
-    else:
-        _filter(track, strands, history, remember, log_likelihoods)
-
-
-@inlined
-def _pick(weights: Pointer, states: int, random: Pointer, picked: Pointer) -> None:
-    total = get(weights, 0)
-    for state in range(1, states):
-        total += get(weights, state)
-    target, running, taken = doubled(uniform(random)) * total, all_equal_to(0.0, weights), NO_LANES
-    for state in range(states - 1):
-        running += get(weights, state)
-        below = target < running
-        picked[state] = below & ~taken
-        taken |= below
-    picked[states - 1] = ~taken
-
-
-@inlined
-def _picked_value(values: Pointer, stride: int, states: int, picked: Pointer) -> Values:
-    value = get(values, 0)
-    for state in range(1, states):
-        value = where(picked[state], get(values, state * stride), value)
-    return value
-
-
-@inlined
-def _count_landings(states: int, kept: Bits, picked: Pointer, landings: Pointer) -> None:
-    for state in range(states):
-        sofar = get(landings, state)
-        keep(landings, state, where(picked[state] & ~kept, sofar + 1.0, sofar))
-
-
-@inlined
-def _draw_chain(
-    track: Track,
-    strands: Strands,
-    position: int,
-    chain: int,
-    weights: Pointer,
-    landing: Values,
-    random: Pointer,
-    landings: Pointer,
-) -> None:
-    """Draw one chain's state by `weights`, and whether it was redrawn on the way to the next."""
-    states = strands.states
-    picked, fresh = pointer(track.picks, chain * states), pointer(track.picks, 2 * states)
-    _pick(weights, states, random, fresh)
-    if position + 1 < strands.stop:
-        same, stay = NO_LANES, track.stay[position + 1]
+def _emit_symbol(chains: CohortChains, position: int, lane: int, side: int, out: Pointer) -> None:
+    """Multiply one chain's weights by the probability of a symbol, which is 1 if it is missing."""
+    states, table, seen = chains.states, chains.model.table, pointer(chains.span.seen, side)
+    symbol, last = chains.model.offsets[position], chains.model.offsets[position + 1] - 1
+    while symbol <= last:  # two at a time, as most positions have
+        other = symbol + (symbol < last)
+        has_symbol, has_other = seen[2 * symbol] >> lane, seen[2 * other] >> lane
         for state in range(states):
-            same |= fresh[state] & picked[state]
-        kept = same & (doubled(uniform(random)) * (landing + stay) < stay)
-        _count_landings(states, kept, picked, landings)
-    for state in range(states):
-        picked[state] = fresh[state]
+            emitted = where(has_other, table[other * states + state], filled(PART, 1.0))
+            emitted = where(has_symbol, table[symbol * states + state], emitted)
+            _put(out, state, _get(out, state) * emitted)
+        symbol += 2
 
 
 @inlined
-def _onward(track: Track, strands: Strands, position: int, chain: int, out: Pointer) -> Values:
-    """P(the state drawn next | each state). Returns the part due to a redraw."""
-    states = strands.states
-    picked, stay, landing = pointer(track.picks, chain * states), 0.0, all_equal_to(1.0, out)
-    if position + 1 < strands.stop:
-        stay = track.stay[position + 1]
-        landing = _picked_value(strands.redraw, 1, states, picked) * track.move[position + 1]
-    for state in range(states):
-        keep(out, state, where(picked[state], landing + stay, landing))
-    return landing
+def tabulate_symbols(chains: CohortChains, position: int, lane: int) -> None:
+    """Leave each state's probability of the two symbols in the areas FIRST and SECOND."""
+    for side in range(2):
+        emitted = area(chains, FIRST + side, lane)
+        for state in range(chains.states):
+            _put(emitted, state, filled(PART, 1.0))
+        _emit_symbol(chains, position, lane, side, emitted)
 
 
 @inlined
-def _crossed_lanes(track: Track, strands: Strands, position: int, random: Pointer) -> Bits:
-    """Draw the lanes in which the second chain emitted the first symbol."""
-    states, first, second = strands.width, _part(track, strands, 0), _part(track, strands, 1)
-    one, two = pointer(track.picks, 0), pointer(track.picks, states)
-    _emit(track, strands, position, 0, first)
-    _emit(track, strands, position, 1, second)
-    straight = _picked_value(first, 1, states, one) * _picked_value(second, 1, states, two)
-    crossed = _picked_value(second, 1, states, one) * _picked_value(first, 1, states, two)
-    return strands.unordered & (doubled(uniform(random)) * (straight + crossed) < crossed)
-
-
-@inlined
-def _draw(
-    track: Track,
-    strands: Strands,
-    history: Floats,
-    random: Pointer,
-    counted: Bits,
-    emissions: Pointer,
-    landings: Pointer,
-) -> None:
-    states, width = strands.states, strands.width
-    onward, partner, weights = (
-        _part(track, strands, 4),
-        _part(track, strands, 5),
-        _part(track, strands, 6),
-    )
-    one, two = pointer(track.picks, 0), pointer(track.picks, states)
-    for position in range(strands.stop - 1, strands.start - 1, -1):
-        filtered = pointer(history, (position - strands.start) * states * width * LANES)
-        landing = other_landing = _onward(track, strands, position, 0, onward)
-        if strands.paired:
-            other_landing = _onward(track, strands, position, 1, partner)
+def _emit(chains: CohortChains, position: int, lane: int, weights: Pointer) -> None:
+    states = chains.states
+    if chains.given:
+        emitted = pointer(chains.model.emissions, position * states * states * LANES + lane)
+        for state in range(states * states):
+            _put(weights, state, _get(weights, state) * doubles(_get(emitted, state)))
+    elif chains.paired:
+        tabulate_symbols(chains, position, lane)
+        first, second = area(chains, FIRST, lane), area(chains, SECOND, lane)
+        swapped = where(chains.span.unordered >> lane, filled(PART, 0.5), 0.0)
         for i in range(states):
-            weight = get(filtered, i * width)
-            if strands.paired:
-                weight *= get(partner, 0)
-                for j in range(1, width):
-                    weight += get(filtered, i * width + j) * get(partner, j)
-            keep(weights, i, weight * get(onward, i))
-        _draw_chain(track, strands, position, 0, weights, landing, random, landings)
-        crossed = NO_LANES
-        if strands.paired:
-            for j in range(width):
-                column = _picked_value(pointer(filtered, j * LANES), width, states, one)
-                keep(weights, j, column * get(partner, j))
-            _draw_chain(track, strands, position, 1, weights, other_landing, random, landings)
-            crossed = _crossed_lanes(track, strands, position, random)
-        for symbol in range(track.offsets[position], track.offsets[position + 1]):
-            first, second = strands.seen[2 * symbol + strands.side] & counted, NO_LANES
-            if strands.paired:
-                second = strands.seen[2 * symbol + 1] & counted
-            exchanged = (first ^ second) & crossed
-            for state in range(states):
-                emitted = count((first ^ exchanged) & one[state])
-                emissions[symbol * states + state] += emitted + count(
-                    (second ^ exchanged) & two[state]
-                )
-    _count_landings(states, NO_LANES, one, landings)
-    if strands.paired:
-        _count_landings(states, NO_LANES, two, landings)
-
-
-@called
-def draw_strands(
-    track: Track,
-    strands: Strands,
-    history: Floats,
-    random: Pointer,
-    counted: Bits,
-    emissions: Pointer,
-    landings: Pointer,
-) -> None:
-    """Draw paths from the posterior, backward through the forward weights.
-
-    Adds each lane's redraws to `landings`, by state, and the symbols that the `counted` lanes
-    emitted to `emissions`, which is laid out like the table.
-    """
-    if strands.states == 2 and strands.paired:
-        _draw(track, _of_two_states(strands, True), history, random, counted, emissions, landings)
+            straight, crossed = _get(first, i) * (1.0 - swapped), _get(second, i) * swapped
+            for j in range(states):
+                both = straight * _get(second, j) + crossed * _get(first, j)
+                _put(weights, i * states + j, _get(weights, i * states + j) * both)
     else:
-        _draw(track, strands, history, random, counted, emissions, landings)
+        _emit_symbol(chains, position, lane, chains.span.side, weights)
+
+
+class _Redraw(NamedTuple):
+    """Forward, a redraw sums the weights and deals them out by `landing`; backward, the reverse."""
+
+    states: int
+    landing: Pointer
+    stay: float
+    move: float
+    backward: bool
 
 
 @inlined
-def _carry(values: Pointer, stride: int, track: Track, strands: Strands, position: int) -> None:
-    """One chain's transition to `position`, backward and in place."""
-    states, redrawn = strands.states, all_equal_to(0.0, values)
-    for state in range(states):
-        redrawn += get(values, state * stride) * get(strands.redraw, state)
-    for state in range(states):
-        kept = get(values, state * stride) * track.stay[position]
-        keep(values, state * stride, kept + redrawn * track.move[position])
+def _summed(redraw: _Redraw, weights: Pointer, stride: int) -> Vector:
+    total = _get(weights, 0) * _get(redraw.landing, 0) if redraw.backward else _get(weights, 0)
+    for state in range(1, redraw.states):
+        weight = _get(weights, state * stride)
+        total += weight * _get(redraw.landing, state) if redraw.backward else weight
+    return total
 
 
-@called
-def smooth_strands(track: Track, strands: Strands, history: Floats, backward: Pointer) -> None:
-    """Turn the forward weights into posteriors. `backward` has room for one position's."""
-    states, width = strands.states, strands.width
-    first, second = _part(track, strands, 0), _part(track, strands, 1)
-    swapped = where(strands.unordered, all_equal_to(0.5, backward), 0.0)
-    for state in range(states * width):
-        keep(backward, state, 1.0)
-    for position in range(strands.stop - 1, strands.start - 1, -1):
-        weights = pointer(history, (position - strands.start) * states * width * LANES)
-        total, top = all_equal_to(0.0, backward), all_equal_to(0.0, backward)
-        for state in range(states * width):
-            total += get(weights, state) * get(backward, state)
-            top += get(backward, state)
-        _emit(track, strands, position, strands.side, first)
-        _emit(track, strands, position, 1, second)
-        for i in range(states):
-            for j in range(width):
-                at, emitted = i * width + j, get(first, i)
-                if strands.paired:
-                    crossed = get(second, i) * get(first, j) * swapped
-                    emitted = emitted * get(second, j) * (1.0 - swapped) + crossed
+@inlined
+def _dealt(redraw: _Redraw, state: int) -> Vector:
+    return filled(PART, 1.0) if redraw.backward else _get(redraw.landing, state)
+
+
+@inlined
+def _redraw_one(redraw: _Redraw, old: Pointer, new: Pointer) -> Vector:
+    """Also scales the weights by a power of two, which rounds nothing. Returns the exponent."""
+    total = _summed(redraw, old, 1)
+    scale, exponent = binary_scale(total)
+    kept, moved = scale * redraw.stay, total * redraw.move * scale
+    for state in range(redraw.states):
+        _put(new, state, _get(old, state) * kept + _dealt(redraw, state) * moved)
+    return exponent
+
+
+@inlined
+def _redraw_both(
+    redraw: _Redraw, old: Pointer, new: Pointer, width: int, columns: Pointer, scales: bool
+) -> Vector:
+    """Likewise for a square of pairs, whose rows lie `width` apart."""
+    states, stay, move = redraw.states, redraw.stay, redraw.move
+    for j in range(states):
+        _put(columns, j, _summed(redraw, pointer(old, j * LANES), width))
+    total = _summed(redraw, columns, 1)
+    scale, exponent = binary_scale(total if scales else filled(PART, 1.0))
+    neither, one, both = scale * (stay * stay), scale * (stay * move), total * (move * move) * scale
+    for j in range(states):  # the first chain redraws
+        _put(columns, j, _get(columns, j) * one + _dealt(redraw, j) * both)
+    for i in range(states):
+        row, dealt = _summed(redraw, pointer(old, i * width * LANES), 1) * one, _dealt(redraw, i)
+        for j in range(states):
+            weight = _get(old, i * width + j) * neither + row * _dealt(redraw, j)
+            _put(new, i * width + j, weight + dealt * _get(columns, j))
+    return exponent
+
+
+@inlined
+def _swap(weights: Pointer, states: int, probability: float) -> None:
+    for i in range(states):
+        for j in range(i):
+            one, two = _get(weights, i * states + j), _get(weights, j * states + i)
+            _put(weights, i * states + j, one * (1.0 - probability) + two * probability)
+            _put(weights, j * states + i, two * (1.0 - probability) + one * probability)
+
+
+@inlined
+def _carry(
+    chains: CohortChains, position: int, lane: int, old: Pointer, new: Pointer, backward: bool
+) -> Vector:
+    """The transition to `position`. Its parts commute, so their order is the same both ways."""
+    model, states, columns = chains.model, chains.states, area(chains, _COLUMNS, lane)
+    stay, move, group = model.stay[position], model.move[position], model.group
+    redraw = _Redraw(states, pointer(model.redraw, lane), stay, move, backward)
+    if not chains.paired:
+        return _redraw_one(redraw, old, new)
+    exponent = _redraw_both(redraw, old, new, states, columns, True)
+    if chains.given and group > 1:
+        move = model.inner_move[position]
+        inner = _Redraw(group, pointer(model.inner_redraw, lane), 1.0 - move, move, backward)
+        for i in range(0, states, group):
+            for j in range(0, states, group):
+                square = pointer(new, (i * states + j) * LANES)
+                _redraw_both(inner, square, square, states, columns, False)
+    if chains.given and model.switch[position] > 0.0:
+        _swap(new, states, model.switch[position])
+    return exponent
+
+
+def filter_forward(kind: CohortKind, model: CohortModel, span: CohortSpan) -> int:
+    """Add to the log-likelihoods. The history gets the forward weights, each up to a factor."""
+    chains = chains_of(kind, model, span)
+    size, total = chains.states * chains.width, filled(COHORT, 0.0)
+    store(area(chains, _EXPONENTS, 0), 0, total)
+    weights = model.history
+    for state in range(size):
+        store(weights, state, filled(COHORT, 1.0 / size))
+    for position in range(span.start, span.stop):
+        for lane in range(0, LANES, PART.lanes):
+            new, exponents = history_at(chains, position, lane), area(chains, _EXPONENTS, lane)
+            exponent = _carry(chains, position, lane, pointer(weights, lane), new, False)
+            _put(exponents, 0, _get(exponents, 0) + exponent)
+            _emit(chains, position, lane, new)
+        weights = history_at(chains, position, 0)
+    for state in range(size):
+        total += load(COHORT, weights, state)
+    logs = logarithm(total) + load(COHORT, area(chains, _EXPONENTS, 0), 0) * math.log(2.0)
+    store(model.log_likelihoods, 0, load(COHORT, model.log_likelihoods, 0) + logs)
+    return 0
+
+
+def smooth_backward(kind: CohortKind, model: CohortModel, span: CohortSpan) -> int:
+    """Turn the history's forward weights into posteriors."""
+    chains = chains_of(kind, model, span)
+    size = chains.states * chains.width
+    for state in range(size):
+        store(area(chains, SPARE, 0), state, filled(COHORT, 1.0))
+    for position in range(span.stop - 1, span.start - 1, -1):
+        for lane in range(0, LANES, PART.lanes):
+            forward, backward = history_at(chains, position, lane), area(chains, SPARE, lane)
+            total = filled(PART, 0.0)
+            for state in range(size):
+                total += _get(forward, state) * _get(backward, state)
+            scale = 1.0 / total
+            for state in range(size):
+                alpha, beta = _get(forward, state), _get(backward, state)
+                _put(forward, state, alpha * beta * scale)
                 # A state that cannot be reached must not outgrow the others.
-                emitted = where(get(weights, at) > 0.0, emitted, 0.0)
-                keep(weights, at, get(weights, at) * get(backward, at) / total)
-                keep(backward, at, get(backward, at) * emitted / top)
-        for j in range(width):
-            _carry(pointer(backward, j * LANES), width, track, strands, position)
-        for i in range(states if strands.paired else 0):
-            _carry(pointer(backward, i * width * LANES), 1, track, strands, position)
+                _put(backward, state, where(alpha > 0.0, beta, 0.0))
+            _emit(chains, position, lane, backward)
+            _carry(chains, position, lane, backward, backward, True)
+    return 0
+
+
+@kernel
+def run_recursion(address: int, model: Packed, span: Packed) -> None:
+    """Lets Python call the routine of either."""
+    call(address, model, span)

@@ -11,8 +11,17 @@ from numpy.typing import NDArray
 
 from strandwise.arrays import Integers, Singles, Words
 from strandwise.hmm.kernels.jit import inlined, kernel
-from strandwise.hmm.kernels.lanes import LANES, all_equal_to, get, keep, summed, where
-from strandwise.hmm.kernels.vectors import pointer
+from strandwise.hmm.kernels.simd import (
+    COHORT,
+    LANES,
+    filled,
+    load,
+    pointer,
+    singles,
+    store,
+    sum_of,
+    where,
+)
 
 
 class Panels(NamedTuple):
@@ -33,10 +42,10 @@ class Panels(NamedTuple):
 
 @inlined
 def _rest(panels: Panels, panel: int) -> np.float32:
-    total = all_equal_to(0.0, pointer(panels.landings, 0))
+    total = singles(filled(COHORT, 0.0))
     for word in range(panels.bounds[panel], panels.bounds[panel + 1]):
-        total += get(pointer(panels.landings, 0), word)
-    return np.float32(max(1.0 - summed(total), 0.0))
+        total += load(COHORT, pointer(panels.landings, 0), word)
+    return np.float32(max(1.0 - sum_of(total), 0.0))
 
 
 @kernel
@@ -52,7 +61,7 @@ def predict_haploid(
     weights, landings, one = pointer(work, 0), pointer(panels.landings, 0), np.float32(1.0)
     scales, others, rests, proportions = state[0], state[1], state[2], state[3]
     for word in range(len(work)):
-        keep(weights, word, get(landings, word))
+        store(weights, word, load(COHORT, landings, word))
     for panel in range(count):
         scales[panel], proportions[panel] = one, one / count
         others[panel] = rests[panel] = _rest(panels, panel)
@@ -68,15 +77,15 @@ def predict_haploid(
             frequency = panels.frequencies[site, panel]
             if_set = one if call < 0 else one - error if call > 0 else error
             if_clear = one if call < 0 else one - if_set
-            total, emitted = all_equal_to(0.0, weights), all_equal_to(if_set, weights)
+            total, emitted = singles(filled(COHORT, 0.0)), singles(filled(COHORT, if_set))
             for word in range(panels.bounds[panel], panels.bounds[panel + 1]):
-                weight = get(weights, word) * stay + get(landings, word) * move
+                weight = load(COHORT, weights, word) * stay + load(COHORT, landings, word) * move
                 weight *= where(row[word], emitted, if_clear)
-                keep(weights, word, weight)
+                store(weights, word, weight)
                 total += weight
             other = others[panel] * stay + rests[panel] * move
             others[panel] = other * (frequency * if_set + (one - frequency) * if_clear)
-            out[site, panel] = summed(total) + others[panel]
+            out[site, panel] = sum_of(total) + others[panel]
             scales[panel] = one / out[site, panel]
             proportions[panel] *= out[site, panel]
             whole += proportions[panel]
@@ -109,9 +118,9 @@ def predict_diploid(
     for row in range(height):
         row_sums[row] = downs[row]
         for word in range(width):
-            keep(weights, row * width + word, get(acrosses, word) * downs[row])
+            store(weights, row * width + word, load(COHORT, acrosses, word) * downs[row])
     for word in range(width):
-        keep(column_sums, word, get(acrosses, word))
+        store(column_sums, word, load(COHORT, acrosses, word))
     scale, error = one, (panels.errors[first] + panels.errors[second]) / np.float32(2.0)
     for site in range(0 if step > 0 else sites - 1, sites if step > 0 else -1, step):
         dose, alleles = doses[site], pointer(panels.alleles, site * words)
@@ -130,9 +139,9 @@ def predict_diploid(
                 (sure, slip, error * error) if dose == 0 else (error * error, slip, sure)
             )
         for word in range(width):
-            carried = get(column_sums, word) * (scale * (one - across))
-            keep(shared, word, (carried + get(acrosses, word) * across) * down)
-            keep(column_sums, word, 0.0)
+            carried = load(COHORT, column_sums, word) * (scale * (one - across))
+            store(shared, word, (carried + load(COHORT, acrosses, word) * across) * down)
+            store(column_sums, word, singles(filled(COHORT, 0.0)))
         stay, total = scale * (one - down) * (one - across), np.float32(0.0)
         for row in range(height):
             allele = (alleles[top + row // LANES] >> (row % LANES)) & 1
@@ -142,14 +151,17 @@ def predict_diploid(
                 else (probabilities[0], probabilities[1])
             )
             redrawn = row_sums[row] * (scale * (one - down) * across)
-            in_row, emitted = all_equal_to(0.0, weights), all_equal_to(if_set, weights)
+            in_row, emitted = singles(filled(COHORT, 0.0)), singles(filled(COHORT, if_set))
             for word in range(width):
-                weight = get(weights, row * width + word) * stay + get(shared, word) * downs[row]
-                weight += get(acrosses, word) * redrawn
+                weight = (
+                    load(COHORT, weights, row * width + word) * stay
+                    + load(COHORT, shared, word) * downs[row]
+                )
+                weight += load(COHORT, acrosses, word) * redrawn
                 weight *= where(alleles[left + word], emitted, if_clear)
-                keep(weights, row * width + word, weight)
-                keep(column_sums, word, get(column_sums, word) + weight)
+                store(weights, row * width + word, weight)
+                store(column_sums, word, load(COHORT, column_sums, word) + weight)
                 in_row += weight
-            row_sums[row] = summed(in_row)
+            row_sums[row] = sum_of(in_row)
             total += row_sums[row]
         out[site], scale = total, one / total

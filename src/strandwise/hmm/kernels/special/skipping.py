@@ -12,20 +12,10 @@ from numpy.typing import NDArray
 
 from strandwise.arrays import Floats
 from strandwise.hmm.kernels.jit import inlined, kernel
-from strandwise.hmm.kernels.vectors import (
-    Pointer,
-    add,
-    exponential,
-    filled,
-    load,
-    multiply,
-    pointer,
-    shape_of,
-    store,
-)
+from strandwise.hmm.kernels.simd import Pointer, Shape, exponential, filled, load, pointer, store
 
 WIDTH = 16
-_SHAPE = shape_of(1, WIDTH)
+_SHAPE = Shape(1, WIDTH)
 _MIN_PRODUCT = 1e-150
 
 
@@ -43,25 +33,24 @@ class StepKinds(NamedTuple):
 
 
 @inlined
-def _product(row: Pointer, matrix: Pointer, size: int, padded: int, out: Pointer) -> None:
-    for at in range(0, padded, WIDTH):
+def _product(row: Pointer, matrix: Pointer, size: int, vectors: int, out: Pointer) -> None:
+    for at in range(vectors):
         one = two = three = four = filled(_SHAPE, 0.0)  # so that no sum waits for another
         for state in range(0, size, 4):
-            rows = pointer(matrix, state * padded + at)
-            one = add(one, multiply(load(_SHAPE, rows, 0), row[state]))
-            two = add(two, multiply(load(_SHAPE, rows, padded), row[state + 1]))
-            three = add(three, multiply(load(_SHAPE, rows, 2 * padded), row[state + 2]))
-            four = add(four, multiply(load(_SHAPE, rows, 3 * padded), row[state + 3]))
-        store(out, at, add(add(one, two), add(three, four)))
+            rows = pointer(matrix, (state * vectors + at) * WIDTH)
+            one += load(_SHAPE, rows, 0) * row[state]
+            two += load(_SHAPE, rows, vectors) * row[state + 1]
+            three += load(_SHAPE, rows, 2 * vectors) * row[state + 2]
+            four += load(_SHAPE, rows, 3 * vectors) * row[state + 3]
+        store(out, at, (one + two) + (three + four))
 
 
 @inlined
 def _decay(
-    row: Pointer, logs: Pointer, power: float, scale: float, padded: int, out: Pointer
+    row: Pointer, logs: Pointer, power: float, scale: float, vectors: int, out: Pointer
 ) -> None:
-    for at in range(0, padded, WIDTH):
-        factors = exponential(multiply(load(_SHAPE, logs, at), power))
-        store(out, at, multiply(multiply(load(_SHAPE, row, at), factors), scale))
+    for at in range(vectors):
+        store(out, at, load(_SHAPE, row, at) * exponential(load(_SHAPE, logs, at) * power) * scale)
 
 
 @kernel
@@ -72,17 +61,19 @@ def forward(
 
     `before` gets the state that each step starts from.
     """
-    padded, weights = len(state), pointer(state, 0)
+    padded, vectors, weights = len(state), len(state) // WIDTH, pointer(state, 0)
     product, logarithm = 1.0, 0.0
     for step in range(len(chunk.kinds)):
         kind, kept = int(chunk.kinds[step]), pointer(before, chunk.slots[step] * padded)
-        for at in range(0, padded, WIDTH):
+        for at in range(vectors):
             store(kept, at, load(_SHAPE, weights, at))
-        _product(kept, pointer(kinds.matrices, kind * padded**2), kinds.n_states, padded, weights)
+        _product(
+            kept, pointer(kinds.matrices, kind * padded * padded), kinds.n_states, vectors, weights
+        )
         product *= state[0]
         scales[step] = scale = 1.0 / state[0]
         logs = pointer(kinds.logs, kind * padded)
-        _decay(weights, logs, float(chunk.powers[step]), scale, padded, weights)
+        _decay(weights, logs, float(chunk.powers[step]), scale, vectors, weights)
         if not _MIN_PRODUCT < product < 1.0 / _MIN_PRODUCT:
             product, logarithm = 1.0, logarithm + math.log(product)
     return logarithm + math.log(product)
@@ -104,7 +95,8 @@ def backward(
     `after` gets the backward weights just after each step's matrix. `diagonals` adds up, for each
     kind, the gradient of the log-likelihood in the logarithms of its diagonal.
     """
-    padded, weights, ending = len(beta), pointer(beta, 0), pointer(state, 0)
+    padded, vectors = len(beta), len(beta) // WIDTH
+    weights, ending = pointer(beta, 0), pointer(state, 0)
     for step in range(len(chunk.kinds) - 1, -1, -1):
         kind, power, slot = (
             int(chunk.kinds[step]),
@@ -112,9 +104,15 @@ def backward(
             chunk.slots[step] * padded,
         )
         sums, kept = pointer(diagonals, kind * padded), pointer(after, slot)
-        for at in range(0, padded, WIDTH):
-            posteriors = multiply(load(_SHAPE, ending, at), load(_SHAPE, weights, at))
-            store(sums, at, add(load(_SHAPE, sums, at), multiply(posteriors, power)))
-        _decay(weights, pointer(kinds.logs, kind * padded), power, scales[step], padded, kept)
-        _product(kept, pointer(kinds.transposes, kind * padded**2), kinds.n_states, padded, weights)
+        for at in range(vectors):
+            posteriors = load(_SHAPE, ending, at) * load(_SHAPE, weights, at)
+            store(sums, at, load(_SHAPE, sums, at) + posteriors * power)
+        _decay(weights, pointer(kinds.logs, kind * padded), power, scales[step], vectors, kept)
+        _product(
+            kept,
+            pointer(kinds.transposes, kind * padded * padded),
+            kinds.n_states,
+            vectors,
+            weights,
+        )
         ending = pointer(before, slot)
