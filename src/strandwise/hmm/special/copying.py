@@ -90,12 +90,6 @@ class Copier:
         return out.transpose(2, 0, 1)
 
 
-def _for_all_lanes(redraw: Floats) -> Floats:
-    vectors = aligned_empty(len(redraw), LANES)
-    vectors[:] = np.maximum(redraw, cohort.MIN_MOVE)[:, None]
-    return vectors
-
-
 class SwappingPair:
     """Each chain draws a group at `rate` and a state in it at `inner_rate`, or with the group.
 
@@ -113,6 +107,8 @@ class SwappingPair:
         inner_rate: float,
         swap_rate: float,
     ) -> None:
+        if len(within) not in (1, cohort.GROUP):
+            raise ValueError(f"a group has 1 or {cohort.GROUP} states")
         hazards = np.outer([rate, inner_rate], distances)
         moves = np.ones((2, len(distances) + 1))
         moves[:, 1:] = np.maximum(-np.expm1(-hazards), cohort.MIN_MOVE)
@@ -121,13 +117,13 @@ class SwappingPair:
         self._model = functools.partial(
             cohort.CohortModel,
             states=states,
-            redraw=_for_all_lanes(np.outer(groups, within).ravel()),
+            redraw=np.maximum(np.outer(groups, within).ravel(), cohort.MIN_MOVE),
             stay=1 - moves[0],
             move=moves[0],
             work=aligned_empty(cohort.work_vectors(states), LANES),
             switch=np.append(0.0, -np.expm1(-2 * swap_rate * distances) / 2),
-            group=len(within),
-            inner_redraw=_for_all_lanes(within),
+            has_groups=len(within) > 1,
+            inner_redraw=np.maximum(within, cohort.MIN_MOVE),
             inner_move=moves[1],
         )
 

@@ -7,7 +7,8 @@ axes also keeps its shape, and is read as an array. Nothing in a struct changes.
 """
 
 import functools
-from collections.abc import Iterator
+import struct
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import numpy as np
@@ -145,24 +146,28 @@ def _new_struct(typing: Any, record: Any, fields: Any) -> Any:
 new_struct: Any = intrinsic(_new_struct)
 
 
-def _words_of(value: Any, annotation: Any) -> Iterator[int]:
+def _array_words(dtype: Any, axes: int, aligns: bool, array: Any) -> list[int]:
+    if array.dtype != dtype or axes not in (0, array.ndim) or not array.flags.c_contiguous:
+        raise TypeError(f"a struct needs contiguous {dtype}, not {array.dtype} {array.shape}")
+    address = array.ctypes.data
+    return [address + aligns * (-address % 64), *array.shape[:axes]]
+
+
+@functools.cache
+def _packer(annotation: Any) -> Callable[[Any], Sequence[int]]:
+    """What turns a value into words."""
     wanted = compiled_type(annotation)
     if isinstance(wanted, StructType):
-        for pair in zip(value, annotation.__annotations__.values(), strict=True):
-            yield from _words_of(*pair)
-    elif wanted == types.float64:
-        yield int(np.float64(value).view(np.int64))
-    elif wanted == types.int64:
-        yield value.address if annotation is Packed else int(value)
-    else:
-        axes = _axes(annotation)
-        if from_dtype(value.dtype) != wanted.dtype or axes not in (0, value.ndim):
-            raise TypeError(f"an array of {value.dtype} shaped {value.shape} is no {wanted}")
-        if not value.flags.c_contiguous:
-            raise TypeError("a struct's arrays must be contiguous")
-        address = value.__array_interface__["data"][0]
-        yield address + -address % 64 if annotation == Scratch else address
-        yield from value.shape[:axes]
+        packers = list(map(_packer, annotation.__annotations__.values()))
+        return lambda record: [
+            word for pack, value in zip(packers, record, strict=True) for word in pack(value)
+        ]
+    if wanted == types.float64:
+        return lambda value: struct.unpack("q", struct.pack("d", value))
+    if wanted == types.int64:
+        return lambda value: [value.address if annotation is Packed else value]
+    dtype = np.dtype(wanted.dtype.name)
+    return functools.partial(_array_words, dtype, _axes(annotation), annotation == Scratch)
 
 
 class Packed:
@@ -172,8 +177,9 @@ class Packed:
     """
 
     def __init__(self, record: Any) -> None:
-        self.record, self._numba_type_ = record, StructType(type(record))
-        self._words = np.fromiter(_words_of(record, type(record)), np.int64)
+        kind: Any = type(record)
+        self.record, self._numba_type_ = record, compiled_type(kind)
+        self._words = np.array(_packer(kind)(record), np.int64)
         self.address = self._words.ctypes.data
 
 

@@ -1,11 +1,12 @@
 """Forward-backward for stay-or-redraw chains of 32 samples side by side.
 
 A sample has one chain, or two independent ones whose state is their ordered pair. Work is linear
-in the states. Each sample has redraw probabilities of its own; the positions are shared.
+in the states. The positions are shared, and there are two kinds of model:
 
-Emissions come from a table by the sample's symbols, of which it has two a position: one chain
-emits one of them, and a pair emits both. Or a pair's emissions are given. Its states may then come
-in groups, within which each chain also redraws, and its chains may swap by phase switch errors.
+- Emissions come from a table by the sample's symbols, of which it has two a position. One chain
+  emits one of them, and a pair emits both. Each sample has redraw probabilities of its own.
+- A pair's emissions are given, and redraw probabilities are shared. States may come in groups,
+  within which each chain also redraws, and the chains may swap by phase switch errors.
 """
 
 import math
@@ -39,11 +40,12 @@ from strandwise.hmm.kernels.simd import (
 MIN_MOVE = 1e-30  # also the least of given emissions, and of their chains' redraw probabilities
 MIN_REDRAW = 1e-20  # or exactly 0
 MIN_EMISSION = 1e-9
+GROUP = 2  # consecutive states
 
 # The areas of `work`, each a vector for every state of one chain. The last is four or more.
 FIRST, SECOND, _COLUMNS, _EXPONENTS, SPARE = range(5)
-# The lanes that take a step together. Thirty-two doubles would fill half of AVX2's registers.
-PART = COHORT if REGISTER == 8 else Shape(8)
+# The lanes that take a step together. All 32 would fill half of AVX2's registers with each vector.
+PART = Shape(4 * REGISTER)
 _NONE = np.empty(0)
 
 
@@ -58,7 +60,7 @@ class CohortKind(Constant):
 
 class CohortModel(NamedTuple):
     states: int  # of one chain
-    redraw: Floats  # (states, LANES): where a redraw lands
+    redraw: Floats  # where a redraw lands: (states, LANES), or (states,) if shared
     stay: Floats  # the probability of no redraw on the way to each position; 0 at a span's start
     move: Floats  # 1 - stay
     history: Floats  # (positions of a span, all states, LANES)
@@ -72,8 +74,8 @@ class CohortModel(NamedTuple):
     # For given emissions:
     emissions: Singles = np.empty(0, np.float32)  # (positions, states, states, LANES)
     switch: Floats = _NONE  # the probability of a swap on the way to each position
-    group: int = 1  # consecutive states
-    inner_redraw: Floats = _NONE  # (group, LANES)
+    has_groups: bool = False
+    inner_redraw: Floats = _NONE  # (GROUP,)
     inner_move: Floats = _NONE
 
 
@@ -131,48 +133,56 @@ def _put(target: Pointer, index: int, values: Vector) -> None:
 
 
 @inlined
-def _emit_symbol(chains: CohortChains, position: int, lane: int, side: int, out: Pointer) -> None:
-    """Multiply one chain's weights by the probability of a symbol, which is 1 if it is missing."""
-    states, table, seen = chains.states, chains.model.table, pointer(chains.span.seen, side)
-    symbol, last = chains.model.offsets[position], chains.model.offsets[position + 1] - 1
-    while symbol <= last:  # two at a time, as most positions have
-        other = symbol + (symbol < last)
-        has_symbol, has_other = seen[2 * symbol] >> lane, seen[2 * other] >> lane
-        for state in range(states):
-            emitted = where(has_other, table[other * states + state], filled(PART, 1.0))
-            emitted = where(has_symbol, table[symbol * states + state], emitted)
-            _put(out, state, _get(out, state) * emitted)
-        symbol += 2
-
-
-@inlined
 def tabulate_symbols(chains: CohortChains, position: int, lane: int) -> None:
-    """Leave each state's probability of the two symbols in the areas FIRST and SECOND."""
-    for side in range(2):
-        emitted = area(chains, FIRST + side, lane)
-        for state in range(chains.states):
-            _put(emitted, state, filled(PART, 1.0))
-        _emit_symbol(chains, position, lane, side, emitted)
+    """Leave each state's probability of the symbols in FIRST and SECOND; 1 if one is missing."""
+    states, table = chains.states, chains.model.table
+    first, last = chains.model.offsets[position], chains.model.offsets[position + 1] - 1
+    for chain in range(1 + chains.paired):
+        seen = pointer(chains.span.seen, chains.span.side + chain)
+        out, symbol = area(chains, FIRST + chain, lane), first
+        while symbol <= last:  # two at a time, as most positions have
+            other = symbol + (symbol < last)
+            has_symbol, has_other = seen[2 * symbol] >> lane, seen[2 * other] >> lane
+            for state in range(states):
+                emitted = _get(out, state) if symbol > first else filled(PART, 1.0)
+                emitted = where(has_other, table[other * states + state], emitted)
+                _put(out, state, where(has_symbol, table[symbol * states + state], emitted))
+            symbol += 2
+
+
+class _Emitter(NamedTuple):
+    """Of some lanes at one position."""
+
+    chains: CohortChains
+    given: Pointer
+    first: Pointer
+    second: Pointer
+    swapped: Vector  # the probability that the second chain emitted the first symbol
 
 
 @inlined
-def _emit(chains: CohortChains, position: int, lane: int, weights: Pointer) -> None:
-    states = chains.states
-    if chains.given:
-        emitted = pointer(chains.model.emissions, position * states * states * LANES + lane)
-        for state in range(states * states):
-            _put(weights, state, _get(weights, state) * doubles(_get(emitted, state)))
-    elif chains.paired:
+def _emitter(chains: CohortChains, position: int, lane: int) -> _Emitter:
+    if not chains.given:
         tabulate_symbols(chains, position, lane)
-        first, second = area(chains, FIRST, lane), area(chains, SECOND, lane)
-        swapped = where(chains.span.unordered >> lane, filled(PART, 0.5), 0.0)
-        for i in range(states):
-            straight, crossed = _get(first, i) * (1.0 - swapped), _get(second, i) * swapped
-            for j in range(states):
-                both = straight * _get(second, j) + crossed * _get(first, j)
-                _put(weights, i * states + j, _get(weights, i * states + j) * both)
-    else:
-        _emit_symbol(chains, position, lane, chains.span.side, weights)
+    given = pointer(chains.model.emissions, position * chains.states * chains.width * LANES + lane)
+    swapped = where(chains.span.unordered >> lane, filled(PART, 0.5), 0.0)
+    return _Emitter(chains, given, area(chains, FIRST, lane), area(chains, SECOND, lane), swapped)
+
+
+@inlined
+def _by_first_chain(emitter: _Emitter, i: int) -> tuple[Vector, Vector]:
+    """What a row of pairs shares: P(the first chain emits the first symbol), and the second."""
+    swapped = emitter.swapped
+    return _get(emitter.first, i) * (1.0 - swapped), _get(emitter.second, i) * swapped
+
+
+@inlined
+def _emission(emitter: _Emitter, i: int, j: int, by_first: tuple[Vector, Vector]) -> Vector:
+    if emitter.chains.given:
+        return doubles(_get(emitter.given, i * emitter.chains.width + j))
+    if not emitter.chains.paired:
+        return _get(emitter.first, i)
+    return by_first[0] * _get(emitter.second, j) + by_first[1] * _get(emitter.first, j)
 
 
 class _Redraw(NamedTuple):
@@ -180,87 +190,122 @@ class _Redraw(NamedTuple):
 
     states: int
     landing: Pointer
+    shared: bool  # by all lanes
     stay: float
     move: float
     backward: bool
 
 
 @inlined
+def _landing(redraw: _Redraw, state: int) -> Vector:
+    return filled(PART, redraw.landing[state]) if redraw.shared else _get(redraw.landing, state)
+
+
+@inlined
 def _summed(redraw: _Redraw, weights: Pointer, stride: int) -> Vector:
-    total = _get(weights, 0) * _get(redraw.landing, 0) if redraw.backward else _get(weights, 0)
+    total = _get(weights, 0) * _landing(redraw, 0) if redraw.backward else _get(weights, 0)
     for state in range(1, redraw.states):
         weight = _get(weights, state * stride)
-        total += weight * _get(redraw.landing, state) if redraw.backward else weight
+        total += weight * _landing(redraw, state) if redraw.backward else weight
     return total
 
 
 @inlined
 def _dealt(redraw: _Redraw, state: int) -> Vector:
-    return filled(PART, 1.0) if redraw.backward else _get(redraw.landing, state)
+    return filled(PART, 1.0) if redraw.backward else _landing(redraw, state)
 
 
 @inlined
-def _redraw_one(redraw: _Redraw, old: Pointer, new: Pointer) -> Vector:
-    """Also scales the weights by a power of two, which rounds nothing. Returns the exponent."""
+def _redraw_one(redraw: _Redraw, emitter: _Emitter, old: Pointer, new: Pointer) -> Vector:
     total = _summed(redraw, old, 1)
     scale, exponent = binary_scale(total)
     kept, moved = scale * redraw.stay, total * redraw.move * scale
     for state in range(redraw.states):
-        _put(new, state, _get(old, state) * kept + _dealt(redraw, state) * moved)
+        weight = _get(old, state) * kept + _dealt(redraw, state) * moved
+        _put(new, state, weight if redraw.backward else weight * _get(emitter.first, state))
     return exponent
 
 
 @inlined
 def _redraw_both(
-    redraw: _Redraw, old: Pointer, new: Pointer, width: int, columns: Pointer, scales: bool
+    redraw: _Redraw, emitter: _Emitter, old: Pointer, new: Pointer, columns: Pointer, inner: bool
 ) -> Vector:
-    """Likewise for a square of pairs, whose rows lie `width` apart."""
-    states, stay, move = redraw.states, redraw.stay, redraw.move
+    """Over all pairs, or if `inner` over those of two groups, which neither scales nor emits."""
+    states, stay, move, width = redraw.states, redraw.stay, redraw.move, emitter.chains.width
     for j in range(states):
         _put(columns, j, _summed(redraw, pointer(old, j * LANES), width))
     total = _summed(redraw, columns, 1)
-    scale, exponent = binary_scale(total if scales else filled(PART, 1.0))
+    scale, exponent = binary_scale(filled(PART, 1.0) if inner else total)
     neither, one, both = scale * (stay * stay), scale * (stay * move), total * (move * move) * scale
     for j in range(states):  # the first chain redraws
         _put(columns, j, _get(columns, j) * one + _dealt(redraw, j) * both)
     for i in range(states):
         row, dealt = _summed(redraw, pointer(old, i * width * LANES), 1) * one, _dealt(redraw, i)
+        by_first = _by_first_chain(emitter, i)
         for j in range(states):
             weight = _get(old, i * width + j) * neither + row * _dealt(redraw, j)
-            _put(new, i * width + j, weight + dealt * _get(columns, j))
+            weight += dealt * _get(columns, j)
+            if not (inner or redraw.backward):
+                weight *= _emission(emitter, i, j, by_first)
+            _put(new, i * width + j, weight)
     return exponent
 
 
 @inlined
-def _swap(weights: Pointer, states: int, probability: float) -> None:
+def _swap(old: Pointer, new: Pointer, states: int, probability: float) -> None:
     for i in range(states):
+        _put(new, i * states + i, _get(old, i * states + i))
         for j in range(i):
-            one, two = _get(weights, i * states + j), _get(weights, j * states + i)
-            _put(weights, i * states + j, one * (1.0 - probability) + two * probability)
-            _put(weights, j * states + i, two * (1.0 - probability) + one * probability)
+            one, two = _get(old, i * states + j), _get(old, j * states + i)
+            _put(new, i * states + j, one * (1.0 - probability) + two * probability)
+            _put(new, j * states + i, two * (1.0 - probability) + one * probability)
 
 
 @inlined
-def _carry(
-    chains: CohortChains, position: int, lane: int, old: Pointer, new: Pointer, backward: bool
+def _step(
+    emitter: _Emitter, position: int, lane: int, old: Pointer, new: Pointer, backward: bool
 ) -> Vector:
-    """The transition to `position`. Its parts commute, so their order is the same both ways."""
+    """The transition to `position` and, forward, the emission there.
+
+    The transition's parts commute, so their order is the same both ways. The weights are divided by
+    a power of two, which rounds nothing, and its exponent is returned.
+    """
+    chains = emitter.chains
     model, states, columns = chains.model, chains.states, area(chains, _COLUMNS, lane)
-    stay, move, group = model.stay[position], model.move[position], model.group
-    redraw = _Redraw(states, pointer(model.redraw, lane), stay, move, backward)
-    if not chains.paired:
-        return _redraw_one(redraw, old, new)
-    exponent = _redraw_both(redraw, old, new, states, columns, True)
-    if chains.given and group > 1:
-        move = model.inner_move[position]
-        inner = _Redraw(group, pointer(model.inner_redraw, lane), 1.0 - move, move, backward)
-        for i in range(0, states, group):
-            for j in range(0, states, group):
-                square = pointer(new, (i * states + j) * LANES)
-                _redraw_both(inner, square, square, states, columns, False)
     if chains.given and model.switch[position] > 0.0:
-        _swap(new, states, model.switch[position])
-    return exponent
+        _swap(old, new, states, model.switch[position])
+        old = new
+    if chains.given and model.has_groups:
+        move = model.inner_move[position]
+        redraw = _Redraw(GROUP, model.inner_redraw, True, 1.0 - move, move, backward)
+        for i in range(states // GROUP):
+            for j in range(states // GROUP):
+                at = (i * states + j) * GROUP * LANES
+                _redraw_both(redraw, emitter, pointer(old, at), pointer(new, at), columns, True)
+        old = new
+    stay, move = model.stay[position], model.move[position]
+    landing = pointer(model.redraw, 0 if chains.given else lane)
+    redraw = _Redraw(states, landing, chains.given, stay, move, backward)
+    if chains.paired:
+        return _redraw_both(redraw, emitter, old, new, columns, False)
+    return _redraw_one(redraw, emitter, old, new)
+
+
+@inlined
+def _smooth(emitter: _Emitter, forward: Pointer, backward: Pointer) -> None:
+    """Turn one position's forward weights into posteriors, and emit into its backward ones."""
+    states, width, total = emitter.chains.states, emitter.chains.width, filled(PART, 0.0)
+    for state in range(states * width):
+        total += _get(forward, state) * _get(backward, state)
+    scale = 1.0 / total
+    for i in range(states):
+        by_first = _by_first_chain(emitter, i)
+        for j in range(width):
+            alpha, beta = _get(forward, i * width + j), _get(backward, i * width + j)
+            _put(forward, i * width + j, alpha * beta * scale)
+            if not emitter.chains.given:  # a state that cannot be reached must not outgrow the rest
+                beta = where(alpha > 0.0, beta, 0.0)
+            _put(backward, i * width + j, beta * _emission(emitter, i, j, by_first))
 
 
 def filter_forward(kind: CohortKind, model: CohortModel, span: CohortSpan) -> int:
@@ -274,9 +319,9 @@ def filter_forward(kind: CohortKind, model: CohortModel, span: CohortSpan) -> in
     for position in range(span.start, span.stop):
         for lane in range(0, LANES, PART.lanes):
             new, exponents = history_at(chains, position, lane), area(chains, _EXPONENTS, lane)
-            exponent = _carry(chains, position, lane, pointer(weights, lane), new, False)
+            emitter = _emitter(chains, position, lane)
+            exponent = _step(emitter, position, lane, pointer(weights, lane), new, False)
             _put(exponents, 0, _get(exponents, 0) + exponent)
-            _emit(chains, position, lane, new)
         weights = history_at(chains, position, 0)
     for state in range(size):
         total += load(COHORT, weights, state)
@@ -288,23 +333,13 @@ def filter_forward(kind: CohortKind, model: CohortModel, span: CohortSpan) -> in
 def smooth_backward(kind: CohortKind, model: CohortModel, span: CohortSpan) -> int:
     """Turn the history's forward weights into posteriors."""
     chains = chains_of(kind, model, span)
-    size = chains.states * chains.width
-    for state in range(size):
+    for state in range(chains.states * chains.width):
         store(area(chains, SPARE, 0), state, filled(COHORT, 1.0))
     for position in range(span.stop - 1, span.start - 1, -1):
         for lane in range(0, LANES, PART.lanes):
-            forward, backward = history_at(chains, position, lane), area(chains, SPARE, lane)
-            total = filled(PART, 0.0)
-            for state in range(size):
-                total += _get(forward, state) * _get(backward, state)
-            scale = 1.0 / total
-            for state in range(size):
-                alpha, beta = _get(forward, state), _get(backward, state)
-                _put(forward, state, alpha * beta * scale)
-                # A state that cannot be reached must not outgrow the others.
-                _put(backward, state, where(alpha > 0.0, beta, 0.0))
-            _emit(chains, position, lane, backward)
-            _carry(chains, position, lane, backward, backward, True)
+            emitter, backward = _emitter(chains, position, lane), area(chains, SPARE, lane)
+            _smooth(emitter, history_at(chains, position, lane), backward)
+            _step(emitter, position, lane, backward, backward, True)
     return 0
 
 

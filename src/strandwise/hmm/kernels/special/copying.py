@@ -14,6 +14,7 @@ from strandwise.hmm.kernels.jit import inlined, kernel
 from strandwise.hmm.kernels.simd import (
     COHORT,
     LANES,
+    Vector,
     filled,
     load,
     pointer,
@@ -41,8 +42,13 @@ class Panels(NamedTuple):
 
 
 @inlined
+def _zeros() -> Vector:
+    return singles(filled(COHORT, 0.0))
+
+
+@inlined
 def _rest(panels: Panels, panel: int) -> np.float32:
-    total = singles(filled(COHORT, 0.0))
+    total = _zeros()
     for word in range(panels.bounds[panel], panels.bounds[panel + 1]):
         total += load(COHORT, pointer(panels.landings, 0), word)
     return np.float32(max(1.0 - sum_of(total), 0.0))
@@ -77,7 +83,7 @@ def predict_haploid(
             frequency = panels.frequencies[site, panel]
             if_set = one if call < 0 else one - error if call > 0 else error
             if_clear = one if call < 0 else one - if_set
-            total, emitted = singles(filled(COHORT, 0.0)), singles(filled(COHORT, if_set))
+            total, emitted = _zeros(), filled(_zeros(), if_set)
             for word in range(panels.bounds[panel], panels.bounds[panel + 1]):
                 weight = load(COHORT, weights, word) * stay + load(COHORT, landings, word) * move
                 weight *= where(row[word], emitted, if_clear)
@@ -141,7 +147,7 @@ def predict_diploid(
         for word in range(width):
             carried = load(COHORT, column_sums, word) * (scale * (one - across))
             store(shared, word, (carried + load(COHORT, acrosses, word) * across) * down)
-            store(column_sums, word, singles(filled(COHORT, 0.0)))
+            store(column_sums, word, _zeros())
         stay, total = scale * (one - down) * (one - across), np.float32(0.0)
         for row in range(height):
             allele = (alleles[top + row // LANES] >> (row % LANES)) & 1
@@ -151,7 +157,7 @@ def predict_diploid(
                 else (probabilities[0], probabilities[1])
             )
             redrawn = row_sums[row] * (scale * (one - down) * across)
-            in_row, emitted = singles(filled(COHORT, 0.0)), singles(filled(COHORT, if_set))
+            in_row, emitted = _zeros(), filled(_zeros(), if_set)
             for word in range(width):
                 weight = (
                     load(COHORT, weights, row * width + word) * stay
