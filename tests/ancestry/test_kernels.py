@@ -10,6 +10,7 @@ from strandwise.ancestry.fitting import likelihood
 from strandwise.ancestry.fitting.batches import Snapshot
 from strandwise.ancestry.fitting.chain import Chain
 from strandwise.ancestry.fitting.passes import origin_posteriors, random_words
+from strandwise.ancestry.kernels import variates
 from strandwise.ancestry.kernels.variates import log_rising
 from strandwise.ancestry.preparing.panel import panel_of
 from strandwise.ancestry.preparing.problem import Linkage
@@ -19,12 +20,13 @@ from strandwise.hmm.kernels.simd import LANES, pointer, store, uniform
 import genotype_twins as twins
 from genotype_builders import problem_of, random_calls, random_start
 
-SHAPES = [(1, 2, 2), (2, 2, 2), (3, 2, 5), (2, 1, 3), (5, 3, 2), (9, 4, 4)]  # K, ploidy, alleles
+# K, ploidy, alleles
+SHAPES = [(1, 2, 2), (2, 2, 2), (3, 2, 5), (5, 2, 3), (2, 1, 3), (5, 3, 2), (9, 4, 4)]
 
 
-def case(clusters, ploidy, alleles, *, markers=70, people=37):
+def case(clusters, ploidy, alleles, *, markers=70, samples=37):
     random = np.random.default_rng([clusters, ploidy, alleles])
-    calls = random_calls(random, markers=markers, people=people, ploidy=ploidy, alleles=alleles)
+    calls = random_calls(random, markers=markers, people=samples, ploidy=ploidy, alleles=alleles)
     distances = random.choice([0, 0.5, 3, np.inf], markers, p=[0.2, 0.4, 0.35, 0.05])
     distances[0] = np.inf
     return calls, distances, random
@@ -44,8 +46,10 @@ def test_likelihood_and_its_derivatives(shape, monkeypatch):
 
     def plain(ancestry, frequencies):
         table = by_marker(frequencies, calls)
-        people = zip(calls.swapaxes(0, 1), ancestry, strict=False)
-        return np.array([twins.admixture(own, table, shares) for own, shares in people])
+        samples = zip(calls.swapaxes(0, 1), ancestry, strict=False)
+        return np.array(
+            [twins.admixture(genotypes, table, proportions) for genotypes, proportions in samples]
+        )
 
     gradient = likelihood.gradient_at(problem.panel, ancestry, frequencies, 1)
     np.testing.assert_allclose(
@@ -81,18 +85,18 @@ def test_the_chain_knows_the_likelihood_of_its_state(shape, model):
         reported = chain.advance(sweeps, 0, lambda: None).trace[-1, 0]
         ancestry, frequencies, rate = chain.snapshot()
         table, total = by_marker(frequencies, calls), 0
-        for own, shares in zip(calls.swapaxes(0, 1), ancestry, strict=False):
+        for genotypes, proportions in zip(calls.swapaxes(0, 1), ancestry, strict=False):
             if linked:
                 total += twins.linkage(
-                    own, table, shares, distances, rate, paired=model == "paired"
+                    genotypes, table, proportions, distances, rate, paired=model == "paired"
                 )[0]
             else:
-                total += twins.admixture(own, table, shares)
+                total += twins.admixture(genotypes, table, proportions)
         assert reported == pytest.approx(total, rel=1e-11 if linked else 1e-6)
 
 
 @pytest.mark.parametrize(
-    ("shape", "paired"), [(shape, False) for shape in SHAPES] + [(s, True) for s in SHAPES[:3]]
+    ("shape", "paired"), [(shape, False) for shape in SHAPES] + [(s, True) for s in SHAPES[:4]]
 )
 def test_origin_posteriors(shape, paired):
     calls, distances, random = case(*shape, markers=300)
@@ -104,15 +108,15 @@ def test_origin_posteriors(shape, paired):
         list(origin_posteriors(problem.panel, Linkage(distances, paired), [start], 2))
     )
     assert len(ours) == 37
-    for person in (0, 3, 31, 32, 36):
+    for sample in (0, 3, 31, 32, 36):
         arguments = (
             by_marker(start.frequencies, calls),
-            start.ancestry[person],
+            start.ancestry[sample],
             distances,
             start.rate,
         )
-        _, plain = twins.linkage(calls[:, person], *arguments, paired=paired)
-        np.testing.assert_allclose(ours[person], plain, atol=1e-10)
+        _, plain = twins.linkage(calls[:, sample], *arguments, paired=paired)
+        np.testing.assert_allclose(ours[sample], plain, atol=1e-10)
 
 
 def test_a_cohort_agrees_with_the_engine_for_one_sequence():
@@ -138,8 +142,8 @@ def test_a_male_x_is_one_chain_among_unphased_diploids():
 
 
 @pytest.mark.parametrize("paired", [False, True])
-@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.0, 1.0)])
-def test_a_state_far_behind_does_not_underflow(paired, shares):
+@pytest.mark.parametrize("proportions", [(0.5, 0.5), (0.0, 1.0)])
+def test_a_state_far_behind_does_not_underflow(paired, proportions):
     # Each half rules out one origin by thousands of orders of magnitude, with a break between.
     calls = np.zeros((1000, 2, 2), int)
     calls[500:, 0], calls[:500, 1] = 1, 1
@@ -147,17 +151,17 @@ def test_a_state_far_behind_does_not_underflow(paired, shares):
     frequencies = np.tile([[1 - 1e-8, 1e-8], [1e-8, 1 - 1e-8]], (1000, 1))
     panel, start = (
         panel_of(Genotypes.from_calls(calls)),
-        Snapshot(np.tile(shares, (32, 1)), frequencies, 0.1),
+        Snapshot(np.tile(proportions, (32, 1)), frequencies, 0.1),
     )
     ours = next(origin_posteriors(panel, Linkage(distances, paired), [start], 1))[0]
-    arguments = by_marker(frequencies, calls), np.array(shares), distances, 0.1
+    arguments = by_marker(frequencies, calls), np.array(proportions), distances, 0.1
     np.testing.assert_allclose(
         ours, twins.linkage(calls[:, 0], *arguments, paired=paired)[1], atol=1e-9
     )
 
 
 @pytest.mark.parametrize("ploidy", [1, 2])
-def test_the_chances_of_a_migrant_ancestor(ploidy):
+def test_the_probabilities_of_a_migrant_ancestor(ploidy):
     calls, _, random = case(3, ploidy, 4, markers=6)
     homes = np.where(np.arange(64) < 30, np.arange(64) % 3, -1)
     problem = problem_of(calls, homes=homes)
@@ -165,8 +169,8 @@ def test_the_chances_of_a_migrant_ancestor(ploidy):
     chain = Chain(problem, settings, random_start(problem, 3, random), random)
     ours = chain.advance(1, 0, lambda: None).migrants
     table, pure = by_marker(chain.snapshot().frequencies, calls), np.eye(3)
-    for person, home in enumerate(homes[:30]):
-        own = np.pad(calls[:, person], ((0, 0), (0, 2 - ploidy)), constant_values=-1)
+    for sample, home in enumerate(homes[:30]):
+        genotypes = np.pad(calls[:, sample], ((0, 0), (0, 2 - ploidy)), constant_values=-1)
         weights = np.zeros((3, 3))
         for source, generation in np.ndindex(3, 3):
             foreign = 0.5 ** max(generation - 1, 0)
@@ -174,9 +178,9 @@ def test_the_chances_of_a_migrant_ancestor(ploidy):
             father = pure[home] if generation else mother
             prior = 0.3 * 2**generation / 14 if source != home else 0.7 * (generation == 0)
             weights[source, generation] = prior * np.exp(
-                twins.two_parents(own, table, mother, father)
+                twins.two_parents(genotypes, table, mother, father)
             )
-        np.testing.assert_allclose(ours[person], weights / weights.sum(), atol=1e-6)
+        np.testing.assert_allclose(ours[sample], weights / weights.sum(), atol=1e-6)
 
 
 @kernel
@@ -193,6 +197,30 @@ def test_the_vector_generator_is_xoshiro():
         for row in ours:
             value, words = twins.xoshiro(words)
             assert row[lane] == (value >> 8 | 1) / 2**24
+
+
+@kernel
+def fill_variates(random, scratch, out):
+    for row in range(len(out)):
+        out[row, 0], out[row, 1] = (
+            variates.standard_uniform(random),
+            variates.standard_normal(random),
+        )
+        out[row, 2] = variates.standard_exponential(random)
+        out[row, 3] = variates.standard_gamma(random, 0.1 * row)
+        out[row, 4] = variates.binomial(random, 0.3, row, pointer(scratch, 0))
+
+
+def test_a_kernel_draws_what_numpy_does():
+    ours, theirs, out = np.random.default_rng(1), np.random.default_rng(1), np.empty((200, 5))
+    fill_variates(variates.address_of(ours), np.zeros(variates.BINOMIAL_WORDS), out)
+    for row, drawn in enumerate(out.tolist()):
+        assert drawn[:3] == [
+            theirs.random(),
+            theirs.standard_normal(),
+            theirs.standard_exponential(),
+        ]
+        assert drawn[3:] == [theirs.standard_gamma(0.1 * row), theirs.binomial(row, 0.3)]
 
 
 @pytest.mark.parametrize("start", [1e-200, 1e-4, 0.7, 7.9, 8, 123.4, 1e6])

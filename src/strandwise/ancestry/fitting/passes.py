@@ -22,6 +22,9 @@ from .batches import Snapshot
 
 MAX_HISTORY_BYTES = 2**32
 _MIN_PIECE = 256  # markers: shorter scaffolds are joined
+_UNROLLED = range(
+    2, 5
+)  # each K here is compiled apart, in half a second, and runs a quarter faster
 _ALL_LANES = 2**WORD - 1
 
 
@@ -71,7 +74,7 @@ def linked_chains(
             f"the linkage model with K = {clusters} and {longest:,} markers on one chromosome "
             f"needs over {MAX_HISTORY_BYTES / 2**30:.0f} GB a thread; use fewer markers"
         )
-    kind = cohort.CohortKind(bool(linkage.paired), states=2 if clusters == 2 else 0)
+    kind = cohort.CohortKind(bool(linkage.paired), states=clusters if clusters in _UNROLLED else 0)
     model = cohort.CohortModel(
         states=clusters,
         redraw=aligned_empty(clusters, WORD),

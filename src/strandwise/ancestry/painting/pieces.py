@@ -19,6 +19,7 @@ Piece = NDArray[np.uint16]
 SCALE = 50_000
 UNKNOWN = 2**16 - 1  # the call of a haplotype that is absent or has no genotype
 FORMAT_VERSION = 1
+_TIE = 1e-9  # if two haplotypes are alike, rounding must not choose the order of their ancestries
 
 
 class Painted(NamedTuple):
@@ -57,7 +58,7 @@ def _decoded(posteriors: Floats, tile: EvidenceTile, phased: bool) -> Piece:
     straight, crossed = posteriors[:, lower, upper], posteriors[:, upper, lower]
     either = straight + crossed * (lower != upper)[:, None]
     best = either.argmax(axis=1)[:, None]
-    turned = phased & (np.take_along_axis(crossed, best, 1) > np.take_along_axis(straight, best, 1))
+    turned = phased & np.take_along_axis(crossed > straight * (1 + _TIE), best, 1)
     calls = np.where(turned, [upper[best], lower[best]], [lower[best], upper[best]])
     calls[0][..., tile.haploid] = marginals[0][..., tile.haploid].argmax(axis=1)[:, None]
     confidence = np.take_along_axis(marginals, calls, axis=2)

@@ -81,7 +81,7 @@ class Copier:
         (sites, panels), widest = self._shape, int(np.diff(self._panels.bounds).max())
         out, work = (
             np.empty((panels, panels, sites), np.float32),
-            aligned_singles((LANES * widest + 3) * widest, LANES),
+            aligned_singles((LANES * (widest + 1) + 2) * widest + 2, LANES),
         )
         for first, second in combinations_with_replacement(range(panels), 2):
             arguments = self._checked(doses), -1 if step < 0 else 1, work, out[first, second]

@@ -111,20 +111,21 @@ def predict_diploid(
 ) -> None:
     """The same for sums of two sequences, which copy two panels. Their landings must sum to 1.
 
-    With n and m words in the two, `work` has room for 32 n m + n + 2 m vectors.
+    With n and m words in the two, `work` has room for 32 n (m + 1) + n + m + 2 vectors.
     """
     sites, words, one = len(doses), panels.alleles.shape[1], np.float32(1.0)
     top, left = panels.bounds[first], panels.bounds[second]
     height, width = (panels.bounds[first + 1] - top) * LANES, panels.bounds[second + 1] - left
-    weights = pointer(work, 0)
-    row_sums = pointer(weights, height * width * LANES)
+    weights = pointer(work, 0)  # (width, height, LANES)
+    row_parts = pointer(weights, height * width * LANES)  # each row's sum, lane by lane
+    row_sums = pointer(row_parts, height * LANES)
     column_sums = pointer(row_sums, height)
-    shared = pointer(column_sums, width * LANES)
+    emissions = pointer(column_sums, width * LANES)  # by the row's allele
     downs, acrosses = pointer(panels.landings, top * LANES), pointer(panels.landings, left * LANES)
     for row in range(height):
         row_sums[row] = downs[row]
         for word in range(width):
-            store(weights, row * width + word, load(COHORT, acrosses, word) * downs[row])
+            store(weights, word * height + row, load(COHORT, acrosses, word) * downs[row])
     for word in range(width):
         store(column_sums, word, load(COHORT, acrosses, word))
     scale, error = one, (panels.errors[first] + panels.errors[second]) / np.float32(2.0)
@@ -144,30 +145,26 @@ def predict_diploid(
             probabilities = (
                 (sure, slip, error * error) if dose == 0 else (error * error, slip, sure)
             )
+        stay, ours = scale * (one - down) * (one - across), pointer(alleles, top)
         for word in range(width):
+            theirs, landing = alleles[left + word], load(COHORT, acrosses, word)
+            middle = filled(landing, probabilities[1])
+            store(emissions, 0, where(theirs, middle, probabilities[0]))
+            store(emissions, 1, where(theirs, probabilities[2], middle))
             carried = load(COHORT, column_sums, word) * (scale * (one - across))
-            store(shared, word, (carried + load(COHORT, acrosses, word) * across) * down)
-            store(column_sums, word, _zeros())
-        stay, total = scale * (one - down) * (one - across), np.float32(0.0)
+            by_first = (carried + landing * across) * down  # the redraws of the first, or of both
+            by_second = landing * (scale * (one - down) * across)
+            cells, column = pointer(weights, word * height * LANES), _zeros()
+            for row in range(height):
+                weight = load(COHORT, cells, row) * stay + by_first * downs[row]
+                weight += by_second * row_sums[row]
+                weight *= load(COHORT, emissions, (ours[row >> 5] >> (row & 31)) & 1)
+                store(cells, row, weight)
+                store(row_parts, row, load(COHORT, row_parts, row) + weight if word else weight)
+                column += weight
+            store(column_sums, word, column)
+        total = np.float32(0.0)
         for row in range(height):
-            allele = (alleles[top + row // LANES] >> (row % LANES)) & 1
-            if_clear, if_set = (
-                (probabilities[1], probabilities[2])
-                if allele
-                else (probabilities[0], probabilities[1])
-            )
-            redrawn = row_sums[row] * (scale * (one - down) * across)
-            in_row, emitted = _zeros(), filled(_zeros(), if_set)
-            for word in range(width):
-                weight = (
-                    load(COHORT, weights, row * width + word) * stay
-                    + load(COHORT, shared, word) * downs[row]
-                )
-                weight += load(COHORT, acrosses, word) * redrawn
-                weight *= where(alleles[left + word], emitted, if_clear)
-                store(weights, row * width + word, weight)
-                store(column_sums, word, load(COHORT, column_sums, word) + weight)
-                in_row += weight
-            row_sums[row] = sum_of(in_row)
+            row_sums[row] = sum_of(load(COHORT, row_parts, row))
             total += row_sums[row]
         out[site], scale = total, one / total
