@@ -17,7 +17,7 @@ from strandwise.formats.alignments.newick import read_tree
 from strandwise.formats.alignments.reading import read_alignment
 from strandwise.formats.files.reading import open_source
 from strandwise.formats.genome import read_genome
-from strandwise.formats.models.observations import read_observations
+from strandwise.formats.models.observations import ObservationKind, read_observations
 from strandwise.formats.schemas import marks as mark_table
 from strandwise.formats.schemas.ancestry import ANCESTRY, proportions_in, tracts_in
 from strandwise.formats.schemas.genetic_map import read_genetic_map
@@ -214,7 +214,7 @@ SAMPLES = {
     ),
     "series": table(
         "chrom pos value\nchr1 10 0.5\nchr1 25 -1.25\nchr2 7 NA\nchr2 19 2.75",
-        lambda path: read_observations(path, NORMAL),
+        lambda path: read_observations(path, ObservationKind.of(NORMAL)),
     ),
     "matrix": table("state up down\nup 0.75 0.25\ndown 0.5 0.5", read_matrix, headed=False),
     "map": table(

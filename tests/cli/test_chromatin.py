@@ -6,9 +6,9 @@ import numpy as np
 import pysam
 import pytest
 from scipy.stats import poisson
+from track_builders import write_bigwig
 
 from strandwise import chromatin
-from strandwise.formats.tracks.bigwig import write_bigwig
 
 from chromatin_builders import EMISSIONS, MARKS, write_cells
 
@@ -145,7 +145,7 @@ def test_binarize(cli):
     write_bigwig(
         Path("signal.bw"),
         {"chr1": 20_050},
-        [[("chr1", 200 * n, 200 * n + 200, float(v)) for n, v in enumerate(counts)]],
+        [("chr1", 200 * n, 200 * n + 200, float(v)) for n, v in enumerate(counts)],
     )
     Path("sizes").write_text("chr1\t20050\nchr2\t900\n")
     table = [

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pysam
 import pytest
+from track_builders import write_bigwig
 
 import strandwise as sw
 from strandwise import chromatin
 from strandwise.formats.genome import read_genome
-from strandwise.formats.tracks.bigwig import write_bigwig
 
 from reader_samples import placed
 
@@ -65,7 +65,7 @@ def test_a_bigwig_shorter_than_its_size_changes_no_other_chromosome(cli):
         [(name, 200 * n, 200 * n + 200, float(own)) for n, own in enumerate(COUNTS[:bins])]
         for name, bins in (("chr1", BINS - 1), ("chr2", BINS))
     ]
-    write_bigwig(Path("data"), {"chr1": 99_800, "chr2": 100_000}, rows)
+    write_bigwig(Path("data"), {"chr1": 99_800, "chr2": 100_000}, rows[0] + rows[1])
     assert marked(cli, "data", sizes="chr1 100000\nchr2 100000\n") == [HIGH, HIGH]
 
 

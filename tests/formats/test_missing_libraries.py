@@ -1,9 +1,12 @@
 """A library with no wheel for this Python costs only its format."""
 
 import sys
-from pathlib import Path
 
 import pytest
+
+import strandwise as sw
+from strandwise.formats.files.reading import open_source
+from strandwise.formats.tracks.bigwig.means import bigwig_means
 
 from builders import EXAMPLES
 
@@ -19,16 +22,10 @@ def test_vcf_is_refused(cli):
     cli(*command, error="cohort.vcf.gz.*reading VCF needs cyvcf2")
 
 
-def test_bigwig_is_refused_and_bedgraph_is_written(cli):
-    command = "cpg", "call", EXAMPLES / "human_chr20.fa.gz", "-o", "islands.bed", "--posterior"
-    cli(*command, "p.bw", error="bigWig needs pybigtools")
-    assert not list(Path().iterdir())
-    cli(*command, "p.bedgraph")
-    assert Path("p.bedgraph").read_text().count("\n") > 100
-
-
-def test_conservation_scores_become_bedgraph(cli):
-    tree = "((human,chimp),gorilla,orangutan);"
-    said = cli("conserve", EXAMPLES / "apes.maf.gz", "--tree", tree, "--rho", 0.3, "-o", "out").err
-    assert "saved as bedGraph" in said
-    assert len(Path("out/scores.bedgraph").read_text().splitlines()[0].split("\t")) == 4
+def test_bigwig_is_written_and_read_but_not_binarized(cli):
+    die = EXAMPLES / "die.json"
+    cli("hmm", "posterior", die, EXAMPLES / "rolls.fa", "--state", "fair", "-o", "p.bw")
+    sw.write_model(sw.HMM([1], [[1]], sw.Gaussian([0], [1])), "normal.json")
+    assert cli("hmm", "score", "normal.json", "p.bw").rows[1][0] == "sample1"
+    with pytest.raises(sw.InputError, match="bigWig needs pybigtools"), open_source("p.bw") as file:
+        next(bigwig_means(file, len, 200, []))

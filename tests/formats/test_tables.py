@@ -5,14 +5,19 @@ import numpy as np
 import pytest
 
 import strandwise as sw
+from strandwise.custom.reader import SeriesReader
 from strandwise.formats.bed import read_bed, read_transcription_starts
-from strandwise.formats.models.observations import read_observations
+from strandwise.formats.models.observations import ObservationKind
 
 from builders import weather
 
 NORMAL = sw.HMM([1], [[1]], sw.Gaussian([0], [1]))
 CLEAN = "chrom\tpos\tvalue\nchr1\t10\t1.5\nchr1\t2000\tNA\nchr2\t7\t-0.25\n"
 EXPECTED = [("chr1", [9, 1999], [1.5, None]), ("chr2", [6], [-0.25])]
+
+
+def read_observations(path, model, columns=()):
+    return SeriesReader(path, ObservationKind.of(model), columns).series()
 
 
 def read(path, model=NORMAL, columns=()):
@@ -52,6 +57,7 @@ def read(path, model=NORMAL, columns=()):
     ],
     ids=range(20),
 )
+@pytest.mark.filterwarnings("ignore:Passed over 1 gap")
 def test_as_people_save_it(content, saved):
     assert read(saved(content)) == EXPECTED
 

@@ -70,7 +70,7 @@ def test_overlapping_sites_are_refused(tmp_path):
 
 
 def test_more_names_than_one_index_node_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr("strandwise.formats.tracks.bigwig._NODE_SIZE", 4)
+    monkeypatch.setattr("strandwise.formats.tracks.bigwig.indexes._NODE_SIZE", 4)
     track = TrackWriter(decimals=2)
     for number in range(11):
         track.add(f"scaffold_{number}", number + 1, np.array([0.5]), number)

@@ -17,6 +17,7 @@ from strandwise.errors import InputError
 from strandwise.formats.files.reading import Source, open_source
 from strandwise.formats.schemas.marks import Experiment
 from strandwise.formats.tracks import reads
+from strandwise.formats.tracks.bigwig.means import bigwig_means
 from strandwise.formats.tracks.binarized import MISSING
 from strandwise.messages import note, warn
 
@@ -106,7 +107,7 @@ class Binarizer:
         """For each chromosome, as the file spells it. `levels` gains a signal's lowest values."""
         kind, path, counts = parts.kind, source.name, dict[str, Any]()
         if kind == reads.BIGWIG:
-            signal = reads.bigwig_means(source, self._bins_of, self.bin_size, levels)
+            signal = bigwig_means(source, self._bins_of, self.bin_size, levels)
             for name, length, means in signal:
                 if length != (size := self.sizes.get(self._spellings.find(name) or "", length)):
                     warn(f"{name} has {length:,} bases in {path}, and {size:,} in the sizes.")

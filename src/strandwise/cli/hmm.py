@@ -21,10 +21,11 @@ from .running import perform
 
 @click.group()
 def hmm() -> None:
-    """Run a model of your own on FASTA, WIG or a table.
+    """Run a model of your own on FASTA, a table, or tracks (bigWig, WIG, bedGraph).
 
     A table has a row for each site. Optional columns place it: `sequence`, and `position` (from
-    1) or `start` and `end` (as in BED).
+    1) or `start` and `end` (as in BED). A track has an observation for each bin, and a model of
+    several columns takes a track for each.
 
     \b
     Example:
@@ -47,12 +48,27 @@ def _frozen(text: str) -> str | tuple[str, ...]:
     return tuple(text.split(":", 1)) if ":" in text else text
 
 
+def _bin_size(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text.lower()
+
+
 _model = click.argument("model", type=INPUT)
 _model_and_data = options_of(
     _model,
     click.argument("data", nargs=-1, required=True, type=INPUT),
     click.option("--columns", type=_names, metavar="A,B", help="The table's columns of values."),
     columns_option("place", "chrom, position, start, end, distance"),
+    click.option(
+        "--bin-size",
+        type=_bin_size,
+        metavar="N|intervals",
+        help="Bases in a track's bin, or one observation an interval. Default: what they show.",
+    ),
+    click.option(
+        "--gaps",
+        type=click.Choice(["skip", "missing", "zero"], case_sensitive=False),
+        help="What a track's bins with no value are. Default: skip.",
+    ),
 )
 
 

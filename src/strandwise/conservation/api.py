@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from strandwise.data.trees import TreeModel
 from strandwise.errors import InputError
-from strandwise.formats.tracks.bigwig import has_bigwig
 from strandwise.inputs.alignments import as_alignment, as_topology, as_tree
 from strandwise.inputs.annotations import as_genes, as_intervals
 from strandwise.inputs.kinds import AlignmentLike, Columns, GenesLike, TableLike, TreeLike
@@ -77,8 +76,6 @@ def conserve(
         raise InputError("`model` is a tree and not a .mod file; give it as `tree`")
     topology = as_topology(model or tree, "tree")
     check_reserved_folder(Conservation.analysis, file_names(settings, fitted=model is None))
-    if not has_bigwig():
-        note("Scores are saved as bedGraph, since pybigtools is not installed.")
 
     status("Reading")
     if neutral is not None:

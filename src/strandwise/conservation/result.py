@@ -10,7 +10,6 @@ from strandwise.errors import InputError
 from strandwise.evolution import TreeFit
 from strandwise.formats.alignments.newick import write_tree_model
 from strandwise.formats.files.reading import PathLike
-from strandwise.formats.tracks.bigwig import has_bigwig
 from strandwise.results.base import Result, frame_of
 
 from .chain import Settings
@@ -24,8 +23,7 @@ _FRAME = {"chrom": str, "start": int, "end": int, "name": str, "log_odds": float
 
 def file_names(settings: Settings, *, fitted: bool) -> list[str]:
     """The tracks come first."""
-    suffix = "bw" if has_bigwig() else "bedgraph"
-    tracks = [f"scores.{suffix}", *([f"coding.{suffix}"] if settings.coding_rates else [])]
+    tracks = ["scores.bw", *(["coding.bw"] if settings.coding_rates else [])]
     return [*tracks, "elements.bed", *(["neutral.mod"] if fitted else [])]
 
 

@@ -20,6 +20,8 @@ from strandwise.results.calls import analysis_call
 from .labels import labels_of_sites
 from .observations import Observations, as_model_file
 from .result import Decoding, Diagram, Draws, Likelihoods, Posteriors, TrainedModel
+from .tracks.bin_size import BinSize
+from .tracks.binning import Gaps
 
 
 @analysis_call
@@ -29,6 +31,8 @@ def score(
     *,
     columns: Sequence[str] | None = None,
     place_columns: Columns = None,
+    bin_size: BinSize = None,
+    gaps: Gaps = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Likelihoods:
@@ -37,9 +41,13 @@ def score(
     Args:
         model: An `HMM`, a model file, or a result of `train`.
         data: Paths, a frame with a row for each site, one sequence, a dict of sequences by name,
-            Biopython records, or a result of `sample`.
+            Biopython records, or a result of `sample`. For emissions of several columns, a list of
+            tracks (bigWig, WIG or bedGraph) has one for each.
         columns: A table's columns of observations.
         place_columns: Its `chrom`, `position`, `start`, `end` and `distance`.
+        bin_size: The bases in a track's bin, each of which is one observation, or "intervals" if
+            each interval is one. By default, what the intervals show.
+        gaps: What bins with no value are: passed over (the default), missing, or zero.
 
     Returns:
         The log-likelihoods. `save` writes a table.
@@ -49,7 +57,7 @@ def score(
         sw.custom.score("examples/die.json", "examples/rolls.fa").to_frame()
         ```
     """
-    observed = Observations(model, data, columns, place_columns, threads)
+    observed = Observations(model, data, columns, place_columns, bin_size, gaps, threads)
     result = Likelihoods(observed.saved.model)
     for group in observed.groups():
         with observed.arguments(group) as arguments:
@@ -69,6 +77,8 @@ def decode(
     by_state: bool = False,
     columns: Sequence[str] | None = None,
     place_columns: Columns = None,
+    bin_size: BinSize = None,
+    gaps: Gaps = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Decoding:
@@ -82,6 +92,8 @@ def decode(
         by_state: Name states, not the labels that they share.
         columns: As in `score`.
         place_columns: As in `score`.
+        bin_size: As in `score`.
+        gaps: As in `score`.
 
     Returns:
         The segments. `save` writes BED.
@@ -91,7 +103,7 @@ def decode(
         sw.custom.decode("examples/die.json", "examples/rolls.fa").plot()
         ```
     """
-    observed = Observations(model, data, columns, place_columns, threads)
+    observed = Observations(model, data, columns, place_columns, bin_size, gaps, threads)
     hmm = observed.saved.model.replace(labels=None) if by_state else observed.saved.model
     result = Decoding(hmm, method=method)
     for group in observed.groups():
@@ -114,6 +126,8 @@ def posterior(
     states: Sequence[str] | str | None = None,
     columns: Sequence[str] | None = None,
     place_columns: Columns = None,
+    bin_size: BinSize = None,
+    gaps: Gaps = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Posteriors:
@@ -125,6 +139,8 @@ def posterior(
         states: The states or labels wanted; by default all states.
         columns: As in `score`.
         place_columns: As in `score`.
+        bin_size: As in `score`.
+        gaps: As in `score`.
 
     Returns:
         The posteriors, kept on disk. `save` writes a table, bedGraph or bigWig.
@@ -137,9 +153,9 @@ def posterior(
     """
     if not isinstance(states, list | tuple | str | None):
         raise wrong_type("states", states, "a state's name, or a list of them")
-    observed = Observations(model, data, columns, place_columns, threads)
+    observed = Observations(model, data, columns, place_columns, bin_size, gaps, threads)
     hmm, wanted = observed.saved.model, [states] if isinstance(states, str) else states or None
-    result = Posteriors(hmm, list(wanted or hmm.states))
+    result = Posteriors(hmm, list(wanted or hmm.states), threads)
     for group in observed.groups():
         with observed.arguments(group) as arguments:
             for number, first, block in hmm.posterior_blocks(of=wanted, **arguments):
@@ -166,6 +182,8 @@ def train(
     tolerance: float = 1e-4,
     columns: Sequence[str] | None = None,
     place_columns: Columns = None,
+    bin_size: BinSize = None,
+    gaps: Gaps = None,
     seed: int | None = None,
     threads: int | None = None,
     progress: Progress = None,
@@ -188,6 +206,8 @@ def train(
         tolerance: Stop when the log-likelihood moves less.
         columns: As in `score`.
         place_columns: As in `score`.
+        bin_size: As in `score`.
+        gaps: As in `score`.
 
     Returns:
         The fitted model. `save` writes its file.
@@ -218,7 +238,7 @@ def train(
     for name, rule in rules.items():
         if not isinstance(rule, list | tuple):
             raise wrong_type(name, rule, "a list")
-    observed = Observations(model, data, columns, place_columns, threads)
+    observed = Observations(model, data, columns, place_columns, bin_size, gaps, threads)
     hmm, group = observed.saved.model, list(observed.series())
     known = None if labels is None else labels_of_sites(group, labels, labels_columns, hmm, others)
     with observed.arguments(group) as arguments:
@@ -230,6 +250,7 @@ def train(
         "files": file_names(*(data if isinstance(data, list | tuple) else [data]), labels),
         "sequences": len(group),
         "observations": fit.n_observations,
+        **({"bin_size": observed.bin_size} if observed.bin_size else {}),
         **settings,
         "pseudocounts": str(pseudocounts or 0),
         **{name: rule for name, rule in rules.items() if rule},

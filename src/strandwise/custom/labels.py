@@ -30,6 +30,8 @@ def _site_labels(
             f"a label ends at {bounds.max():,}, past the end of {series.name} "
             f"({len(series.values):,} sites)"
         )
+    if lost := int(np.sum(bounds[0] == bounds[1])):
+        warn(f"{lost:,} label(s) on {series.name} cover the start of no site, and were not used.")
     labels = np.full(len(series.values), -1, index_type(len(known)))
     for start, end, name in zip(*bounds.tolist(), spans.names, strict=True):
         clashes = np.flatnonzero((labels[start:end] >= 0) & (labels[start:end] != known[name]))

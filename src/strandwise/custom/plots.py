@@ -30,8 +30,10 @@ def plot_states(profile: Profile, ax: Axes | None = None) -> Figure:
         layers = np.vstack([means, means[-1:]]).T[shown]
         drawn = axes.stackplot(edges, layers, step="post", colors=[*map(colour, range(len(shown)))])
         axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1), ylabel=profile.meaning)
+        axes.xaxis.set_major_formatter("{x:,.15g}")
+        axes.locator_params(axis="x", nbins=6, integer=True)
         axes.set_title(short(name, 30), loc="left", size=10)
-    axes.set_xlabel("Site")
+    axes.set_xlabel("Position" if profile.layout.has_positions else "Site")
     legend_above(grid[0, 0], drawn, [short(profile.columns[column]) for column in shown])
     return figure
 

@@ -28,7 +28,7 @@ def model_page(title: str, model: HMM, method: str, *sections: Section) -> Page:
 
 def states_page(model: HMM, profile: Profile, method: str) -> Page:
     caption = "Long sequences are averaged in bins."
-    if profile.n_sequences > (drawn := len(profile.tracks())):
+    if len(profile.layout.names) > (drawn := len(profile.tracks())):
         caption += f" These are the first {drawn}."
     if len(profile.columns) > len(COLOURS):
         caption += f" The {len(COLOURS)} commonest states are shown."

@@ -20,6 +20,7 @@ class Series:
     distances: Floats | None = None  # to each next site, where not the difference of the starts
     lines: Integers | None = None  # of each site in its file
     columns: tuple[str, ...] = ()  # the file's names for the values
+    length: int = 0  # of the whole chromosome, if the file says
 
     def spans(self, firsts: Integers, stops: Integers) -> tuple[Integers, Integers]:
         """The coordinates that runs of sites cover."""
@@ -29,7 +30,7 @@ class Series:
 
     @functools.cached_property
     def extent(self) -> int:
-        return len(self.values) if self.ends is None else int(self.ends.max(initial=0))
+        return len(self.values) if self.ends is None else int(self.ends.max(initial=self.length))
 
     def without_values(self) -> "Series":
         """Only the places."""
@@ -46,4 +47,6 @@ class Series:
         """A site, as a message names it."""
         if self.lines is not None:
             return f"line {self.lines[site]}"
+        if self.starts is not None and self.ends is not None:
+            return f"{self.name}:{self.starts[site] + 1:,}-{self.ends[site]:,}"
         return f"sequence {self.name}, position {site + 1} (counted from 1)"

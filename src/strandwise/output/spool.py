@@ -1,5 +1,6 @@
 """Results that grow with a genome are kept on disk."""
 
+import itertools
 import os
 import pickle
 import tempfile
@@ -21,7 +22,7 @@ class ScratchFile:
         self.size = 0
         self.write(content)
 
-    def write(self, content: bytes, offset: int | None = None) -> None:
+    def write(self, content: bytes | memoryview, offset: int | None = None) -> None:
         """By default at the end."""
         rest, offset = memoryview(content), self.size if offset is None else offset
         while rest:
@@ -38,9 +39,12 @@ class ScratchFile:
 
 
 class DiskList(Generic[Item]):
+    """Arrays that come back from the disk are read-only."""
+
     def __init__(self) -> None:
         self._held: list[Item] = []
         self._file, self._bounds, self._room = ScratchFile(), array("q", [0]), _HELD_BYTES
+        self._firsts = array("q", [0])  # where each item begins in `_bounds`
 
     def append(self, item: Item, size: int = _HELD_BYTES) -> None:
         """The first items whose `size` in bytes is given stay in memory, which is quicker."""
@@ -48,16 +52,23 @@ class DiskList(Generic[Item]):
         if self._room > 0:
             self._held.append(item)
         else:
-            self._file.write(pickle.dumps(item, protocol=5))
-            self._bounds.append(self._file.size)
+            # Arrays go to the file as they are, without being copied into the pickle first.
+            buffers: list[pickle.PickleBuffer] = []
+            rest = pickle.dumps(item, protocol=5, buffer_callback=buffers.append)
+            for content in (memoryview(rest), *(buffer.raw() for buffer in buffers)):
+                self._file.write(content)
+                self._bounds.append(self._file.size)
+            self._firsts.append(len(self._bounds) - 1)
 
     def __len__(self) -> int:
-        return len(self._held) + len(self._bounds) - 1
+        return len(self._held) + len(self._firsts) - 1
 
     def __getitem__(self, index: int) -> Item:
         if (index := range(len(self))[index] - len(self._held)) < 0:
             return self._held[index]
-        return cast(Item, pickle.loads(self._file.read(*self._bounds[index : index + 2])))
+        bounds = self._bounds[self._firsts[index] : self._firsts[index + 1] + 1]
+        rest, *buffers = itertools.starmap(self._file.read, itertools.pairwise(bounds))
+        return cast(Item, pickle.loads(rest, buffers=buffers))
 
     def __iter__(self) -> Iterator[Item]:
         return map(self.__getitem__, range(len(self)))

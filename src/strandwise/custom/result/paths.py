@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from strandwise.arrays import Integers, run_bounds
 from strandwise.data.series import Series
@@ -15,7 +15,7 @@ from strandwise.output.spool import DiskList
 from strandwise.output.streams import open_output
 from strandwise.results.base import frame_of
 
-from ..profile import Profile
+from ..profile import Profile, ProfileLayout
 from .models import ModelResult, sequences_in_words
 
 if TYPE_CHECKING:
@@ -25,22 +25,29 @@ _OVERHEAD = 600  # bytes of Python's for each sequence
 _SEGMENTS = {"sequence": str, "start": int, "end": int, "state": str}
 
 
+class _Path(NamedTuple):
+    series: Series  # without its sites' places, which may be many more than its runs'
+    bounds: Integers  # of the runs, in sites
+    runs: tuple[Integers, Integers, Integers]  # their starts, ends and labels
+
+
 @dataclass
 class _Paths(ModelResult):
-    _paths: DiskList[tuple[Series, Integers, Integers]] = field(default_factory=DiskList)
+    _paths: DiskList[_Path] = field(default_factory=DiskList)
+    _layout: ProfileLayout = field(default_factory=ProfileLayout)
     n_segments: int = 0
 
     def add(self, series: Series, labels: Integers) -> None:
         bounds = run_bounds(labels)
-        size = _OVERHEAD + series.values.nbytes + 2 * bounds.nbytes
-        size += 0 if series.starts is None else 2 * series.starts.nbytes
-        self._paths.append((series, bounds, labels[bounds[:-1]]), size)
+        runs = *series.spans(bounds[:-1], bounds[1:]), labels[bounds[:-1]]
+        size = _OVERHEAD + series.values.nbytes + 4 * bounds.nbytes
+        self._paths.append(_Path(Series(series.name, series.values), bounds, runs), size)
+        self._layout.add(series)
         self.n_segments += len(bounds) - 1
 
     def _segments(self) -> Iterator["DataFrame"]:
         names = frame_of({"name": self.model.label_names})["name"]
-        for series, bounds, labels in self._paths:
-            starts, ends = series.spans(bounds[:-1], bounds[1:])
+        for series, _, (starts, ends, labels) in self._paths:
             columns = [[series.name] * len(starts), starts, ends, names.gather(labels)]
             yield frame_of(dict(zip(_SEGMENTS, columns, strict=True)), schema=_SEGMENTS)
 
@@ -55,12 +62,12 @@ class _Paths(ModelResult):
 
     def _write_bed(self, path: Path) -> None:
         with open_output(path) as stream:
-            for series, bounds, labels in self._paths:
-                writers.write_segments(stream, series, bounds, labels, self.model.label_names)
+            for series, _, runs in self._paths:
+                writers.write_segments(stream, series.name, runs, self.model.label_names)
 
     def _profile(self) -> Profile:
-        profile = Profile(self.model.label_names, "Fraction")
-        for series, bounds, labels in self._paths:
+        profile = Profile(self._layout, self.model.label_names, "Fraction")
+        for series, bounds, (_, _, labels) in self._paths:
             profile.add_runs(series.name, bounds, labels)
         return profile
 

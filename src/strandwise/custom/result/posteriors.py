@@ -14,12 +14,14 @@ from strandwise.data.series import Series
 from strandwise.errors import InputError
 from strandwise.formats.files.reading import PathLike
 from strandwise.formats.models.results import POSTERIOR_DECIMALS, write_header, write_rows
+from strandwise.formats.tracks.bigwig.writer import write_bigwig
+from strandwise.formats.tracks.runs import Stretch
 from strandwise.formats.tracks.writing import TrackWriter, is_bedgraph_name, is_bigwig_name
 from strandwise.output.spool import DiskList
 from strandwise.output.streams import open_output
 from strandwise.results.base import frame_of
 
-from ..profile import Profile
+from ..profile import Profile, ProfileLayout
 from .models import ModelResult, sequences_in_words
 
 if TYPE_CHECKING:
@@ -30,16 +32,15 @@ _PLACE = ("sequence", "start", "end")
 
 
 class _PlacedBlock(NamedTuple):
-    name: str
-    n_sites: int  # of the whole sequence
-    extent: int
-    first: int
-    given_spans: tuple[Integers, Integers] | None
-    values: Floats
+    first: int  # its first site's number
+    sites: Stretch  # whose values have a column for each state
 
     def spans(self) -> tuple[Integers, Integers]:
-        sites = np.arange(self.first, self.first + len(self.values))
-        return self.given_spans or (sites, sites + 1)
+        _, values, starts, ends = self.sites
+        if ends is None:
+            bases = np.arange(len(values)) + starts
+            return bases, bases + 1
+        return np.asarray(starts), ends
 
 
 @dataclass
@@ -52,16 +53,27 @@ class Posteriors(ModelResult):
 
     analysis = "hmm posterior"
     states: list[str]
+    _threads: int | None = None
     n_sequences: int = 0
     n_sites: int = 0
     _blocks: DiskList[_PlacedBlock] = field(default_factory=DiskList)
+    _extents: dict[str, int] = field(default_factory=dict)
+    _covered: int = 0  # bases
+    _layout: ProfileLayout = field(default_factory=ProfileLayout)
 
     def add(self, series: Series, first: int, values: Floats) -> None:
-        part, spans = slice(first, first + len(values)), None
-        if series.starts is not None and series.ends is not None:
-            spans = series.starts[part], series.ends[part]
-        sizes = len(series.values), series.extent
-        self._blocks.append(_PlacedBlock(series.name, *sizes, first, spans, values))
+        sites, covered = Stretch(series.name, values, first), len(values)
+        if series.starts is not None and series.ends is not None and len(values):
+            starts, ends = (x[first : first + len(values)] for x in (series.starts, series.ends))
+            covered = int(np.sum(ends - starts))
+            if covered == len(values) and np.array_equal(starts[1:], ends[:-1]):
+                sites = sites._replace(starts=int(starts[0]))
+            else:
+                sites = sites._replace(starts=starts, ends=ends)
+        self._blocks.append(_PlacedBlock(first, sites))
+        self._layout.add(series)
+        self._extents[series.name] = series.extent
+        self._covered += covered
         self.n_sites += len(values)
 
     @property
@@ -73,8 +85,8 @@ class Posteriors(ModelResult):
         states = [f"p_{name}" if name in _PLACE else name for name in self.states]
         schema = dict(zip(_PLACE, (str, int, int), strict=True)) | dict.fromkeys(states, float)
         for block in self._blocks:
-            places = [block.name] * len(block.values), *block.spans()
-            columns = dict(zip([*_PLACE, *states], [*places, *block.values.T], strict=True))
+            places = [block.sites.name] * len(block.sites.values), *block.spans()
+            columns = dict(zip([*_PLACE, *states], [*places, *block.sites.values.T], strict=True))
             yield frame_of(columns, schema=schema)
         yield frame_of(None, schema=schema)
 
@@ -88,9 +100,9 @@ class Posteriors(ModelResult):
         return next(self._frames())
 
     def _profile(self) -> Profile:
-        profile = Profile(self.states, "Posterior")
+        profile = Profile(self._layout, self.states, "Posterior")
         for block in self._blocks:
-            profile.add_values(block.name, block.n_sites, block.first, block.values)
+            profile.add_values(block.sites.name, block.first, block.sites.values)
         return profile
 
     def plot_states(self, ax: "Axes | None" = None) -> "Figure":
@@ -119,16 +131,34 @@ class Posteriors(ModelResult):
                 with open_output(draft) as stream:
                     write_header(stream, [*_PLACE, *self.states])
                     for block in self._blocks:
-                        columns = [*block.spans(), *block.values.T]
-                        write_rows(stream, block.name, columns, POSTERIOR_DECIMALS)
+                        columns = [*block.spans(), *block.sites.values.T]
+                        write_rows(stream, block.sites.name, columns, POSTERIOR_DECIMALS)
                 return
             if len(self.states) != 1:
                 names = listed(self.model.label_names, 12)
                 raise InputError(f"a track shows one state; name it with `states`: {names}")
-            track = TrackWriter(POSTERIOR_DECIMALS)
-            for name, _, extent, first, spans, values in self._blocks:
-                track.add(name, extent, values[:, 0], *(spans or (first,)))
-            (track.write_bigwig if kind == "bigwig" else track.write_bedgraph)(draft)
+            self._write_track(draft, kind)
+
+    def _write_track(self, path: Path, kind: str) -> None:
+        stretches = (
+            sites._replace(values=sites.values[:, 0])
+            for _, sites in self._blocks
+            if len(sites.values)
+        )
+        if kind == "bigwig":
+            write_bigwig(
+                path,
+                {name: extent for name, extent in self._extents.items() if extent},
+                stretches,
+                decimals=POSTERIOR_DECIMALS,
+                mean_width=self._covered / max(self.n_sites, 1),
+                threads=self._threads,
+            )
+            return
+        track = TrackWriter(POSTERIOR_DECIMALS)
+        for name, values, starts, ends in stretches:
+            track.add(name, self._extents[name], values, starts, ends)
+        track.write_bedgraph(path)
 
     def _page(self) -> "Page":
         from ..report import states_page

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arrays import Integers
-from strandwise.data.series import Series
 from strandwise.hmm import Emission
 from strandwise.output.streams import as_text_cell
 
@@ -18,14 +17,13 @@ _SITES_AT_ONCE = 2**20
 
 
 def write_segments(
-    stream: TextIO, series: Series, bounds: Integers, labels: Integers, names: Sequence[str]
+    stream: TextIO, name: str, runs: tuple[Integers, Integers, Integers], names: Sequence[str]
 ) -> None:
-    """BED, a line for each run of sites. `labels` are indices into `names`."""
-    for first in range(0, len(labels), _SITES_AT_ONCE):
-        part = bounds[first : first + _SITES_AT_ONCE + 1]
-        columns = *series.spans(part[:-1], part[1:]), labels[first : first + _SITES_AT_ONCE]
+    """BED, from the runs' starts, ends and labels, which are indices into `names`."""
+    for first in range(0, len(runs[0]), _SITES_AT_ONCE):
+        columns = (column[first : first + _SITES_AT_ONCE] for column in runs)
         stream.writelines(
-            f"{series.name}\t{start}\t{end}\t{names[label]}\n"
+            f"{name}\t{start}\t{end}\t{names[label]}\n"
             for start, end, label in zip(*(column.tolist() for column in columns), strict=True)
         )
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Floats
 from strandwise.data.intervals import Intervals
 from strandwise.errors import InputError
 
@@ -17,7 +16,6 @@ from ..files.reading import Source
 from ..tables.reader import TableReader
 from ..tables.schema import STRAND
 from ..tables.table import Number, Table
-from .bigwig import bigwig_library
 from .wig import wig_parts
 
 READS, PEAKS, SIGNAL, BIGWIG = "reads", "peaks", "a signal", "a bigWig signal"
@@ -121,27 +119,3 @@ class Placed:
 def _has_both_mates(reads: list[Any]) -> bool:
     sides = [(read.template_length > 0, read.is_read1) for read in reads if read.is_proper_pair]
     return not sides or all(0.1 < fraction < 0.9 for fraction in np.mean(sides, axis=0))
-
-
-def bigwig_means(
-    source: Source, bins_of: Any, size: int, levels: list[Floats]
-) -> Iterator[tuple[str, int, Floats]]:
-    """Each sequence's name, length, and means in `bins_of(name)` bins. No value counts as 0.
-
-    `levels` gains values that the signal takes.
-    """
-    pybigtools = bigwig_library()
-    with source.as_file(unpacked=True) as file, file.open("rb") as raw:
-        try:
-            signal = pybigtools.open(raw)
-        except Exception as error:
-            raise source.error(f"cannot read it as bigWig ({error})") from None
-        for name, length in signal.chroms().items():
-            means, step = np.zeros(bins_of(name)), max(2**24 // size, 1)
-            for first in range(0, min(len(means), -(-length // size)), step):
-                part = means[first : first + step]
-                values = signal.values(name, first * size, (first + len(part)) * size, fillna=0)
-                values[length - first * size :] = 0  # NaN past the end, despite `fillna`
-                part[:] = values.reshape(-1, size).mean(axis=1)
-                levels.append(np.unique(values[::size])[:100])
-            yield name, length, means

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Floats, Integers
-from strandwise.errors import InputError
+from strandwise.arrays import Integers
 from strandwise.output.spool import ScratchFile
 from strandwise.output.streams import open_output
 
-from .bigwig import Part, write_bigwig
+from .bigwig.writer import write_bigwig
+from .runs import Stretch, refuse_overlaps
 
 _RUN = np.dtype([("start", np.int64), ("end", np.int64), ("value", np.float64)])
 _RUNS_AT_ONCE = 2**16
@@ -27,7 +27,7 @@ def is_bedgraph_name(path: Path) -> bool:
 
 
 class TrackWriter:
-    """Collects runs on disk, since bigWig wants its sequences sorted and sized before the first.
+    """Collects runs on disk, since bigWig wants its sequences named and sized before the first.
 
     Each sequence's pieces must be added in order, and one sequence after another.
     """
@@ -38,29 +38,23 @@ class TrackWriter:
         self._extents: dict[str, list[int]] = {}  # each sequence's first run, and one past its last
         self._sizes: dict[str, int] = {}
         self._last = np.empty(0, _RUN)
-        self._count = 0
+        self._count = self._covered = 0  # runs, and their bases
 
     def add(
         self,
         name: str,
         size: int,
-        values: Floats,
+        values: NDArray[np.floating[Any]],
         starts: Integers | int,
         ends: Integers | None = None,
     ) -> None:
         """Sites at `starts` to `ends`, or one a base from the single position `starts`."""
         if len(values) == 0:
             return
-        rounded = np.round(values, self._decimals)
-        apart = rounded[1:] != rounded[:-1]
-        if ends is not None:
-            apart |= np.asarray(starts)[1:] != ends[:-1]
-        stops = np.append(np.flatnonzero(apart) + 1, len(values))
-        firsts = np.append(0, stops[:-1])
-        runs = np.empty(len(stops), _RUN)
-        runs["start"] = starts + firsts if ends is None else np.asarray(starts)[firsts]
-        runs["end"] = starts + stops if ends is None else ends[stops - 1]
-        runs["value"] = rounded[firsts]
+        columns = Stretch(name, np.round(values, self._decimals), starts, ends).runs()
+        runs = np.empty(len(columns[0]), _RUN)
+        runs["start"], runs["end"], runs["value"] = columns
+        self._covered += int(np.sum(runs["end"] - runs["start"]))
         if name in self._extents:
             last = self._last[0]
             if last["end"] == runs[0]["start"] and last["value"] == runs[0]["value"]:
@@ -74,20 +68,14 @@ class TrackWriter:
     def _runs(self, first: int, stop: int) -> NDArray[Any]:
         return np.frombuffer(self._spool.read(first * _RUN.itemsize, stop * _RUN.itemsize), _RUN)
 
-    def _intervals(self, names: list[str]) -> Iterator[Part]:
-        for name in names:
-            first, stop = self._extents[name]
+    def _stretches(self) -> Iterator[Stretch]:
+        for name, (first, stop) in self._extents.items():
             reached = 0
             for at in range(first, stop, _RUNS_AT_ONCE):
                 runs = self._runs(at, min(at + _RUNS_AT_ONCE, stop))
-                for start in runs["start"][runs["start"] < np.append(reached, runs["end"][:-1])]:
-                    raise InputError(
-                        f"sites overlap at {name}:{start + 1}, which a track cannot show; "
-                        "write a table instead"
-                    )
+                refuse_overlaps(name, runs["start"], np.append(reached, runs["end"][:-1]))
                 reached = runs["end"][-1]
-                columns = (runs[field].tolist() for field in ("start", "end", "value"))
-                yield zip([name] * len(runs), *columns, strict=True)
+                yield Stretch(name, runs["value"], runs["start"], runs["end"])
 
     def columns(self) -> dict[str, Any]:
         """Every run's chrom, start, end and value."""
@@ -101,11 +89,12 @@ class TrackWriter:
 
     def write_bedgraph(self, path: Path) -> None:
         with open_output(path) as stream:
-            stream.writelines(
-                f"{name}\t{start}\t{end}\t{value:g}\n"
-                for part in self._intervals(list(self._extents))
-                for name, start, end, value in part
-            )
+            for name, *columns in self._stretches():
+                rows = zip(*(np.asarray(column).tolist() for column in columns), strict=True)
+                stream.writelines(f"{name}\t{start}\t{end}\t{x:g}\n" for x, start, end in rows)
 
     def write_bigwig(self, path: Path) -> None:
-        write_bigwig(path, self._sizes, self._intervals(sorted(self._extents)))
+        width = self._covered / max(self._count, 1)
+        write_bigwig(
+            path, self._sizes, self._stretches(), decimals=self._decimals, mean_width=width
+        )

@@ -1,0 +1,1 @@
+"""Tracks as observations: one for each bin, at its coordinates."""
