@@ -34,7 +34,7 @@ def _frequencies(
     problem: Problem, settings: Settings, start: Floats, fixed: bool
 ) -> state.Frequencies:
     panel, given, clusters = problem.panel, settings.hyperpriors, start.shape[1]
-    values = np.ascontiguousarray(np.maximum(start, MIN_EMISSION))
+    values = np.ascontiguousarray(np.maximum(start, MIN_EMISSION), np.float64)
     spread = ((values - panel.pooled[:, None]) ** 2 / panel.pooled[:, None]).sum(axis=0)
     drift = np.clip(spread / (len(values) - len(panel.markers)), 100 * MIN_DRIFT, 0.5)
     return state.Frequencies(
@@ -112,7 +112,7 @@ def _cohort(problem: Problem, settings: Settings, start: Floats) -> state.Cohort
     ancestors = 2.0 ** np.arange(generations)
     class_priors = migrates * given.migration * ancestors / max(ancestors.sum() * (clusters - 1), 1)
     return state.CohortState(
-        ancestry=np.array(start, order="C"),
+        ancestry=np.array(start, np.float64, order="C"),
         expected=np.zeros((size, clusters)),
         trial=np.zeros((size, clusters)),
         counts=np.zeros((size, clusters)),

@@ -42,7 +42,8 @@ MIN_REDRAW = 1e-20  # or exactly 0
 MIN_EMISSION = 1e-9
 GROUP = 2  # consecutive states
 
-# The areas of `work`, each a vector for every state of one chain. The last is four or more.
+# The areas of `work`, each a vector for every state of one chain. From SPARE on there is room for
+# four more, or for a vector for every pair of states.
 FIRST, SECOND, _COLUMNS, _EXPONENTS, SPARE = range(5)
 # The lanes that take a step together. All 32 would fill half of AVX2's registers with each vector.
 PART = Shape(4 * REGISTER)
@@ -67,9 +68,7 @@ class CohortModel(NamedTuple):
     log_likelihoods: Floats  # (LANES,)
     work: Floats  # (work_vectors, LANES)
     # For symbols:
-    offsets: Int64s = np.empty(
-        0, np.int64
-    )  # position t has those from offsets[t] to offsets[t + 1]
+    offsets: Int64s = np.empty(0, np.int64)  # of each position's symbols, and of their end
     table: Floats = _NONE  # (symbols, states)
     # For given emissions:
     emissions: Singles = np.empty(0, np.float32)  # (positions, states, states, LANES)
@@ -345,5 +344,5 @@ def smooth_backward(kind: CohortKind, model: CohortModel, span: CohortSpan) -> i
 
 @kernel
 def run_recursion(address: int, model: Packed, span: Packed) -> None:
-    """Lets Python call the routine of either."""
+    """Lets Python call a routine of `filter_forward` or `smooth_backward`."""
     call(address, model, span)
