@@ -20,6 +20,11 @@ EMISSION_KINDS = (
     "negative binomial",
     "binomial",
     "independent",
+    "gamma",
+    "diagonal",
+    "full",
+    "bernoulli",
+    "tracks",
 )
 
 
@@ -41,6 +46,18 @@ def random_emission(rng, kind, n_states):
             return sw.NegativeBinomial(rng.uniform(1, 30, n_states), rng.uniform(1, 6, n_states))
         case "binomial":
             return sw.Binomial(rng.uniform(0.05, 0.95, n_states))
+        case "gamma":
+            return sw.Gamma(rng.uniform(0.7, 9, n_states), rng.uniform(0.3, 3, n_states))
+        case "bernoulli":
+            return sw.Bernoulli(rng.uniform(0.05, 0.95, (n_states, 3)))
+        case "diagonal" | "full":
+            roots = rng.normal(size=(n_states, 3, 5))
+            covariances = roots @ roots.transpose(0, 2, 1) / 5
+            variances = covariances if kind == "full" else covariances.diagonal(0, 1, 2)
+            return sw.MultivariateGaussian(rng.normal(0, 1, (n_states, 3)), variances)
+        case "tracks":  # all of which the kernels compute
+            kinds = ("categorical", "negative binomial", "full", "poisson", "mixture", "bernoulli")
+            return sw.Independent([random_emission(rng, kind, n_states) for kind in kinds])
         case "independent":
             kinds = ("order 2", "binomial", "gaussian")
             return sw.Independent([random_emission(rng, kind, n_states) for kind in kinds])

@@ -13,6 +13,7 @@ def tiny_tiles(monkeypatch):
     monkeypatch.setattr(tiling, "TILE", 21)
     monkeypatch.setattr(tiling, "_BLOCK_POSITIONS", 450)
     monkeypatch.setattr("strandwise.hmm.emissions.categorical._SYMBOLS_AT_ONCE", 700)
+    monkeypatch.setattr("strandwise.hmm.emissions.compiled._CHECKED_AT_ONCE", 700)
     monkeypatch.setattr(batch, "_BATCH_POSITIONS", 1500)
 
 

@@ -47,7 +47,8 @@ def test_a_frame_keeps_every_digit_and_its_missing_values():
     values = LEVELS.sample(500, seed=1).observations
     values[[0, 7, 499]] = np.nan
     found = sw.custom.posterior(LEVELS, pd.DataFrame({"level": values}))
-    assert np.array_equal(found.to_frame()[:, 3:].to_numpy(), LEVELS.posterior(values))
+    (block,) = LEVELS.posterior_blocks([values])
+    assert np.array_equal(found.to_frame()[:, 3:].to_numpy(), block.probabilities)
     assert found.to_frame().equals(found.to_frame())
 
 

@@ -26,6 +26,13 @@ def log_emissions(emission, x):
                 log_emissions(track, x[:, a] if b == a + 1 else x[:, a:b])
                 for track, a, b in zip(emission.tracks, edges, edges[1:], strict=False)
             )
+        case sw.MultivariateGaussian():
+            return np.array([_log_normals(emission, row) for row in x.reshape(len(x), -1)])
+        case sw.Bernoulli():
+            logs = stats.bernoulli.logpmf(x.reshape(len(x), 1, -1), emission.probabilities)
+            return np.where(np.isnan(logs), 0.0, logs).sum(axis=2)
+        case sw.Gamma():
+            logs = stats.gamma.logpdf(x[:, None], emission.shapes, scale=emission.scales)
         case sw.Gaussian():
             logs = stats.norm.logpdf(x[:, None], emission.means, emission.sds)
         case sw.GaussianMixture():
@@ -42,6 +49,19 @@ def log_emissions(emission, x):
             logs = x.astype(float)
     logs[np.isnan(x).reshape(len(x), -1).any(axis=1)] = 0.0
     return logs
+
+
+def full_covariances(emission):
+    given = emission.covariances
+    return given if given.ndim == 3 else given[:, None] * np.eye(emission.n_columns)
+
+
+def _log_normals(emission, row):
+    seen = ~np.isnan(row)
+    deviations = row[seen] - emission.means[:, seen]
+    covariances = full_covariances(emission)[:, seen][:, :, seen]
+    squares = (deviations * np.linalg.solve(covariances, deviations[..., None])[..., 0]).sum(1)
+    return -(squares + np.linalg.slogdet(2 * np.pi * covariances)[1]) / 2
 
 
 def _log_symbol(emission, x, t):

@@ -23,7 +23,7 @@ _SCALARS: dict[Any, tuple[str, Any]] = {
 
 def checked_scalar(name: str, value: Any, annotation: Any) -> Any:
     """The value as the bool, int, float, str or Literal that is annotated. Others pass."""
-    if type(value) is annotation is not float:
+    if type(value) is annotation and value == value:  # NaN is no number
         return value
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     kinds = list(typing.get_args(annotation)) if is_union else [annotation]
@@ -54,8 +54,10 @@ def require_range(name: str, value: float | None, low: float, high: float = math
 
 def seed_of_fit(seed: int | None) -> int:
     """A fit is repeatable unless asked otherwise."""
-    require_range("seed", seed := checked_scalar("seed", seed, int | None), 0)
-    return DEFAULT_SEED if seed is None else seed
+    if seed is None:
+        return DEFAULT_SEED
+    require_range("seed", whole := int(checked_scalar("seed", seed, int)), 0)
+    return whole
 
 
 def seed_of_draw(seed: int | None) -> int:

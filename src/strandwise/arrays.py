@@ -1,5 +1,7 @@
 """Names for the array types that annotations use, and the array idioms that packages share."""
 
+import ctypes
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -45,11 +47,9 @@ def log_of(probabilities: Any) -> Floats:
 
 def aligned_empty(*shape: int) -> Floats:
     """Doubles that start on a cache line, so that no vector load straddles two."""
-    size = 1
-    for extent in shape:
-        size *= extent
+    size = math.prod(shape)
     spare = np.empty(size + 8)
-    skip = -spare.ctypes.data % 64 // 8
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % 64 // 8
     return spare[skip : skip + size].reshape(shape)
 
 

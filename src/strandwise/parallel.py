@@ -73,7 +73,8 @@ def ordered_map(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int | None
 ) -> Iterator[Result]:
     """Like `map`. Only a few results are ever waiting, so memory does not grow with the jobs."""
-    workers = min(thread_count(threads), operator.length_hint(jobs, MAX_THREADS))
+    count = operator.length_hint(jobs, MAX_THREADS)
+    workers = 1 if threads is None and count <= 1 else min(thread_count(threads), count)
     if workers <= 1:
         yield from map(work, jobs)
         return

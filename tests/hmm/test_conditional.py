@@ -75,7 +75,7 @@ def test_posteriors_summed_in_the_kernel(chain, tiny_tiles):
     model = random_model(rng, 40, chain).replace(
         labels=[str(state % 3) + "s" for state in range(40)]
     )
-    assert model.transitions.one_state_a_vector
+    assert model.transitions.structure != "dense"
     x, distances = random_data(rng, model, 300)
     blocks = model.posterior_blocks(
         [x], of=["1s", "7", "0s"], distances=None if distances is None else [distances]

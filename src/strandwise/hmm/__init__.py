@@ -7,7 +7,9 @@ from .emissions.categorical import Categorical
 from .emissions.composite import Independent, LogLikelihoods
 from .emissions.counts import Binomial, NegativeBinomial, Poisson
 from .emissions.distinct import Distinct
+from .emissions.gamma import Gamma
 from .emissions.gaussian import Gaussian, GaussianMixture
+from .emissions.multivariate import MultivariateGaussian
 from .estimation import Pseudocounts, estimate_probabilities
 from .model import HMM, Fit
 from .results import Path, PosteriorBlock, Sample, Segment
@@ -25,11 +27,13 @@ __all__ = [
     "Duration",
     "Emission",
     "Fit",
+    "Gamma",
     "Gaussian",
     "GaussianMixture",
     "Independent",
     "Link",
     "LogLikelihoods",
+    "MultivariateGaussian",
     "NegativeBinomial",
     "Path",
     "Poisson",

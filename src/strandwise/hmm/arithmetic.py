@@ -4,10 +4,10 @@ import enum
 
 import numpy as np
 
-from strandwise.arrays import Floats
+from strandwise.arrays import Floats, log_of
 
 
-class Arithmetic(enum.Enum):
+class Arithmetic(enum.IntEnum):
     SCALED = enum.auto()  # sums of rescaled probabilities
     LOG_SUM = enum.auto()  # the same sums, in logarithms
     MAX_PLUS = enum.auto()  # Viterbi, in logarithms
@@ -17,17 +17,13 @@ class Arithmetic(enum.Enum):
     def sums(self) -> bool:
         return self in (Arithmetic.SCALED, Arithmetic.LOG_SUM)
 
-    @property
-    def zero(self) -> float:
-        return 0.0 if self is Arithmetic.SCALED else -np.inf
-
-    def weights(self, log_probabilities: Floats) -> Floats:
-        """A new array of start, transition or end weights."""
+    def from_logs(self, logs: Floats) -> Floats:
         if self is Arithmetic.SCALED:
-            return np.exp(log_probabilities)
-        if self is Arithmetic.LEGAL:
-            return np.where(log_probabilities > -np.inf, 0.0, -np.inf)
-        return log_probabilities.copy()
+            return np.exp(logs)
+        return np.where(logs > -np.inf, 0.0, -np.inf) if self is Arithmetic.LEGAL else logs
+
+    def from_probabilities(self, probabilities: Floats) -> Floats:
+        return probabilities if self is Arithmetic.SCALED else self.from_logs(log_of(probabilities))
 
 
 def lowest_finite(logarithms: Floats) -> float:

@@ -24,7 +24,7 @@ class StateError(InputError):
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 

@@ -17,7 +17,9 @@ from .emissions.bernoulli import Bernoulli
 from .emissions.categorical import Categorical, context_count
 from .emissions.composite import Independent, LogLikelihoods
 from .emissions.counts import Binomial, NegativeBinomial, Poisson
+from .emissions.gamma import Gamma
 from .emissions.gaussian import Gaussian, GaussianMixture
+from .emissions.multivariate import MultivariateGaussian
 from .model import HMM
 from .parameters import checked_names
 from .transitions import StayOrRedraw, Transitions
@@ -27,6 +29,8 @@ _EMISSION_TYPES: dict[str, Any] = {
     "categorical": Categorical,
     "gaussian": Gaussian,
     "gaussian-mixture": GaussianMixture,
+    "multivariate-gaussian": MultivariateGaussian,
+    "gamma": Gamma,
     "poisson": Poisson,
     "negative-binomial": NegativeBinomial,
     "bernoulli": Bernoulli,
@@ -66,6 +70,13 @@ def _number_list(value: Any, place: str) -> list[float]:
     if not isinstance(value, list):
         raise InputError(f"{place} must be a list of numbers")
     return [_number(item, place) for item in value]
+
+
+def _rows(value: Any, place: str) -> list[Any]:
+    """A list of numbers, or of such lists."""
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        return [_number_list(row, place) for row in value]
+    return _number_list(value, place)
 
 
 def _entries(given: Any, place: str, names: dict[str, int]) -> list[tuple[int, str, Any]]:
@@ -153,7 +164,8 @@ def _emission(given: Any, place: str, states: dict[str, int], *, nested: bool = 
     require_keys(given, place, ("type", *kind.parameter_names))
     if kind is LogLikelihoods:
         return LogLikelihoods(len(states))
-    read = _number_list if kind in (GaussianMixture, Bernoulli) else _number
+    lists = {GaussianMixture: _number_list, Bernoulli: _number_list, MultivariateGaussian: _rows}
+    read = lists.get(kind, _number)
     emission: Emission = kind(
         *(_for_each(given[key], f"{place}.{key}", states, read) for key in kind.parameter_names)
     )

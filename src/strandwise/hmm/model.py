@@ -3,6 +3,7 @@
 Methods import the engine late, so that building or drawing a model does not wait for Numba.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -39,10 +40,17 @@ class _Decoder(Protocol):
     log_likelihoods: Callable[..., Floats]
     path_log_probability: Callable[..., float]
     viterbi: Callable[..., list[Path]]
-    posterior: Callable[..., Floats]
+    posteriors: Callable[..., list[Floats]]
     posterior_blocks: Callable[..., Iterator[PosteriorBlock]]
     posterior_decode: Callable[..., list[Path]]
     sample_posterior: Callable[..., Integers]
+
+
+@functools.cache
+def _decoders() -> tuple[_Decoder, _Decoder]:
+    from .decode import inference, semi_markov
+
+    return cast(_Decoder, inference), cast(_Decoder, semi_markov)
 
 
 def _one(entry: Any) -> list[Any] | None:
@@ -84,9 +92,7 @@ class HMM(UnrollableModel):
     """
 
     def _decoder(self) -> _Decoder:
-        from .decode import inference, semi_markov
-
-        return cast(_Decoder, semi_markov if self.durations else inference)
+        return _decoders()[bool(self.durations)]
 
     def __repr__(self) -> str:
         return f"<HMM: {type(self.emissions).__name__} emissions, states {listed(self.states, 8)}>"
@@ -209,7 +215,26 @@ class HMM(UnrollableModel):
             fair, loaded = sw.read_model("examples/die.json").posterior("3152666366").T
             ```
         """
-        return self._decoder().posterior(self, x, _one(distances), threads)
+        return self._decoder().posteriors(self, OneSequence([x]), _one(distances), threads)[0]
+
+    def posterior_each(
+        self, sequences: Iterable[Any], *, distances: Any = None, threads: int | None = None
+    ) -> list[Floats]:
+        """`posterior` of many sequences.
+
+        Args:
+            sequences: The sequences.
+            distances: Those of each sequence.
+
+        Returns:
+            (positions, states) posterior probabilities for each.
+
+        Example:
+            ```python
+            first, second = sw.read_model("examples/die.json").posterior_each(["315", "66636"])
+            ```
+        """
+        return self._decoder().posteriors(self, sequence_list(self, sequences), distances, threads)
 
     def posterior_blocks(
         self,

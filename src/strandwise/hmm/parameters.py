@@ -8,6 +8,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError, wrong_type
+from strandwise.messages import Messages
 
 from . import checks
 from .durations import Duration
@@ -16,6 +17,7 @@ from .observations import as_list
 from .transitions import StayOrRedraw, Transitions
 
 MAX_UNROLLED_TRANSITIONS = 2**24
+_NOT_INHERITED = {"unrolled", *Messages._fields}
 
 
 def checked_names(
@@ -65,6 +67,18 @@ class ModelParameters:
         except checks.StateError as error:
             raise error.named(self.states) from None
         self.durations = _checked_durations(durations, self.states, self.transitions)
+        self.prepared: dict[Any, Any] = {}  # the engine's forms of it, for this process alone
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "prepared": {}}
+
+    def _trained(self, **parameters: Any) -> Self:
+        """`replace`, for parameters that need no checking."""
+        model = object.__new__(type(self))
+        vars(model).update(vars(self), prepared={}, **parameters)
+        for name in vars(model).keys() & _NOT_INHERITED:
+            delattr(model, name)
+        return model
 
     def replace(self, **changes: Any) -> Self:
         """A model like this one, but for some of the constructor's arguments.

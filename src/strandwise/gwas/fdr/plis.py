@@ -3,17 +3,21 @@
 The start and the stopping rule are those of the authors' R package, so that results agree with it.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri_exp
 
 from strandwise.arrays import Floats
 from strandwise.data.associations import log10_p_of
-from strandwise.hmm import HMM
-from strandwise.hmm.special.two_states import TwoStates
+from strandwise.hmm import HMM, GaussianMixture
+from strandwise.hmm.decode.batch import batches
+from strandwise.hmm.train.rules import rules_for
+from strandwise.hmm.train.training import expectation, updated_model
 from strandwise.parallel import map_stoppable
 
 CHOICES = (1, 2, 3)  # of components, for BIC
@@ -54,13 +58,31 @@ class ChainFit:
         return parameters * math.log(len(self.lis)) - 2 * self.log_likelihood
 
 
-def _first_guess(z: Floats, count: int) -> TwoStates:
+def _first_guess(count: int) -> HMM:
     transitions, means = [[0.95, 0.05], [0.5, 0.5]], [1.5 * part - 1 for part in range(count)]
     if count == 1:
         transitions, means = [[0.8, 0.2], [0.4, 0.6]], [4.0]
-    # The null starts at N(2, 1), and is N(0, 1) from the first update on.
-    normals = [(1, 2, 1), *((1 / count, mean, 1) for mean in means)]
-    return TwoStates(z, [0.5, 0.5], transitions, normals, smallest_sd=MIN_SD)
+    weights = [np.eye(count)[0], np.full(count, 1 / count)]
+    normals = GaussianMixture(weights, [[2] * count, means], np.ones((2, count)))
+    return HMM([0.5, 0.5], transitions, normals, states=["null", "signal"])
+
+
+def _with_standard_null(model: Any) -> HMM:
+    """The null starts at N(2, 1), and is N(0, 1) from the first update on."""
+    normals = model.emissions
+    centred = GaussianMixture(normals.weights, normals.means * [[0], [1]], normals.sds)
+    return model.replace(emissions=centred)  # type: ignore[no-any-return]
+
+
+def _largest_move(old: Any, new: Any) -> float:
+    """Of a transition, or of a signal's mean or standard deviation."""
+    before, after = (
+        np.concatenate(
+            (*model.transitions.matrix, model.emissions.means[1], model.emissions.sds[1])
+        )
+        for model in (old, new)
+    )
+    return float(np.abs(after - before).max())
 
 
 def fit_chain(
@@ -71,14 +93,19 @@ def fit_chain(
     check: Callable[[], None] = lambda: None,  # raises to stop the fit
 ) -> ChainFit:
     """EM for null N(0, 1) and a signal state that is a mixture of normals."""
-    chain, iterations = _first_guess(z, components), 0
+    model, iterations = _first_guess(components), 0
+    data = list(batches(model, [z], None, 1))
+    rules = dataclasses.replace(rules_for(model, frozen=[("emissions", "null")]), min_sds=MIN_SD)
     while True:
         check()
-        (log_likelihood, move), iterations = chain.expect(), iterations + 1
+        (log_likelihood, counts), iterations = expectation(model, data, 1), iterations + 1
+        assert counts is not None
+        updated = updated_model(model, counts, rules)
+        move = _largest_move(model, updated)
         if iterations > 1 and (move <= _TOLERANCE or iterations >= max_iterations):
             break
-        chain.update((0.0, 1.0))
-    model, lis = chain.model(["null", "signal"]), chain.posteriors[0].copy()
+        model = updated if iterations > 1 else _with_standard_null(updated)
+    lis = np.minimum(model.posterior(z, threads=1)[:, 0], 1.0)
     return ChainFit(model, lis, log_likelihood, iterations, move <= _TOLERANCE)
 
 

@@ -1,7 +1,10 @@
 """Checked sequences, laid end to end so that short ones share the kernels' calls."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,25 +20,50 @@ from strandwise.hmm.observations import as_array, as_list, as_sequence, is_recor
 from strandwise.hmm.parameters import ModelParameters
 from strandwise.hmm.results import Sample
 from strandwise.hmm.transitions import StayOrRedraw
+from strandwise.parallel import thread_count
+
+from .tiling import Tiles
 
 UNLABELLED = -1
+_SMALL_COUNTS = 1024
+_FIRST = np.zeros(1, np.int64)
 _BATCH_POSITIONS = 2**24  # a longer sequence is a batch by itself, and is not copied
 _BATCH_ROWS = 2**22  # sequences times states, which sets the size of the checkpoints
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SequenceBatch:
     members: Integers  # the caller's index of each sequence; empty ones belong to no batch
     offsets: Integers  # sequence i is offsets[i] to offsets[i + 1]
     values: NDArray[Any]
     gaps: Floats | None  # see `transitions`; infinite between sequences
     labels: Integers | None
+    _found: dict[Any, Any] = field(default_factory=dict)  # what each pass would find again
 
     def __len__(self) -> int:
         return len(self.values)
 
     def stretch(self, start: int, stop: int) -> Stretch:
         return Stretch(self.values, self.offsets, start, stop)
+
+    def tiles(self, n_states: int) -> Tiles:
+        if n_states not in self._found:
+            self._found[n_states] = Tiles.of(self.offsets, n_states)
+        return self._found[n_states]  # type: ignore[no-any-return]
+
+    def distinct_counts(self, column: int) -> Floats:
+        """In rising order: every small whole number, and the larger ones that a column has."""
+        if ("counts", column) not in self._found:
+            counts = self.values.reshape(len(self), -1)[:, column]
+            small = min(np.fmax.reduce(counts, initial=0) + 1, _SMALL_COUNTS, len(self))
+            large = np.unique(counts[counts >= small])
+            self._found["counts", column] = np.append(np.arange(float(small)), large)
+        return self._found["counts", column]  # type: ignore[no-any-return]
+
+    def split(self, rows: NDArray[Any]) -> list[Any]:
+        """Each sequence's rows."""
+        offsets = self.offsets.tolist()
+        return [rows[start:stop] for start, stop in itertools.pairwise(offsets)]
 
     def pieces(self, start: int, stop: int) -> Iterator[tuple[int, int, slice]]:
         """For each sequence in a range: its index, where in it, and where in the range."""
@@ -120,6 +148,8 @@ def _require_one_index(sequences: Any, labels: Any) -> None:
 def sequence_list(model: ModelParameters, given: Any, labels: Any = None) -> list[Any]:
     """The argument `sequences`. One sequence is refused, or its letters would pass for many."""
     wanted = "a list of sequences"
+    if type(given) is list and given and type(given[0]) in (np.ndarray, str):
+        return given
     _require_one_index(given, labels)
     single = isinstance(given, str | bytes | Sample) or is_record(given)
     if not single and not is_one_sequence(model, given):
@@ -159,50 +189,75 @@ def observed(model: ModelParameters, sequence: Any, name: str, threads: int | No
         raise InputError(f"`{name}`: {error}") from None
 
 
-def _members(
+def _member(
     model: ModelParameters,
-    sequences: Sequence[Any],
-    distances: Any,
-    labels: Any,
+    number: int,
+    given: tuple[Any, Any, Any],
+    name: str,
     threads: int | None,
-) -> Iterator[_Member]:
-    if threads is not None:
-        checked_scalar("threads", threads, int)
-    name = "x" if isinstance(sequences, OneSequence) else "sequences"
-    given_distances = one_each(distances, "distances", len(sequences))
-    given_labels = one_each(labels, "labels", len(sequences))
-    for number, sequence in enumerate(sequences):
-        try:
-            values = observed(model, sequence, name, threads)
-            gaps = checked_distances(model, given_distances[number], len(values))
-            marks = given_labels[number]
-            if marks is not None:
-                _require_one_index(sequence, marks)
-                marks = checked_indices(marks, "labels", model.label_names, len(values))
-            elif labels is not None:
-                marks = np.full(len(values), UNLABELLED, np.int8)
-        except ObservationError as error:
-            raise ObservationError(error.position, error.cause, number) from None
-        if len(values):
-            yield _Member(number, values, gaps, marks)
+) -> _Member:
+    """`given` is a sequence, its distances, and its labels or None."""
+    sequence, distances, labels = given
+    try:
+        values = observed(model, sequence, name, threads)
+        gaps = checked_distances(model, distances, len(values))
+        if labels is not None:
+            _require_one_index(sequence, labels)
+            labels = checked_indices(labels, "labels", model.label_names, len(values))
+    except ObservationError as error:
+        raise ObservationError(error.position, error.cause, number) from None
+    return _Member(number, values, gaps, labels)
 
 
 def _end_to_end(arrays: list[Any]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _joined(members: list[_Member]) -> SequenceBatch:
-    numbers, values, distances, labels = (list(column) for column in zip(*members, strict=True))
-    gaps = None
+def _joined(members: list[_Member], labelled: bool) -> SequenceBatch:
+    numbers, values, distances, given = (list(column) for column in zip(*members, strict=True))
+    gaps = labels = None
     if distances[0] is not None:
         gaps = np.concatenate([[np.inf], *(part for d in distances for part in (d, [np.inf]))])
-    return SequenceBatch(
-        members=np.array(numbers),
-        offsets=np.cumsum([0, *map(len, values)]),
-        values=_end_to_end(values),
-        gaps=gaps,
-        labels=None if labels[0] is None else _end_to_end(labels),
-    )
+    if labelled:
+        pairs = zip(values, given, strict=True)
+        unknown = functools.partial(np.full, fill_value=UNLABELLED, dtype=np.int8)
+        labels = _end_to_end([unknown(len(x)) if marks is None else marks for x, marks in pairs])
+    offsets = np.array([0, *itertools.accumulate(map(len, values))])
+    return SequenceBatch(np.array(numbers), offsets, _end_to_end(values), gaps, labels)
+
+
+def _as_one(parts: Sequence[Any], has_letters: bool) -> Any:
+    """Plain arrays of one type, or strings of letters, end to end. For any others, None."""
+    kinds = set(map(type, parts))
+    if kinds == {np.ndarray} and parts[0].dtype.kind in "biuf":
+        with contextlib.suppress(TypeError, ValueError):
+            return np.concatenate(parts, casting="no")
+    return parts[0][:0].join(parts) if has_letters and kinds in ({str}, {bytes}) else None
+
+
+def _checked_together(
+    model: ModelParameters, sequences: Sequence[Any], labels: list[Any] | None, threads: int | None
+) -> SequenceBatch | None:
+    """Much quicker than one by one. None if the sequences are unlike, or one is wrong."""
+    alphabet = getattr(model.emissions, "alphabet", None)
+    with contextlib.suppress(TypeError, InputError):
+        lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        if not 0 < np.add.accumulate(lengths, out=offsets[1:])[-1] <= _BATCH_POSITIONS:
+            return None
+        if (joined := _as_one(sequences, alphabet is not None and alphabet.has_letters)) is None:
+            return None
+        values, marks = model.emissions.observations(joined, threads), None
+        if labels is not None:
+            marks = _as_one(labels, True)
+            if marks is None or list(map(len, labels)) != lengths.tolist():
+                return None
+            marks = checked_indices(marks, "labels", model.label_names, len(values))
+        members = lengths.nonzero()[0]
+        if len(members) < len(lengths):
+            offsets = np.append(0, offsets[members + 1])
+        return SequenceBatch(members, offsets, values, None, marks)
+    return None
 
 
 def batches(
@@ -211,15 +266,47 @@ def batches(
     distances: Any,
     threads: int | None,
     labels: Any = None,
+) -> Iterable[SequenceBatch]:
+    if threads is not None:
+        thread_count(checked_scalar("threads", threads, int))
+    if isinstance(sequences, OneSequence) and distances is None:
+        _, values, _, _ = _member(model, 0, (sequences[0], None, None), "x", threads)
+        offsets = np.array((0, len(values)))
+        return [SequenceBatch(_FIRST, offsets, values, None, None)] if len(values) else []
+    return _batches(model, sequences, distances, threads, labels)
+
+
+def _batches(
+    model: ModelParameters,
+    sequences: Sequence[Any],
+    distances: Any,
+    threads: int | None,
+    labels: Any,
 ) -> Iterator[SequenceBatch]:
-    waiting: list[_Member] = []
-    positions = 0
-    for member in _members(model, sequences, distances, labels, threads):
-        full = positions + len(member.values) > _BATCH_POSITIONS
-        if waiting and (full or len(waiting) * model.n_states > _BATCH_ROWS):
-            yield _joined(waiting)
-            waiting, positions = [], 0
-        waiting.append(member)
-        positions += len(member.values)
-    if waiting:
-        yield _joined(waiting)
+    name, count = "x" if isinstance(sequences, OneSequence) else "sequences", len(sequences)
+    given = sequences, one_each(distances, "distances", count), one_each(labels, "labels", count)
+    alike = (
+        model.emissions.built_in and distances is None and model.transitions.structure != "redraw"
+    )
+    first, size = 0, max(_BATCH_ROWS // model.n_states, 1)
+    while first < count:
+        stop = min(first + size, count)
+        if alike and stop - first > 1:
+            marks = None if labels is None else given[2][first:stop]
+            if batch := _checked_together(model, sequences[first:stop], marks, threads):
+                batch.members, first = batch.members + first, stop
+                yield batch
+                continue
+        waiting: list[_Member] = []
+        positions = 0
+        for number in range(first, stop):
+            member = _member(model, number, tuple(part[number] for part in given), name, threads)
+            if waiting and positions + len(member.values) > _BATCH_POSITIONS:
+                yield _joined(waiting, labels is not None)
+                waiting, positions = [], 0
+            if len(member.values):
+                waiting.append(member)
+                positions += len(member.values)
+        if waiting:
+            yield _joined(waiting, labels is not None)
+        first = stop

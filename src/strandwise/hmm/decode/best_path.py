@@ -4,70 +4,71 @@ Predecessors are kept for one block at a time and followed at once, from a guess
 state. Only the few tiles by each seam are then swept and followed again.
 """
 
-from typing import Any
-
 import numpy as np
 
 from strandwise.arrays import Integers
 from strandwise.hmm.arithmetic import Arithmetic
-from strandwise.hmm.kernels.semirings import MaxPlus
-from strandwise.hmm.kernels.sweep import Checkpoints, settle
-from strandwise.hmm.kernels.traceback import LANES, Predecessors, Traceback
+from strandwise.hmm.kernels.compiler.structs import Bytes
+from strandwise.hmm.kernels.traceback import LANES
+from strandwise.hmm.kernels.window import NO_INTEGERS, Checkpoints, Job
 from strandwise.hmm.parameters import ModelParameters
 
 from .batch import SequenceBatch, index_type
 from .evidence import Evidence
 from .lattice import Lattice
-from .settling import new_lanes, part_of, repair, unsettled
+from .settling import repair, unsettled
 
 
 class ViterbiLattice(Lattice):
-    """`states` is the path. With `legal`, every allowed transition scores the same."""
+    """`states` is the path. With `scores` for emissions, every allowed transition is free."""
 
     def __init__(
         self,
         model: ModelParameters,
         batch: SequenceBatch,
-        evidence: Evidence,
         threads: int | None,
-        *,
-        legal: bool = False,
+        scores: Evidence | None = None,
     ) -> None:
+        arithmetic = Arithmetic.MAX_PLUS if scores is None else Arithmetic.LEGAL
+        super().__init__(model, batch, threads, scores, arithmetic)
         self.states: Integers = np.empty(len(batch), index_type(model.n_states))
-        super().__init__(
-            model, batch, evidence, Arithmetic.LEGAL if legal else Arithmetic.MAX_PLUS, threads
-        )
-
-    def _semiring(self, arithmetic: Arithmetic, length: int, row_length: int) -> Any:
-        return MaxPlus(np.empty((length, row_length), self.states.dtype))
-
-    def _settle_batch(self) -> None:
-        self._handed = unsettled(-1, len(self.tiles.bounds) - 1, 1)
-        super()._settle_batch()
-        for block in reversed(self.blocks()):
+        self._handed = unsettled(-1, self.tiles.count, 1)
+        self.sweep(self.forward, lone=True)
+        self.require_possible()
+        for block in reversed(self.blocks if len(self.blocks) > 1 else []):
             repair(self.tiles, self._handed, block, self._trace_back_again)
-            stale = np.flatnonzero(np.isnan(self._handed.entries[block, 0]))
-            if len(stale):
-                part = slice(block.start, block.start + int(stale[-1]) + 1)
-                self._trace_back_again(part, [part_of(self._handed, part)])
+            lone = self.tiles.breaks[block] & self.tiles.breaks[1:][block]
+            if len(stale := np.flatnonzero((self._handed.flags[block] == 0) & ~lone)):
+                self._trace_back_again(slice(block.start, block.start + int(stale[-1]) + 1), False)
 
-    def _sweep_block(self, block: slice, parts: list[Checkpoints]) -> Any:
-        first_visit = np.isnan(parts[0].entries[0, 0])
-        best = super()._sweep_block(block, parts)
-        if first_visit:
-            self._trace_back(block, part_of(self._handed, block, guessing=True), best)
+    def _sweep_to_predecessors(
+        self, block: slice, queue: Integers, settling: bool, guessing: bool
+    ) -> Bytes:
+        start, stop = self.tiles.span(block)
+        table = np.empty((stop - start) * self.routines.length * self.states.itemsize, np.uint8)
+        job = Job(*self.routines.sweep[:3], handing=settling, out=table)
+        self.run(lambda _: job, self.forward, block, queue, settling=settling, guessing=guessing)
+        return table
+
+    def _sweep_block(self, settled: Checkpoints, lone: bool, block: slice, guessing: bool) -> None:
+        if guessing:
+            table = self._sweep_to_predecessors(
+                block, self.tiles.queue(block, lone=True), True, True
+            )
+            self._trace_back(block, table, self.tiles.queue(block, lone=True), True)
         else:  # a seam is being repaired, which may change these tiles' predecessors
-            self._handed.entries[block] = np.nan
+            self._sweep_to_predecessors(block, NO_INTEGERS, True, False)
+            self._handed.flags[block] = 0
 
-    def _trace_back_again(self, block: slice, parts: list[Checkpoints]) -> None:
-        settled = part_of(self._sweeps[0], block)
-        again = unsettled(1, *settled.exits.shape)
-        again.incoming[:], again.exits[:] = settled.incoming, settled.exits
-        self._trace_back(block, parts[0], super()._sweep_block(block, [again]))
+    def _trace_back_again(self, block: slice, guessing: bool) -> None:
+        table = self._sweep_to_predecessors(
+            block, self.tiles.queue(block, lone=False), False, False
+        )
+        self._trace_back(block, table, NO_INTEGERS, guessing)
 
-    def _trace_back(self, block: slice, handed: Checkpoints, best: MaxPlus) -> None:
-        bounds, breaks = self.tiles.between(block)
-        endings = np.where(breaks[1:, None], self.arithmetic.weights(self._log_end), 0.0)
-        best_last = (self._sweeps[0].exits[block] + endings).argmax(axis=1)
-        job = Traceback(best_last, self.states[bounds[0] : bounds[-1]])
-        settle(job, Predecessors(best, bounds - bounds[0], breaks), handed, new_lanes(LANES, 0, 0))
+    def _trace_back(self, block: slice, table: Bytes, queue: Integers, guessing: bool) -> None:
+        path = self.states[slice(*self.tiles.span(block))].view(np.uint8)
+        job = Job(self.routines.trace_back, out=table, path=path)
+        self.run(
+            lambda _: job, self._handed, block, queue, settling=True, guessing=guessing, lanes=LANES
+        )

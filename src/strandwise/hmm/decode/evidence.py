@@ -1,126 +1,194 @@
-"""Emission weights for a range of positions, as the kernels take them."""
+"""A batch's emissions, as the kernels take them: looked up, computed there, or given."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from strandwise.arrays import Floats, Integers, aligned_empty, aligned_full
-from strandwise.hmm.arithmetic import Arithmetic, lowest_finite
-from strandwise.hmm.emissions.base import Emission, TabulatedEmission
+from strandwise.arrays import Floats, aligned_empty
+from strandwise.hmm.emissions.base import Emission, Factor, TabulatedEmission
+from strandwise.hmm.kernels.compiler.structs import Bytes, Int64s
+from strandwise.hmm.kernels.emissions.plans import plan_of
+from strandwise.hmm.kernels.emissions.staging import Storage, stage_codes, stage_factors
+from strandwise.hmm.kernels.jit import routine
+from strandwise.hmm.kernels.posteriors import add_statistics
+from strandwise.hmm.kernels.window import NO_FLOATS, NO_INTEGERS, Factors, Lookup
 from strandwise.hmm.parameters import ModelParameters
 
 from .batch import UNLABELLED, SequenceBatch
+from .routines import Routines
 
 _MAX_LABELLED_TABLE = 2**24
+_PRIVATE_COUNTS = 2**12  # cells of a table small enough for each lane to count in a copy
+_NO_LOOKUP = Lookup(0, 0, 0, 0, NO_FLOATS, 0.0, False, NO_FLOATS)
+_NO_FACTORS = Factors(0, 0, NO_INTEGERS, NO_FLOATS)
 
 
-class Rows(NamedTuple):
-    table: Floats
-    log_table: Floats
-    codes: Integers
-    lowest_log: float
-    shifts: Floats | None  # what was taken out of each position's logarithms
+def _readable(array: NDArray[Any]) -> Bytes:
+    """One type for every array, so that the kernel's entry is compiled once."""
+    data = array.ravel().view(np.uint8)
+    data.setflags(write=False)
+    return data
+
+
+_NO_LABELS = _readable(NO_FLOATS), NO_INTEGERS
+
+
+class Tally(NamedTuple):
+    """How a job gathers the emissions' sufficient statistics. All but the first go in a `Job`."""
+
+    statistics: Callable[[], Any]  # afterwards
+    finish: int
+    to_columns: int
+    out: Floats
+    n_groups: int = 0
+    groups: Int64s = NO_INTEGERS
 
 
 class Evidence(Protocol):
-    cells_per_block: int  # positions times states that one job should take
+    cells_per_block: int  # positions times states that one job may take
+    cycles: float  # about, for a position and state
+    n_columns: int  # that are staged, or 0 if emissions are looked up
+    spare: int
 
-    def rows(self, start: int, stop: int, arithmetic: Arithmetic, length: int) -> Rows: ...
+    def fields(self, routines: Routines, start: int, stop: int) -> tuple[Any, ...]:
+        """Those of `Observed`, `Lookup` and `Factors`."""
+
+    def tally(self, routines: Routines, start: int, stop: int) -> Tally: ...
 
 
-def _table_of(log_table: Floats, arithmetic: Arithmetic) -> Floats:
-    if arithmetic is Arithmetic.SCALED:
-        return np.exp(log_table, out=aligned_empty(*log_table.shape))
-    return log_table
+@functools.cache
+def _stage(function: Any, symbols: Any, labels: Any) -> int:
+    label_type = np.int8 if labels is None else labels.type
+    return routine(function, Storage(symbols.type, label_type, labels is not None))
 
 
-class ComputedEvidence:
-    """A row for each position, from a function of the range."""
-
-    cells_per_block = 2**19
-
-    def __init__(self, log_likelihoods: Callable[[int, int], Floats]) -> None:
-        self._log_likelihoods = log_likelihoods
-
-    def rows(self, start: int, stop: int, arithmetic: Arithmetic, length: int) -> Rows:
-        from strandwise.hmm.kernels.tables import shift_rows
-
-        logs = np.require(self._log_likelihoods(start, stop), np.float64, ["C", "W"])
-        if logs.ndim != 2 or len(logs) != stop - start or logs.shape[1] > length:
-            raise ValueError(f"log-likelihoods of shape {logs.shape} do not fit the model")
-        shifted, shifts = aligned_empty(len(logs), length), np.empty(len(logs))
-        lowest = shift_rows(logs, shifted, shifts)
-        codes = np.arange(len(logs), dtype=np.uint32)
-        return Rows(_table_of(shifted, arithmetic), shifted, codes, lowest, shifts)
+def _labels(model: ModelParameters, batch: SequenceBatch) -> tuple[Any, tuple[Bytes, Int64s]]:
+    if batch.labels is None:
+        return None, _NO_LABELS
+    return batch.labels.dtype, (_readable(batch.labels), model.label_indices.astype(np.int64))
 
 
 class TabulatedEvidence:
     """One table for all positions. With labels, it has a copy for each."""
 
+    cells_per_block, cycles, n_columns, spare = 2**24, 0.3, 0, 0
+
+    def __init__(self, model: ModelParameters, batch: SequenceBatch) -> None:
+        self._model, self._batch = model, batch
+        self._emission: Any = model.emissions
+        self._copies = 1 if batch.labels is None else len(model.label_names) + 1
+        self._lookups: dict[Any, Any] = self._emission.prepared if batch.labels is None else {}
+
+    def _lookup(self, logarithmic: bool, length: int) -> tuple[Any, ...]:
+        rows, lowest, shifts = self._emission.table(logarithmic)
+        (n_codes, n_states), zero = rows.shape, -np.inf if logarithmic else 0.0
+        table = aligned_empty(self._copies, n_codes, length)
+        table.fill(zero)
+        table[:, :, :n_states] = rows
+        if self._copies > 1:
+            labels = np.arange(UNLABELLED + 1, self._copies - 1)[:, None, None]
+            ruled_out = labels != self._model.label_indices
+            np.copyto(table[1:, :, :n_states], zero, where=ruled_out)
+        shifting = shifts is not None, NO_FLOATS if shifts is None else shifts
+        return (*self._emission.coding, n_codes, table.ravel(), lowest, *shifting, *_NO_FACTORS)
+
+    def fields(self, routines: Routines, start: int, stop: int) -> tuple[Any, ...]:
+        key = routines.semiring.logarithmic, routines.length
+        if (lookup := self._lookups.get(key)) is None:
+            lookup = self._lookups[key] = self._lookup(*key)
+        values, (label_type, labels) = self._batch.values, _labels(self._model, self._batch)
+        stage = _stage(stage_codes, values.dtype, label_type)
+        return (stage, 0, _readable(values), 0, *labels, *lookup)
+
+    def tally(self, routines: Routines, start: int, stop: int) -> Tally:
+        n_states, n_codes = self._model.n_states, self._emission.n_codes
+        pieces, rows = -(-n_states // routines.piece), self._copies * n_codes
+        cells = rows * pieces * routines.piece
+        tables = 8 if cells <= _PRIVATE_COUNTS <= stop - start else 1
+        sums = aligned_empty(tables * self._copies, n_codes, pieces * routines.piece)
+        sums.fill(0.0)
+
+        def statistics() -> Any:
+            counts = sums[0] if len(sums) == 1 else sums.sum(axis=0)
+            return self._emission.tallied(counts[:, :n_states])
+
+        return Tally(statistics, routines.count_codes, 0, sums, rows * pieces if tables > 1 else 0)
+
+
+class ComputedEvidence:
+    """The kernels compute each factor, as they go."""
+
     cells_per_block = 2**24
 
+    def __init__(self, model: ModelParameters, batch: SequenceBatch, factors: list[Factor]) -> None:
+        self._model, self._batch, self._factors = model, batch, factors
+        self._layouts, parameters, _ = zip(*factors, strict=True)
+        self._plan = plan = plan_of(self._layouts, False)
+        self._parameters = parameters[0] if len(factors) == 1 else np.concatenate(parameters)
+        self.n_columns, self.spare, self.cycles = (
+            plan.n_columns,
+            plan.spare,
+            1.5 + plan.n_columns / 3,
+        )
+
+    def _fields(self, routines: Routines, values: Floats, first: int) -> tuple[Any, ...]:
+        label_type, labels = _labels(self._model, self._batch)
+        stage = _stage(stage_factors, values.dtype, label_type)
+        factors = self.n_columns, len(self._factors), self._plan.rows, self._parameters
+        return (stage, routines.to_rows, _readable(values), first, *labels, *_NO_LOOKUP, *factors)
+
+    def fields(self, routines: Routines, start: int, stop: int) -> tuple[Any, ...]:
+        return self._fields(routines, self._batch.values, 0)
+
+    def tally(self, routines: Routines, start: int, stop: int) -> Tally:
+        plan = plan_of(self._layouts, True)
+        sums = np.zeros(plan.sums[-1].stop)
+
+        def statistics() -> Any:
+            pairs = zip(self._factors, plan.sums, strict=True)
+            return self._model.emissions.joined(
+                [factor.statistics(sums[at]) for factor, at in pairs]
+            )
+
+        return Tally(statistics, routine(add_statistics), routines.to_columns, sums, 0, plan.rows)
+
+
+class GivenEvidence(ComputedEvidence):
+    """Log-likelihoods from a Python function of a range of positions."""
+
+    cells_per_block = 2**19
+
     def __init__(
-        self, emission: TabulatedEmission, batch: SequenceBatch, log_masks: Floats
+        self, model: ModelParameters, batch: SequenceBatch, logs: Callable[[int, int], Floats]
     ) -> None:
-        self._emission, self._batch = emission, batch
-        self._log_table = (log_masks[:, None] + emission.log_table).reshape(-1, emission.n_states)
-        self._lowest = lowest_finite(emission.log_table)
-        self._tables: dict[Arithmetic, tuple[Floats, Floats]] = {}
+        super().__init__(model, batch, [Factor.given(model.n_states)])
+        self._logs = logs
 
-    def rows(self, start: int, stop: int, arithmetic: Arithmetic, length: int) -> Rows:
-        if arithmetic not in self._tables:
-            padded = aligned_full(-np.inf, len(self._log_table), length)
-            padded[:, : self._emission.n_states] = self._log_table
-            self._tables[arithmetic] = _table_of(padded, arithmetic), padded
-        # Where a step is this quick, moving the codes about is much of the work.
-        quick = len(self._log_table) < 256 and length <= 8 and arithmetic is not Arithmetic.LOG_SUM
-        dtype: Any = np.uint8 if quick else np.uint32
-        codes = self._emission.codes(self._batch.stretch(start, stop), dtype)
-        if self._batch.labels is not None:
-            copies = (self._batch.labels[start:stop] + 1).astype(dtype)
-            codes += copies * len(self._emission.log_table)
-        if (codes.shape, codes.dtype) != ((stop - start,), dtype) or codes.max() >= len(
-            self._log_table
-        ):
-            raise ValueError("the emission's codes do not fit its table")
-        return Rows(*self._tables[arithmetic], codes, self._lowest, None)
+    def fields(self, routines: Routines, start: int, stop: int) -> tuple[Any, ...]:
+        logs = np.ascontiguousarray(self._logs(start, stop), np.float64)
+        if logs.shape != (stop - start, self._model.n_states):
+            raise ValueError(f"log-likelihoods of shape {logs.shape} do not fit the model")
+        return self._fields(routines, logs, start)
 
-
-def _log_masks(labels: Integers, state_labels: Integers) -> Floats:
-    """A row for each of `labels`: -inf for the states that it rules out."""
-    return np.where((labels[:, None] == state_labels) | (labels[:, None] < 0), 0.0, -np.inf)
+    def tally(self, routines: Routines, start: int, stop: int) -> Tally:
+        emission, posteriors = self._model.emissions, np.empty((stop - start, self._model.n_states))
+        statistics = functools.partial(
+            emission.statistics, self._batch.stretch(start, stop), posteriors
+        )
+        return Tally(statistics, routines.write_rows, 0, posteriors)
 
 
 def evidence_of(model: ModelParameters, batch: SequenceBatch) -> Evidence:
-    emission, state_labels = model.emissions, model.label_indices
-    labels = np.arange(UNLABELLED, 0 if batch.labels is None else len(model.label_names))
-    if (
-        isinstance(emission, TabulatedEmission)
-        and emission.log_table.max(initial=0) <= 0  # densities could overflow between rescalings
-        and (batch.labels is None or len(labels) * emission.log_table.size <= _MAX_LABELLED_TABLE)
-    ):
-        return TabulatedEvidence(emission, batch, _log_masks(labels, state_labels))
-
-    def log_likelihoods(start: int, stop: int) -> Floats:
-        logs = emission.log_likelihoods(batch.stretch(start, stop))
-        if batch.labels is None:
-            return logs
-        return logs + _log_masks(batch.labels[start:stop], state_labels)
-
-    return ComputedEvidence(log_likelihoods)
-
-
-def emission_statistics(
-    emission: Emission,
-    evidence: Evidence,
-    batch: SequenceBatch,
-    start: int,
-    stop: int,
-    weights: Floats,
-) -> Any:
-    """`weights` holds the posteriors summed over each row of the evidence's table."""
-    if isinstance(evidence, TabulatedEvidence):
-        assert isinstance(emission, TabulatedEmission)
-        return emission.tallied(weights.reshape(-1, *emission.log_table.shape).sum(axis=0))
-    return emission.statistics(batch.stretch(start, stop), weights)
+    emission: Emission = model.emissions
+    if isinstance(emission, TabulatedEmission):
+        copies = 0 if batch.labels is None else len(model.label_names) + 1
+        if copies * emission.n_codes * model.n_states <= _MAX_LABELLED_TABLE:
+            return TabulatedEvidence(model, batch)
+    elif emission.built_in and (factors := emission.factors(batch.distinct_counts, 0)):
+        return ComputedEvidence(model, batch, factors)
+    return GivenEvidence(
+        model, batch, lambda start, stop: emission.log_likelihoods(batch.stretch(start, stop))
+    )

@@ -1,7 +1,8 @@
 """Forward, Viterbi and forward-backward on lists of sequences. `HMM`'s methods call these."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,38 +11,20 @@ from strandwise.arguments import checked_scalar
 from strandwise.arrays import Floats, Integers, log_of
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
-from strandwise.hmm.arithmetic import Arithmetic
 from strandwise.hmm.parameters import ModelParameters
 from strandwise.hmm.results import Path, PosteriorBlock
 from strandwise.parallel import for_each, ordered_map
 
 from .batch import OneSequence, SequenceBatch, batches, checked_indices, index_type
 from .best_path import ViterbiLattice
-from .evidence import ComputedEvidence, evidence_of
-from .lattice import Lattice, group_sums
-from .tiling import Tiles
+from .evidence import GivenEvidence
+from .lattice import Lattice
+from .smoothing import SmoothingLattice
 
 Distances = Sequence[Any] | None
 _STREAMED_CELLS = 2**19  # a block of posteriors that is used while still in the cache
+_CYCLES_TO_SCORE = 100
 _TIE_BREAK = 1e-9  # between the states of one label
-
-
-def lattice_of(
-    model: ModelParameters, batch: SequenceBatch, threads: int | None, *, backward: bool = False
-) -> Lattice:
-    """A settled lattice in which every sequence is possible."""
-    evidence = evidence_of(model, batch)
-    lattice = Lattice(model, batch, evidence, Arithmetic.SCALED, threads, backward=backward)
-    lattice.require_possible()
-    return lattice
-
-
-def viterbi_lattice_of(
-    model: ModelParameters, batch: SequenceBatch, threads: int | None
-) -> ViterbiLattice:
-    best = ViterbiLattice(model, batch, evidence_of(model, batch), threads)
-    best.require_possible()
-    return best
 
 
 def _log_probability_of_nothing(model: ModelParameters) -> float:
@@ -55,10 +38,11 @@ def log_likelihoods(
     threads: int | None,
     labels: Sequence[Any] | None = None,
 ) -> Floats:
-    totals = np.full(len(sequences), _log_probability_of_nothing(model))
+    totals = np.empty(len(sequences))
+    totals.fill(_log_probability_of_nothing(model))
     for batch in batches(model, sequences, distances, threads, labels):
-        evidence = evidence_of(model, batch)
-        lattice = Lattice(model, batch, evidence, Arithmetic.SCALED, threads)
+        lattice = Lattice(model, batch, threads)
+        lattice.sweep(lattice.forward, lone=True)
         totals[batch.members] = lattice.log_totals()
     return totals
 
@@ -66,11 +50,12 @@ def log_likelihoods(
 def _path_log_probabilities(
     model: ModelParameters, batch: SequenceBatch, states: Integers, threads: int | None
 ) -> Floats:
-    tiles = Tiles.of(batch.offsets, model.n_states)
+    tiles = batch.tiles(model.n_states)
     log_start = log_of(model.start)
 
     def tile_sums(block: slice) -> Floats:
-        bounds, breaks = tiles.between(block)
+        edges = slice(block.start, block.stop + 1)
+        bounds, breaks = tiles.bounds[edges], tiles.breaks[edges]
         start, stop = int(bounds[0]), int(bounds[-1])
         here = states[start:stop]
         before = np.append(states[start - 1], here[:-1])
@@ -83,7 +68,7 @@ def _path_log_probabilities(
         ]
         return np.add.reduceat(terms, bounds[:-1] - start)
 
-    blocks = tiles.blocks(model.n_states, _STREAMED_CELLS)
+    blocks = tiles.blocks(model.n_states, _STREAMED_CELLS, _CYCLES_TO_SCORE)
     sums = np.concatenate(list(ordered_map(tile_sums, blocks, threads)))
     totals = np.add.reduceat(sums, np.flatnonzero(tiles.breaks[:-1]))
     if model.end is not None:
@@ -101,39 +86,50 @@ def path_log_probability(
     return _log_probability_of_nothing(model)
 
 
-def _empty_paths(model: ModelParameters, count: int) -> list[Path]:
-    nothing = np.empty(0, index_type(model.n_states))
-    return [Path(nothing, _log_probability_of_nothing(model), model)] * count
+def _in_order(count: int, found: list[tuple[Integers, list[Any]]], empty: Any) -> list[Any]:
+    """Each batch's members and their results, by sequence. `empty` makes that of an empty one."""
+    if len(found) == 1 and len(found[0][1]) == count:
+        return found[0][1]
+    results = [empty()] * count
+    for members, parts in found:
+        for member, part in zip(members.tolist(), parts, strict=True):
+            results[member] = part
+    return results
 
 
-def _file_paths(
-    paths: list[Path],
-    model: ModelParameters,
-    batch: SequenceBatch,
-    states: Integers,
-    scores: Floats,
-) -> None:
-    for (member, _, piece), score in zip(batch.pieces(0, len(batch)), scores.tolist(), strict=True):
-        paths[member] = Path(states[piece], score, model)
+def _paths(
+    model: ModelParameters, count: int, found: Iterable[tuple[SequenceBatch, Integers, Floats]]
+) -> list[Path]:
+    def empty() -> Path:
+        return Path(
+            np.empty(0, index_type(model.n_states)), _log_probability_of_nothing(model), model
+        )
+
+    paths = [
+        (batch.members, list(map(Path, batch.split(states), scores.tolist(), repeat(model))))
+        for batch, states, scores in found
+    ]
+    return _in_order(count, paths, empty)
 
 
 def viterbi(
     model: ModelParameters, sequences: Sequence[Any], distances: Distances, threads: int | None
 ) -> list[Path]:
-    paths = _empty_paths(model, len(sequences))
+    def best(batch: SequenceBatch) -> tuple[SequenceBatch, Integers, Floats]:
+        lattice = ViterbiLattice(model, batch, threads)
+        return batch, lattice.states, lattice.log_totals()
+
+    return _paths(model, len(sequences), map(best, batches(model, sequences, distances, threads)))
+
+
+def posteriors(
+    model: ModelParameters, sequences: Sequence[Any], distances: Distances, threads: int | None
+) -> list[Floats]:
+    found = []
     for batch in batches(model, sequences, distances, threads):
-        best = viterbi_lattice_of(model, batch, threads)
-        _file_paths(paths, model, batch, best.states, best.log_totals())
-    return paths
-
-
-def posterior(
-    model: ModelParameters, sequence: Any, distances: Distances, threads: int | None
-) -> Floats:
-    batch = next(batches(model, OneSequence([sequence]), distances, threads), None)
-    if batch is None:
-        return np.empty((0, model.n_states))
-    return lattice_of(model, batch, threads).all_posteriors()
+        lattice = SmoothingLattice(model, batch, threads, backward=False)
+        found.append((batch.members, batch.split(lattice.all_posteriors())))
+    return _in_order(len(sequences), found, lambda: np.empty((0, model.n_states)))
 
 
 def states_named(model: ModelParameters, name: str) -> Integers:
@@ -143,10 +139,6 @@ def states_named(model: ModelParameters, name: str) -> Integers:
         return np.array([model.states.index(name)])
     known = listed(dict.fromkeys(model.label_names + model.states), 25)
     raise InputError(f"the model has no state or label {name!r}; it has {known}")
-
-
-def _summed_posteriors(lattice: Lattice, groups: list[Integers] | None, block: slice) -> Floats:
-    return lattice.posteriors(block) if groups is None else lattice.summed_posteriors(block, groups)
 
 
 def posterior_blocks(
@@ -168,34 +160,36 @@ def grouped_posteriors(
     threads: int | None,
 ) -> Iterator[PosteriorBlock]:
     for batch in batches(model, sequences, distances, threads):
-        lattice = lattice_of(model, batch, threads, backward=True)
-        blocks = lattice.blocks(_STREAMED_CELLS)
-        work = functools.partial(_summed_posteriors, lattice, groups)
-        for block, posteriors in zip(blocks, ordered_map(work, blocks, threads), strict=True):
-            for member, start, piece in batch.pieces(*lattice.span(block)):
-                yield PosteriorBlock(member, start, posteriors[piece])
+        lattice = SmoothingLattice(model, batch, threads, backward=True)
+        blocks = lattice.blocks_of(_STREAMED_CELLS)
+        work = functools.partial(lattice.posteriors, groups=groups)
+        for block, found in zip(blocks, ordered_map(work, blocks, threads), strict=True):
+            for member, start, piece in batch.pieces(*lattice.tiles.span(block)):
+                yield PosteriorBlock(member, start, found[piece])
 
 
-def _accuracy_scores(lattice: Lattice, start: int, stop: int) -> Floats:
+def _accuracy_scores(lattice: SmoothingLattice, start: int, stop: int) -> Floats:
     """What choosing each state earns: the posterior of its label, or -inf if it is ruled out."""
-    model = lattice.model
-    scores = lattice.posteriors(slice(*np.searchsorted(lattice.tiles.bounds, [start, stop])))
+    model, bounds = lattice.model, lattice.tiles.bounds
+    scores = lattice.posteriors(slice(*np.searchsorted(bounds, [start, stop]).tolist()))
     ruled_out = scores == 0
     if len(model.label_names) < model.n_states:
-        groups = [states_named(model, name) for name in model.label_names]
-        scores = group_sums(scores, groups)[:, model.label_indices] + _TIE_BREAK * scores
+        sums = np.zeros((len(model.label_names), len(scores)))
+        for state, label in enumerate(model.label_indices):
+            sums[label] += scores[:, state]
+        scores = sums.T[:, model.label_indices] + _TIE_BREAK * scores
     scores[ruled_out] = -np.inf
     return scores
 
 
-def _best_at_each_site(lattice: Lattice) -> Integers:
+def _best_at_each_site(lattice: SmoothingLattice) -> Integers:
     states = np.empty(len(lattice.batch), index_type(lattice.model.n_states))
 
     def choose(block: slice) -> None:
-        start, stop = lattice.span(block)
+        start, stop = lattice.tiles.span(block)
         states[start:stop] = _accuracy_scores(lattice, start, stop).argmax(axis=1)
 
-    for_each(choose, lattice.blocks(_STREAMED_CELLS), lattice.threads)
+    for_each(choose, lattice.blocks_of(_STREAMED_CELLS), lattice.threads)
     return states
 
 
@@ -207,17 +201,17 @@ def posterior_decode(
     threads: int | None,
 ) -> list[Path]:
     checked_scalar("legal", legal, bool)
-    paths = _empty_paths(model, len(sequences))
-    for batch in batches(model, sequences, distances, threads):
-        lattice = lattice_of(model, batch, threads, backward=True)
+
+    def best(batch: SequenceBatch) -> tuple[SequenceBatch, Integers, Floats]:
+        lattice = SmoothingLattice(model, batch, threads, backward=True)
         if legal:
-            scores = ComputedEvidence(functools.partial(_accuracy_scores, lattice))
-            states = ViterbiLattice(model, batch, scores, threads, legal=True).states
+            scores = GivenEvidence(model, batch, functools.partial(_accuracy_scores, lattice))
+            states = ViterbiLattice(model, batch, threads, scores).states
         else:
             states = _best_at_each_site(lattice)
-        totals = _path_log_probabilities(model, batch, states, threads)
-        _file_paths(paths, model, batch, states, totals)
-    return paths
+        return batch, states, _path_log_probabilities(model, batch, states, threads)
+
+    return _paths(model, len(sequences), map(best, batches(model, sequences, distances, threads)))
 
 
 def sample_posterior(
@@ -229,7 +223,7 @@ def sample_posterior(
     threads: int | None,
 ) -> Integers:
     for batch in batches(model, OneSequence([sequence]), distances, threads):
-        lattice = lattice_of(model, batch, threads)
+        lattice = SmoothingLattice(model, batch, threads, backward=False)
         paths = np.empty((count, len(batch)), index_type(model.n_states))
         for path, stream in zip(paths, np.random.SeedSequence(seed).spawn(count), strict=True):
             path[:] = lattice.drawn_path(stream)

@@ -3,272 +3,161 @@
 Only checkpoints at tile edges are kept for the whole batch, so memory stays bounded.
 """
 
-import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, aligned_full, log_of
+from strandwise.arrays import Floats, Integers
 from strandwise.errors import ImpossibleSequenceError
 from strandwise.hmm.arithmetic import Arithmetic
-from strandwise.hmm.kernels.draw import StochasticTraceback
-from strandwise.hmm.kernels.semirings import MIN_SAFE_STEP, LogSum, Scaled
-from strandwise.hmm.kernels.smooth import KernelCounts, Smooth, StateGroups
-from strandwise.hmm.kernels.sweep import Checkpoints, Sweep, settle
-from strandwise.hmm.kernels.tiles import Lanes, Window
+from strandwise.hmm.kernels.jit import routine
+from strandwise.hmm.kernels.settle import run, settle
+from strandwise.hmm.kernels.window import NO_INTEGERS, Chain, Checkpoints, Job
 from strandwise.hmm.parameters import ModelParameters
-from strandwise.hmm.transitions import Operator, pad_with_first
 
-from .batch import SequenceBatch, index_type
-from .evidence import Evidence
-from .settling import new_lanes, part_of, settle_batch, unsettled
+from .batch import SequenceBatch
+from .chains import chain_of
+from .evidence import Evidence, evidence_of
+from .routines import Routines, routines_for
+from .scratch import scratch_layout, slot_stride
+from .settling import row_of, settle_batch, unsettled
 from .tiling import Tiles
 
-_PRIVATE_COUNTS = 2**12  # cells of a table small enough for each lane to count in a copy
-_EACH_STATE = StateGroups(np.zeros(1, np.int64), np.zeros(0, np.int64))
-
-
-class _Prepared(NamedTuple):
-    window: Window
-    operator: Operator
-    lanes: Lanes
-    shifts: Floats | None
-
-
-class BlockCounts(NamedTuple):
-    """Expected counts over a block."""
-
-    first: Floats  # (states,) at the first positions of sequences
-    last: Floats
-    transitions: Floats
-    weights: Floats  # (rows of the evidence's table, states)
-
-
-def group_sums(posteriors: Floats, groups: Sequence[Integers]) -> Floats:
-    sums = np.zeros((len(groups), len(posteriors)))
-    for total, states in zip(sums, groups, strict=True):
-        for state in states:
-            total += posteriors[:, state]
-    return sums.T
-
-
-def _sweep(prepared: _Prepared, step: int) -> Sweep:
-    return Sweep(prepared.window.forward if step > 0 else prepared.window.backward)
+_KEPT_CELLS = 2**18  # of a batch whose scratch space, with its emissions, lasts from pass to pass
+_TALLY_SIZE = Chain._fields.index("tally_size")
+_SCALED, _LOG_SUM = Arithmetic.SCALED, Arithmetic.LOG_SUM
 
 
 class Lattice:
-    """A batch under a model, with the forward weights settled and, if asked, the backward."""
+    """The forward algorithm. `blocks` are what threads share."""
+
+    keeps_history = False
 
     def __init__(
         self,
         model: ModelParameters,
         batch: SequenceBatch,
-        evidence: Evidence,
-        arithmetic: Arithmetic,
         threads: int | None,
-        *,
-        backward: bool = False,
+        evidence: Evidence | None = None,
+        arithmetic: Arithmetic = _SCALED,
+        tiles: Tiles | None = None,
     ) -> None:
-        self.model, self.batch, self.evidence = model, batch, evidence
-        self.arithmetic, self.threads = arithmetic, threads
-        self.tiles = Tiles.of(batch.offsets, model.n_states)
-        self._log_start = log_of(model.start)
-        self._log_end = np.zeros(model.n_states) if model.end is None else log_of(model.end)
-        self._edge_weights: dict[Arithmetic, list[Floats]] = {}
-        n_tiles = len(self.tiles.bounds) - 1
-        self._shifts = np.zeros(n_tiles)
-        steps = (1, -1) if backward else (1,)
-        self._sweeps = [unsettled(step, n_tiles, model.n_states) for step in steps]
-        if backward:  # a sequence of one tile hands nothing back
-            self._sweeps[1].entries[self.tiles.breaks[:-1] & self.tiles.breaks[1:]] = 0.0
-        self._settle_batch()
+        self.model, self.batch, self.threads, self.arithmetic = model, batch, threads, arithmetic
+        self.evidence = evidence = evidence or evidence_of(model, batch)
+        self.tiles = tiles = tiles or batch.tiles(model.n_states)
+        n_states = model.n_states
+        self._cycles = model.transitions.cycles + evidence.cycles * n_states
+        self.blocks = tiles.blocks(n_states, evidence.cells_per_block, self._cycles)
+        self.forward = unsettled(1, tiles.count, n_states)
+        self.routines = self._routines(arithmetic)
+        self._small = tiles.count * tiles.longest * self.routines.length <= _KEPT_CELLS
+        self._prepared: dict[Routines, tuple[tuple[Any, ...], Floats]] = {}
 
-    def _settle_batch(self) -> None:
-        settle_batch(self.tiles, self.blocks(), self._sweeps, self._sweep_block, self.threads)
+    def _routines(self, arithmetic: Arithmetic) -> Routines:
+        kind, lone = self.model.transitions.structure, self.tiles.count == 1
+        return routines_for(kind, self.model.n_states, arithmetic, lone)
 
-    def blocks(self, cells: int | None = None) -> list[slice]:
-        return self.tiles.blocks(self.model.n_states, cells or self.evidence.cells_per_block)
+    def blocks_of(self, cells: int) -> list[slice]:
+        """Smaller blocks, for results that are used while still in the cache."""
+        return self.tiles.blocks(self.model.n_states, cells, self._cycles)
 
-    def span(self, block: slice) -> tuple[int, int]:
-        return int(self.tiles.bounds[block.start]), int(self.tiles.bounds[block.stop])
-
-    def _semiring(self, arithmetic: Arithmetic, length: int, row_length: int) -> Any:
-        return Scaled() if arithmetic is Arithmetic.SCALED else LogSum()
-
-    def _prepare(self, tiles: Tiles, arithmetic: Arithmetic) -> _Prepared:
-        start, stop = int(tiles.bounds[0]), int(tiles.bounds[-1])
-        gaps = None if self.batch.gaps is None else self.batch.gaps[start : stop + 1]
-        operator = self.model.transitions.operator(arithmetic, gaps)
-        rows = self.evidence.rows(start, stop, arithmetic, operator.row_length)
-        if arithmetic not in self._edge_weights:
-            self._edge_weights[arithmetic] = [
-                pad_with_first(arithmetic.weights(logs), operator.row_length)
-                for logs in (self._log_start, self._log_end)
-            ]
-        first, last = self._edge_weights[arithmetic]
-        lowest = operator.lowest_log_step + rows.lowest_log
-        safe = [n for n in (1, 2, 4, 8, 16) if n * lowest >= math.log(MIN_SAFE_STEP)]
-        bounds = tiles.bounds - start
-        window = Window(
-            semiring=self._semiring(arithmetic, stop - start, operator.row_length),
-            forward=operator.forward,
-            backward=operator.backward,
-            start=first,
-            end=last,
-            table=rows.table,
-            log_table=rows.log_table,
-            codes=rows.codes,
-            trusted=0.0 if safe else -1.0,
-            unchecked=max(safe, default=1) - 1,
-            bounds=bounds,
-            breaks=tiles.breaks,
+    def _prepare(self, routines: Routines, block: slice) -> tuple[tuple[Any, ...], Floats]:
+        """The fields of a `Window` up to its checkpoints, and its scratch space."""
+        tiles, evidence, gaps = self.tiles, self.evidence, self.batch.gaps
+        whole = self._small and block.stop - block.start == tiles.count
+        if whole and routines in self._prepared:
+            return self._prepared[routines]
+        start, stop = tiles.span(block)
+        chain = chain_of(self.model, routines, None if gaps is None else gaps[start : stop + 1])
+        per_tile = whole and self.keeps_history and tiles.n_lone < tiles.count
+        stride, slots = slot_stride(tiles.longest), tiles.count if per_tile else routines.lanes
+        tally = chain[_TALLY_SIZE] if self.keeps_history else None
+        offsets, size = scratch_layout(
+            routines, stride, slots, tally, evidence.n_columns, evidence.spare
         )
-        history = int((bounds[1:] - bounds[:-1]).max()) if arithmetic.sums else 0
-        lanes = new_lanes(len(operator.forward.shape[0]), operator.row_length, history)
-        return _Prepared(window, operator, lanes, rows.shifts)
-
-    def _settle(
-        self, tiles: Tiles, parts: list[Checkpoints], job_for: Callable[[_Prepared, int], Any]
-    ) -> _Prepared:
-        for arithmetic in (self.arithmetic, Arithmetic.LOG_SUM):
-            prepared = self._prepare(tiles, arithmetic)
-            for part in parts:
-                settle(job_for(prepared, part.step), prepared.window, part, prepared.lanes)
-            parts = [part for part in parts if part.underflowed.any()]
-            if not parts:
-                break
+        fields = (
+            *chain,
+            *evidence.fields(routines, start, stop),
+            *(stride, per_tile, *offsets, np.zeros(slots, np.int64)),
+            *(tiles.count, tiles.bounds, tiles.breaks.view(np.uint8), *self.forward),
+        )
+        prepared = fields, np.empty(size)
+        if whole:
+            self._prepared[routines] = prepared
         return prepared
 
-    def _sweep_block(self, block: slice, parts: list[Checkpoints]) -> Any:
-        """Returns the semiring, with whatever it took note of."""
-        prepared = self._settle(self.tiles.between(block), parts, _sweep)
-        if prepared.shifts is not None:
-            self._shifts[block] = np.add.reduceat(prepared.shifts, prepared.window.bounds[:-1])
-        return prepared.window.semiring
+    def run(
+        self,
+        job_for: Callable[[Routines], Job],
+        settled: Checkpoints,
+        block: slice,
+        queue: Integers,
+        *,
+        settling: bool,
+        guessing: bool = False,
+        lanes: int = 0,
+    ) -> None:
+        """Do a job to a `Scope`, and then in logarithms to those tiles that underflowed."""
+        routines = self.routines
+        while True:
+            fields, memory = self._prepare(routines, block)
+            scope = block.start, block.stop, lanes or routines.lanes, len(queue), queue
+            fields = (*fields, *settled, *job_for(routines), *scope, settling, guessing)
+            if not run(routine(settle), fields, memory):
+                return
+            routines = self._routines(_LOG_SUM)
+
+    def _sweep_block(self, settled: Checkpoints, lone: bool, block: slice, guessing: bool) -> None:
+        queue = self.tiles.queue(block, lone=True) if lone and guessing else NO_INTEGERS
+        self.run(_sweeping, settled, block, queue, settling=True, guessing=guessing)
+
+    def sweep(self, settled: Checkpoints, *, lone: bool) -> None:
+        """Settle one direction's checkpoints. Lone tiles have none, but have their likelihood."""
+        if lone or self.tiles.n_lone < self.tiles.count:
+            settler = functools.partial(self._sweep_block, settled, lone)
+            settle_batch(self.tiles, self.blocks, settled, settler, self.threads)
 
     def log_totals(self) -> Floats:
         """Each sequence's log-likelihood, or its Viterbi path's score."""
-        forward, edges = self._sweeps[0], np.flatnonzero(self.tiles.breaks)
-        endings = forward.exits[edges[1:] - 1] + self._log_end
-        combine = np.logaddexp if self.arithmetic.sums else np.maximum
-        gains = np.add.reduceat(forward.gains + self._shifts, edges[:-1])
-        return np.asarray(gains + combine.reduce(endings, axis=1))
+        if self.tiles.n_lone == self.tiles.count:
+            return self.forward.gains
+        return np.add.reduceat(self.forward.gains, self.tiles.breaks[:-1].nonzero()[0])
 
-    def require_possible(self) -> None:
-        """Raise for the first position that no path can reach."""
-        impossible = np.flatnonzero(self.log_totals() == -np.inf)
-        if len(impossible) == 0:
+    def require_possible(self, block: slice = slice(None)) -> None:
+        """Raise for the batch's first position that no path can reach, if the block has any."""
+        gains = self.forward.gains[block]
+        if gains[gains.argmin()] > -np.inf:
             return
-        forward = self._sweeps[0]
-        offset, end = self.batch.offsets[impossible[0] : impossible[0] + 2]
-        tile = int(np.argmax(forward.gains == -np.inf))
-        position, cause = end - 1, "no state that the model can be in here may end a sequence"
-        if forward.gains[tile] == -np.inf and self.tiles.bounds[tile] < end:
-            bounds = np.arange(self.tiles.bounds[tile], self.tiles.bounds[tile + 1] + 1)
-            steps = unsettled(1, len(bounds) - 1, self.model.n_states)
-            steps.incoming[:] = forward.entries[tile]
-            self._settle(Tiles(bounds, bounds == offset), [steps], _sweep)
-            position = bounds[np.argmax(steps.gains == -np.inf)]
-            fitting = "" if self.batch.labels is None else " and fits the labels"
+        fresh = Lattice(self.model, self.batch, 1, self.evidence)
+        fresh.sweep(fresh.forward, lone=True)
+        raise fresh._impossibility()
+
+    def _impossibility(self) -> ImpossibleSequenceError:
+        """Go over the first impossible tile again, with a tile for each position."""
+        tile, offsets = int(np.argmax(self.forward.gains == -np.inf)), self.batch.offsets
+        start, stop = self.tiles.span(slice(tile, tile + 1))
+        member = int(np.searchsorted(offsets, start, side="right")) - 1
+        bounds = np.append(offsets[member], np.arange(start, stop + 1))
+        tiles = Tiles(bounds, bounds == offsets[member], 1, 0)
+        steps = Lattice(self.model, self.batch, 1, self.evidence, tiles=tiles)
+        steps.forward.exits[: self.model.n_states] = row_of(
+            self.forward, self.forward.entries, tile
+        )
+        steps._sweep_block(steps.forward, False, slice(1, tiles.count), False)
+        position, cause = stop - 1, "no state that the model can be in here may end a sequence"
+        if (stuck := steps.forward.gains == -np.inf).any():
+            position, fitting = bounds[stuck.argmax()], ""
+            if self.batch.labels is not None:
+                fitting = " and fits the labels"
             cause = f"no state that the model can be in here emits this observation{fitting}"
-        sequence = int(self.batch.members[impossible[0]])
-        raise ImpossibleSequenceError(
-            int(position - offset), f"the sequence is impossible: {cause}", sequence
+        return ImpossibleSequenceError(
+            int(position - offsets[member]),
+            f"the sequence is impossible: {cause}",
+            int(self.batch.members[member]),
         )
 
-    def drawn_path(self, seed: np.random.SeedSequence) -> Integers:
-        path = np.empty(len(self.batch), index_type(self.model.n_states))
 
-        def draw(block: slice, parts: list[Checkpoints]) -> None:
-            start, stop = self.span(block)
-            uniforms = np.random.Generator(np.random.PCG64(seed).advance(start)).random(
-                stop - start
-            )
-            job = StochasticTraceback(self._sweeps[0].entries[block], uniforms, path[start:stop])
-            self._settle(self.tiles.between(block), parts, lambda *_: job)
-
-        handed = unsettled(-1, len(self._shifts), 1)
-        settle_batch(self.tiles, self.blocks(), [handed], draw, self.threads)
-        return path
-
-    def all_posteriors(self) -> Floats:
-        """Needs no backward weights: they are settled as it goes, which saves a pass."""
-        out = np.empty((len(self.batch), self.model.n_states))
-
-        def smooth(block: slice, parts: list[Checkpoints]) -> None:
-            self._smooth(block, parts[0], out[slice(*self.span(block))], handing=True)
-
-        backward = unsettled(-1, len(self._shifts), self.model.n_states)
-        backward.underflowed[:] = self._sweeps[0].underflowed
-        settle_batch(self.tiles, self.blocks(), [backward], smooth, self.threads)
-        return out
-
-    def posteriors(self, block: slice) -> Floats:
-        start, stop = self.span(block)
-        out = np.empty((stop - start, self.model.n_states))
-        self._smooth(block, self._unsmoothed(block), out)
-        return out
-
-    def summed_posteriors(self, block: slice, groups: Sequence[Integers]) -> Floats:
-        """A column for each group of states."""
-        if not groups or not self.model.transitions.one_state_a_vector:
-            return group_sums(self.posteriors(block), groups)
-        start, stop = self.span(block)
-        out = np.empty((stop - start, len(groups)))
-        columns = StateGroups(np.cumsum([0, *map(len, groups)]), np.concatenate(groups))
-        self._smooth(block, self._unsmoothed(block), out, columns)
-        return out
-
-    def counts(self, block: slice) -> BlockCounts:
-        backward, nowhere = self._unsmoothed(block), np.empty((0, 0))
-        while True:
-            known = np.count_nonzero(backward.underflowed)
-            results = self._smooth(block, backward, nowhere)
-            if np.count_nonzero(backward.underflowed) == known:
-                break
-            backward.entries[:] = np.nan  # an underflow spoiled the counts; now its tiles are known
-        n_states, parts = self.model.n_states, []
-        for operator, counts in results:
-            first, last = counts.edges[:, :n_states]
-            tally = counts.transitions.reshape(operator.tally_shape).sum(axis=1)
-            transitions = self.model.transitions.counts(tally)
-            weights = counts.emissions[..., :n_states]
-            weights = weights[0] if len(weights) == 1 else weights.sum(axis=0)
-            parts.append(BlockCounts(first, last, transitions, weights))
-        return parts[0] if len(parts) == 1 else BlockCounts(*map(np.add, *parts))
-
-    def _unsmoothed(self, block: slice) -> Checkpoints:
-        """The settled backward exits, with every tile still to be claimed."""
-        forward, backward = (part_of(sweep, block) for sweep in self._sweeps)
-        entries = np.full_like(backward.entries, np.nan)
-        return backward._replace(
-            entries=entries, underflowed=forward.underflowed | backward.underflowed
-        )
-
-    def _smooth(
-        self,
-        block: slice,
-        backward: Checkpoints,
-        out: Floats,
-        columns: StateGroups = _EACH_STATE,
-        *,
-        handing: bool = False,
-    ) -> list[tuple[Operator, KernelCounts]]:
-        results, counting = [], len(out) == 0
-
-        def job_for(prepared: _Prepared, step: int) -> Smooth:
-            window, operator, lanes, _ = prepared
-            copies = len(lanes.tiles) if window.table.size <= _PRIVATE_COUNTS else 1
-            counts = KernelCounts(
-                aligned_full(
-                    0.0, copies, len(window.table) if counting else 0, operator.row_length
-                ),
-                aligned_full(0.0, math.prod(operator.tally_shape) if counting else 0),
-                np.zeros((2, operator.row_length)),
-            )
-            results.append((operator, counts))
-            return Smooth(self._sweeps[0].entries[block], out, columns, counts, handing)
-
-        self._settle(self.tiles.between(block), [backward], job_for)
-        return results
+def _sweeping(routines: Routines) -> Job:
+    return routines.sweep

@@ -10,7 +10,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.hmm.results import Path, PosteriorBlock
 
 from . import inference
-from .batch import OneSequence, checked_indices, observed
+from .batch import checked_indices, observed
 from .inference import Distances
 from .unrolling import UnrollableModel
 
@@ -49,9 +49,11 @@ def posterior_blocks(
     return inference.grouped_posteriors(model.unrolled.model, sequences, groups, *arguments)
 
 
-def posterior(model: UnrollableModel, sequence: Any, *arguments: Any) -> Floats:
-    blocks = posterior_blocks(model, OneSequence([sequence]), None, *arguments)
-    return np.concatenate([np.empty((0, model.n_states)), *(b.probabilities for b in blocks)])
+def posteriors(model: UnrollableModel, sequences: Sequence[Any], *arguments: Any) -> list[Floats]:
+    parts = [[np.empty((0, model.n_states))] for _ in sequences]
+    for block in posterior_blocks(model, sequences, None, *arguments):
+        parts[block.sequence].append(block.probabilities)
+    return list(map(np.concatenate, parts))
 
 
 def posterior_decode(

@@ -26,6 +26,8 @@ class _Shared(Emission):
     def __init__(self, emission: Any, owners: Integers) -> None:
         self._emission, self._owners = emission, owners
         self.n_states, self.n_columns = len(owners), emission.n_columns
+        self.built_in = emission.built_in
+        self.alphabet = getattr(emission, "alphabet", None)
 
     def observations(self, sequence: Any, threads: int | None = 1) -> NDArray[Any]:
         return np.asarray(self._emission.observations(sequence, threads))
@@ -37,9 +39,9 @@ class _Shared(Emission):
         return np.asarray(self._emission.log_likelihoods(stretch).take(self._owners, axis=1))
 
     def statistics(self, stretch: Stretch, posteriors: Floats) -> Any:
-        return self._emission.statistics(stretch, self.tallied(posteriors))
+        return self._emission.statistics(stretch, self._by_owner(posteriors))
 
-    def tallied(self, counts: Floats) -> Floats:
+    def _by_owner(self, counts: Floats) -> Floats:
         return np.add.reduceat(counts, run_bounds(self._owners)[:-1], axis=1)
 
     def updated(self, statistics: Any, rules: Rules) -> Self:
@@ -55,14 +57,17 @@ class _Shared(Emission):
 class _SharedTable(_Shared, TabulatedEmission):
     def __init__(self, emission: Any, owners: Integers) -> None:
         super().__init__(emission, owners)
-        self._log_table: Floats = emission.log_table.take(owners, axis=1)
+        self.coding, self.n_codes = emission.coding, emission.n_codes
 
-    @property
+    @functools.cached_property
     def log_table(self) -> Floats:
-        return self._log_table
+        return np.asarray(self._emission.log_table.take(self._owners, axis=1))
 
-    def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
-        return np.asarray(self._emission.codes(stretch, dtype))
+    def codes(self, stretch: Stretch) -> Integers:
+        return np.asarray(self._emission.codes(stretch))
+
+    def tallied(self, counts: Floats) -> Any:
+        return self._emission.tallied(self._by_owner(counts))
 
 
 class Unrolled:
@@ -98,8 +103,7 @@ class Unrolled:
         start[self._firsts] = original.start
         emissions = original.emissions
         tabulated = (
-            isinstance(emissions, TabulatedEmission)
-            and len(emissions.log_table) * size <= _MAX_TABLE
+            isinstance(emissions, TabulatedEmission) and emissions.n_codes * size <= _MAX_TABLE
         )
         self.model: UnrollableModel = original.replace(
             start=start,

@@ -1,13 +1,22 @@
 """What the engine asks of an emission distribution."""
 
+import functools
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arrays import Booleans, Floats, Integers, brief_fields
+from strandwise.hmm.arithmetic import lowest_finite
+from strandwise.hmm.checks import read_only
 from strandwise.hmm.estimation import Rules
+
+# A table whose rows all reach this is left as it is: 16 steps between rescalings cannot underflow.
+_LOW_LOG_LIKELIHOOD = -12.0
+
+DistinctCounts = Callable[[int], Floats]  # of a column of a batch
 
 
 class Stretch(NamedTuple):
@@ -21,6 +30,26 @@ class Stretch(NamedTuple):
     @property
     def observed(self) -> NDArray[Any]:
         return self.values[self.start : self.stop]
+
+
+class Factor(NamedTuple):
+    """A part of an emission that the kernels compute: see `kernels.emissions`."""
+
+    layout: tuple[str, int, int, int, int]  # see `plans.plan_of`
+    parameters: Floats
+    statistics: Callable[[Floats], Any]  # from the kernel's sums
+
+    @classmethod
+    def given(cls, n_states: int) -> "Factor":
+        return cls(("given", n_states, n_states, 0, 0), np.empty(0), len)
+
+    @classmethod
+    def table(cls, values: Floats, logs: Floats, statistics: Callable[[Floats], Any]) -> "Factor":
+        """`logs` is (values, states), and so are the sums that `statistics` gets."""
+        layout = "table", len(values), 1, len(values) + logs.size, logs.size
+        return cls(
+            layout, np.append(values, logs), lambda sums: statistics(sums.reshape(logs.shape))
+        )
 
 
 class Emission(ABC):
@@ -37,6 +66,28 @@ class Emission(ABC):
     n_states: int
     n_columns = 1
     parameter_names: tuple[str, ...] = ()
+
+    built_in = False  # a caller's subclass may change any method, so the engine calls them all
+
+    def __init_subclass__(cls) -> None:
+        cls.built_in = cls.__module__.startswith("strandwise.")
+
+    @functools.cached_property
+    def prepared(self) -> dict[Any, Any]:
+        return {}  # the engine's forms of it
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "prepared": {}}
+
+    def _trained(self, **parameters: Floats) -> Self:
+        """The same but for parameters that need no checking, in the constructor's order."""
+        if not self.built_in:
+            return type(self)(*parameters.values())
+        emission = object.__new__(type(self))
+        for values in parameters.values():
+            read_only(values)
+        vars(emission).update(vars(self), prepared={}, **parameters)
+        return emission
 
     def __repr__(self) -> str:
         return brief_fields(self, self._shown())
@@ -73,9 +124,26 @@ class Emission(ABC):
     def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> NDArray[Any]:
         """Observations along a path. Only binomial emissions read `coverage`."""
 
+    # What follows is between the engine and the built-in kinds.
+
+    def factors(self, distinct: DistinctCounts, column: int) -> list[Factor] | None:
+        return None  # the kernels cannot compute it
+
+    def joined(self, statistics: list[Any]) -> Any:
+        return statistics[0]  # those of its factors, as `updated` takes them
+
+    def bounded(self, rules: Rules, data: list[NDArray[Any]]) -> Rules:
+        return rules  # with the bounds that these observations set on training
+
+    def held_at_bounds(self, rules: Rules) -> Iterator[tuple[int, str]]:
+        return iter(())  # each such state, and what to say of it
+
 
 class TabulatedEmission(Emission):
     """Emissions with few distinct observations, whose likelihoods the kernels look up."""
+
+    coding: tuple[int, int, int]  # the number of symbols, their order, and the code of symbol 0
+    n_codes: int
 
     @property
     @abstractmethod
@@ -83,25 +151,33 @@ class TabulatedEmission(Emission):
         """(codes, states) log-probabilities. The statistics are counts of the same shape."""
 
     @abstractmethod
-    def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
-        """Each position's row of the table, in a new array of an unsigned type that holds it."""
+    def codes(self, stretch: Stretch) -> Integers:
+        """Each position's row of the table."""
 
-    def tallied(self, counts: Floats) -> Floats:
+    def table(self, logarithmic: bool) -> tuple[Floats, float, Floats | None]:
+        """The rows in a semiring's terms, their least finite logarithm, and any that was taken out
+        of each to bring it near 1."""
+        logs, shifts = self.log_table, self.log_table.max(axis=1)
+        shifts[shifts == -np.inf] = 0.0
+        shifted = not _LOW_LOG_LIKELIHOOD <= shifts.min() <= shifts.max() <= 0
+        logs = logs - shifts[:, None] if shifted else logs
+        return (
+            logs if logarithmic else np.exp(logs),
+            lowest_finite(logs),
+            shifts if shifted else None,
+        )
+
+    def tallied(self, counts: Floats) -> Any:
         """The sufficient statistics, from counts in the table's shape."""
         return counts
 
     def log_likelihoods(self, stretch: Stretch) -> Floats:
         return self.log_table[self.codes(stretch)]
 
-    def statistics(self, stretch: Stretch, posteriors: Floats) -> Floats:
-        return sum_by_code(self.codes(stretch), posteriors, len(self.log_table))
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> Any:
+        return self.tallied(sum_by_code(self.codes(stretch), posteriors, self.n_codes))
 
 
 def sum_by_code(codes: Integers, posteriors: Floats, n_codes: int) -> Floats:
     """(codes, states): the posteriors summed over the positions that have each code."""
     return np.stack([np.bincount(codes, column, n_codes) for column in posteriors.T], axis=1)
-
-
-def weighted_sums(posteriors: Floats, *columns: Floats) -> Floats:
-    """(states, columns). Not by BLAS, whose sums can depend on its number of threads."""
-    return np.stack([np.einsum("ts,t->s", posteriors, column) for column in columns], axis=1)

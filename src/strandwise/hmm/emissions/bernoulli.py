@@ -5,14 +5,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Booleans, Floats, Integers, log_of
+from strandwise.arrays import Floats, Integers, log_of
 from strandwise.hmm import checks
 from strandwise.hmm.estimation import Rules, estimate_probabilities
 
-from .base import Emission, Stretch
+from .base import Factor
+from .compiled import CompiledEmission, linear_factor
 
 
-class Bernoulli(Emission):
+class Bernoulli(CompiledEmission):
     """Independent presence or absence in several tracks, as in ChromHMM (Ernst and Kellis 2012).
 
     A sequence is (positions, tracks) of 0, 1, or NaN for missing.
@@ -28,6 +29,7 @@ class Bernoulli(Emission):
     """
 
     parameter_names = ("probabilities",)
+    allowed, expected = (0.0, 1.0, 0.0), "0 or 1"
 
     def __init__(self, probabilities: Any) -> None:
         table = checks.numbers(probabilities, "probabilities", None, None)
@@ -35,44 +37,18 @@ class Bernoulli(Emission):
         self.probabilities = checks.require(allowed, table, "probabilities", "from 0 to 1")
         self.n_states, self.n_columns = table.shape
 
-    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
-        values = checks.observed_numbers(sequence, self.n_columns)
-        checks.require_observed((values == 0) | (values == 1) | np.isnan(values), values, "0 or 1")
-        return values
-
-    def _outcomes(self, values: NDArray[Any]) -> Floats:
-        """(positions, each track's no and yes)."""
-        return np.asarray(
-            (values.reshape(-1, self.n_columns, 1) == [0, 1])
-            .reshape(-1, 2 * self.n_columns)
-            .astype(np.float64)
-        )
-
     @property
     def _outcome_probabilities(self) -> Floats:
         return np.stack([1 - self.probabilities, self.probabilities], axis=-1)
 
-    def present(self, values: NDArray[Any]) -> Booleans:
-        return np.asarray(~np.isnan(values.reshape(-1, self.n_columns)).all(axis=1))
-
-    def log_likelihoods(self, stretch: Stretch) -> Floats:
-        outcomes = self._outcomes(stretch.observed)
-        table = self._outcome_probabilities.reshape(self.n_states, -1).T
-        logs = outcomes @ log_of(np.where(table > 0, table, 1.0))
-        if not table.all():
-            logs[outcomes @ (table == 0) > 0] = -np.inf
-        return logs
-
-    def statistics(self, stretch: Stretch, posteriors: Floats) -> Floats:
-        # Not by BLAS, whose sums over positions can depend on its number of threads.
-        counts = np.einsum("ts,to->so", posteriors, self._outcomes(stretch.observed))
-        return np.asarray(counts.reshape(self.n_states, -1, 2))
+    def _factor(self) -> Factor:
+        return linear_factor("bernoulli", self.n_columns, log_of(self._outcome_probabilities))
 
     def updated(self, statistics: Floats, rules: Rules) -> Self:
         counts, old = rules.pool(statistics), self._outcome_probabilities
         new = estimate_probabilities(counts, rules.pseudocounts.emissions, previous=old)[..., 1]
         new = np.where(counts.any(axis=-1), new, self.probabilities)
-        return type(self)(rules.choose("probabilities", new, self.probabilities))
+        return self._trained(probabilities=rules.choose("probabilities", new, self.probabilities))
 
     def n_parameters(self, rules: Rules) -> int:
         return rules.count("probabilities", self._outcome_probabilities.all(axis=-1).sum(axis=1))

@@ -1,6 +1,6 @@
 """Symbols from a finite alphabet, each depending on up to eight before it."""
 
-import functools
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -11,11 +11,11 @@ from strandwise.arrays import Booleans, Floats, Integers, log_of
 from strandwise.data.alphabet import MISSING, Alphabet
 from strandwise.errors import InputError
 from strandwise.hmm import checks
-from strandwise.hmm.estimation import Rules, estimate_probabilities
+from strandwise.hmm.estimation import Rules, estimate_probabilities, is_zero
 from strandwise.hmm.observations import as_array
-from strandwise.parallel import for_each
 
-from .base import Stretch, TabulatedEmission
+from .base import DistinctCounts, Factor, Stretch, TabulatedEmission
+from .compiled import emission_kernels, holds_throughout
 
 MAX_ORDER = 8
 MAX_PROBABILITIES = 2**26
@@ -81,6 +81,10 @@ class Categorical(TabulatedEmission):
                 f"but each row of {what} has {self.n_symbols}"
             )
         self.alphabet = alphabet
+        self.coding = self.n_symbols, self.order, _SPECIAL_CODES
+        self.n_codes = _SPECIAL_CODES + n_contexts * self.n_symbols
+        self._symbol_type: Any = np.int8 if self.n_symbols <= 128 else np.int32
+        self._special_rows = np.repeat([[1 / self.n_symbols], [1.0]], self.n_states, axis=1)
 
     def _shown(self) -> dict[str, Any]:
         return super()._shown() | {"order": self.order, "alphabet": self.alphabet}
@@ -94,8 +98,7 @@ class Categorical(TabulatedEmission):
                 if symbols.shape[1:] not in ((), (1,)):
                     raise InputError(f"expected one symbol for each position, not {symbols.shape}")
                 symbols = symbols.astype(str).ravel().tolist()
-            return self.alphabet.encode(symbols)
-        expected = f"a symbol from 0 to {self.n_symbols - 1}, or -1 for missing"
+            return self.alphabet.encode(symbols).astype(self._symbol_type, copy=False)
         if symbols.ndim == 2 and symbols.shape[1] == 1:
             symbols = symbols[:, 0]
         plain = type(symbols) is np.ndarray and symbols.dtype.kind in "iu" and symbols.ndim == 1
@@ -104,51 +107,55 @@ class Categorical(TabulatedEmission):
         values = checks.observed_numbers(symbols, 1)
         values = np.where(np.isnan(values), MISSING, values)
         valid = (values >= MISSING) & (values < self.n_symbols) & (values == np.floor(values))
+        expected = f"a symbol from 0 to {self.n_symbols - 1}, or -1 for missing"
         checks.require_observed(valid, values, expected)
         return values.astype(self._symbol_type)
 
-    @property
-    def _symbol_type(self) -> Any:
-        return np.int8 if self.n_symbols <= 128 else np.int32
-
     def _narrowed(self, symbols: Integers, threads: int | None) -> Integers | None:
         """None if a symbol is out of range."""
-        from strandwise.hmm.kernels.tables import narrow_symbols
-
-        if symbols.dtype == self._symbol_type:
+        if symbols.dtype == self._symbol_type and len(symbols):
             valid = (
-                symbols.min(initial=0) >= MISSING and int(symbols.max(initial=0)) < self.n_symbols
+                symbols[symbols.argmin()] >= MISSING
+                and symbols.item(symbols.argmax()) < self.n_symbols
             )
-            return symbols if valid else None
-        narrow = np.empty(len(symbols), self._symbol_type)
+            return np.ascontiguousarray(symbols) if valid else None
+        narrow, copy = np.empty(len(symbols), self._symbol_type), emission_kernels().narrow_symbols
         source = np.ascontiguousarray(symbols, symbols.dtype.newbyteorder("="))
-        fits: list[bool] = []
-        for_each(
-            lambda part: fits.append(narrow_symbols(source[part], self.n_symbols, narrow[part])),
-            [slice(at, at + _SYMBOLS_AT_ONCE) for at in range(0, len(source), _SYMBOLS_AT_ONCE)],
-            threads,
+        fits = holds_throughout(
+            lambda at: copy(source[at], self.n_symbols, narrow[at]), len(source), threads
         )
-        return narrow if all(fits) else None
+        return narrow if fits else None
 
     def present(self, values: NDArray[Any]) -> Booleans:
         return values >= 0
 
-    @functools.cached_property
+    def _rows(self) -> Floats:
+        return np.concatenate((self._special_rows, self.probabilities.reshape(self.n_states, -1).T))
+
+    @property
     def log_table(self) -> Floats:
-        special = np.repeat([[1 / self.n_symbols], [1.0]], self.n_states, axis=1)
-        rows = self.probabilities.reshape(self.n_states, -1).T
-        return checks.read_only(log_of(np.concatenate([special, rows])))
+        if "logs" not in self.prepared:
+            self.prepared["logs"] = checks.read_only(log_of(self._rows()))
+        return self.prepared["logs"]  # type: ignore[no-any-return]
 
-    def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
-        from strandwise.hmm.kernels.tables import context_codes
+    def table(self, logarithmic: bool) -> tuple[Floats, float, None]:
+        rows = self._rows()
+        least = rows.item(rows.argmin()) or rows.min(where=rows > 0, initial=1.0)
+        return self.log_table if logarithmic else rows, math.log(least), None
 
+    def factors(self, distinct: DistinctCounts, column: int) -> list[Factor] | None:
+        if self.order > 0:
+            return None
+        symbols, logs = np.arange(float(self.n_symbols)), self.log_table[_SPECIAL_CODES:]
+        return [
+            Factor.table(symbols, logs, lambda sums: np.append(0 * self._special_rows, sums, 0))
+        ]
+
+    def codes(self, stretch: Stretch) -> Integers:
         values, offsets, start, stop = stretch
-        order = self.order
+        order, codes = self.order, np.empty(stop - start, np.uint32)
         symbols = np.require(values[max(start - order, 0) : stop], self._symbol_type, ["C", "W"])
-        if start < order:
-            symbols = np.append(np.full(order - start, MISSING, symbols.dtype), symbols)
-        codes = np.empty(stop - start, dtype)
-        context_codes(symbols, self.n_symbols, order, codes)
+        emission_kernels().context_codes(symbols, self.n_symbols, order, codes)
         if order > 0:  # no context reaches into the sequence before
             firsts = offsets[slice(*np.searchsorted(offsets, [start - order + 1, stop]))] - start
             early = (firsts[:, None] + np.arange(order)).ravel()
@@ -160,12 +167,17 @@ class Categorical(TabulatedEmission):
         old = self.probabilities
         counts = rules.pool(statistics[_SPECIAL_CODES:].T).reshape(old.shape)
         new = estimate_probabilities(counts, rules.pseudocounts.emissions, previous=old)
-        unvisited = ~counts.reshape(self.n_states, -1).any(axis=1)
-        new[unvisited] = old[unvisited]
-        new = rules.choose("probabilities", new, old)
+        if not is_zero(rules.pseudocounts.emissions):
+            unvisited = ~counts.reshape(self.n_states, -1).any(axis=1)
+            new[unvisited] = old[unvisited]
+        new = np.ascontiguousarray(rules.choose("probabilities", new, old))
+        if self.built_in:
+            return self._trained(probabilities=new)
         return type(self)(new, order=self.order, alphabet=self.alphabet)
 
     def n_parameters(self, rules: Rules) -> int:
+        if np.count_nonzero(self.probabilities) == self.probabilities.size:
+            return rules.count("probabilities", (self.n_symbols - 1) * self.n_symbols**self.order)
         free = (self.probabilities > 0).sum(axis=-1) - 1
         return rules.count("probabilities", free.reshape(self.n_states, -1).sum(axis=1))
 

@@ -1,5 +1,7 @@
 """Emissions made of others, or computed by the caller."""
 
+import copy
+import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +16,11 @@ from strandwise.hmm import checks
 from strandwise.hmm.estimation import Rules
 from strandwise.hmm.observations import as_array, as_list, as_sequence, numeric_if_possible
 
-from .base import Emission, Stretch
+from .base import DistinctCounts, Emission, Factor, Stretch
+from .compiled import in_ranges
 
 
-@dataclass(frozen=True)
+@dataclass
 class _TrackStatistics:
     parts: list[Any]
 
@@ -55,6 +58,9 @@ class Independent(Emission):
         self.n_columns = edges[-1]
         self._columns = [a if b == a + 1 else slice(a, b) for a, b in itertools.pairwise(edges)]
         self.parameter_names = tuple({n: 0 for track in tracks for n in track.parameter_names})
+        self.built_in = self.built_in and all(track.built_in for track in self.tracks)
+        ranges: list[Any] = [getattr(track, "ranges", None) for track in self.tracks]
+        self._ranges = None if None in ranges or not self.built_in else sum(ranges, ())
 
     def _shown(self) -> dict[str, Any]:
         return {"n_states": self.n_states, "n_tracks": len(self.tracks)}
@@ -66,6 +72,10 @@ class Independent(Emission):
             sequence = [numeric_if_possible(table[:, columns]) for columns in self._columns]
         else:
             table = checks.observed_numbers(table, self.n_columns).reshape(-1, self.n_columns)
+            if self._ranges and in_ranges(
+                table := np.ascontiguousarray(table), self._ranges, threads
+            ):
+                return table
             sequence = [table[:, columns] for columns in self._columns]
         if len(sequence) != len(self.tracks):
             raise InputError(f"the model has {len(self.tracks)} tracks, not {len(sequence)}")
@@ -81,8 +91,37 @@ class Independent(Emission):
         return values
 
     def present(self, values: NDArray[Any]) -> Booleans:
-        pairs = zip(self.tracks, self._columns, strict=True)
-        return np.asarray(np.any([track.present(values[:, at]) for track, at in pairs], axis=0))
+        present = self.tracks[0].present(values[:, self._columns[0]])
+        for track, columns in zip(self.tracks[1:], self._columns[1:], strict=True):
+            if np.count_nonzero(present) < len(present):
+                present = present | track.present(values[:, columns])
+        return present
+
+    def factors(self, distinct: DistinctCounts, column: int) -> list[Factor] | None:
+        factors: list[Factor] = []
+        for track in self.tracks:
+            if (found := track.factors(distinct, column)) is None:
+                return None
+            factors += found
+            column += track.n_columns
+        return factors
+
+    def joined(self, statistics: list[Any]) -> _TrackStatistics:
+        return _TrackStatistics(statistics)
+
+    def bounded(self, rules: Rules, data: list[NDArray[Any]]) -> Rules:
+        tracks = []
+        for number, (track, at) in enumerate(zip(self.tracks, self._columns, strict=True)):
+            try:
+                tracks.append(track.bounded(rules, [values[:, at] for values in data]))
+            except InputError as error:
+                raise InputError(f"track {number} (counted from 0): {error}") from None
+        return dataclasses.replace(rules, tracks=tuple(tracks))
+
+    def held_at_bounds(self, rules: Rules) -> Iterator[tuple[int, str]]:
+        for number, (track, bounds) in enumerate(zip(self.tracks, rules.tracks, strict=False)):
+            for state, fault in track.held_at_bounds(bounds):
+                yield state, f"in track {number} (counted from 0) {fault}"
 
     def _split(self, stretch: Stretch) -> Iterator[tuple[Emission, Stretch]]:
         for track, columns in zip(self.tracks, self._columns, strict=True):
@@ -100,8 +139,12 @@ class Independent(Emission):
         )
 
     def updated(self, statistics: _TrackStatistics, rules: Rules) -> Self:
-        pairs = zip(self.tracks, statistics.parts, strict=True)
-        return type(self)([track.updated(part, rules) for track, part in pairs])
+        each = zip(
+            self.tracks, statistics.parts, rules.tracks or itertools.repeat(rules), strict=False
+        )
+        emission = copy.copy(self)
+        emission.tracks = tuple([track.updated(part, bounds) for track, part, bounds in each])
+        return emission
 
     def n_parameters(self, rules: Rules) -> int:
         return sum(track.n_parameters(rules) for track in self.tracks)
@@ -130,7 +173,9 @@ class LogLikelihoods(Emission):
         self.n_states = self.n_columns = int(n_states)
 
     def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
-        values = checks.observed_numbers(sequence, self.n_states)
+        values = np.ascontiguousarray(checks.observed_numbers(sequence, self.n_states))
+        if values.size and values.max() < np.inf:  # false if any is NaN
+            return values
         rows = values.reshape(-1, self.n_states)
         valid = (rows < np.inf) | np.isnan(rows).all(axis=1, keepdims=True)
         checks.require_observed(valid, rows, "log-likelihoods below +inf, or a whole row of NaN")
@@ -142,6 +187,9 @@ class LogLikelihoods(Emission):
     def log_likelihoods(self, stretch: Stretch) -> Floats:
         rows = stretch.observed.reshape(-1, self.n_states)
         return np.where(np.isnan(rows), 0.0, rows)
+
+    def factors(self, distinct: DistinctCounts, column: int) -> list[Factor]:
+        return [Factor.given(self.n_states)]
 
     def statistics(self, stretch: Stretch, posteriors: Floats) -> int:
         return 0

@@ -1,31 +1,33 @@
 """Counts: Poisson, negative binomial and binomial. NaN or -1 is missing."""
 
-from abc import abstractmethod
+import functools
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Booleans, Floats, Integers
+from strandwise.arrays import Booleans, Floats, Integers, log_of
 from strandwise.errors import InputError
 from strandwise.hmm import checks
 from strandwise.hmm.estimation import Rules, estimate_probabilities, ratio_or
 from strandwise.hmm.observations import as_array
 
-from .base import Emission, Stretch, sum_by_code, weighted_sums
+from .base import DistinctCounts, Factor, Stretch, sum_by_code
+from .compiled import CompiledEmission, linear_factor
 
 SIZE_RANGE = (1e-6, 1e6)  # of a trained negative binomial; the top is as good as Poisson
 _MAX_COUNT = 2**53
+_MAX_TABLE = 2**22  # distinct counts times states
 
 
-def _observed_counts(sequence: Any, columns: int) -> Floats:
-    values = checks.observed_numbers(sequence, columns)
-    whole = (values >= -1) & (values <= _MAX_COUNT) & (values == np.floor(values))
-    checks.require_observed(
-        whole | np.isnan(values), values, "a whole number from 0, or -1 or NaN for missing"
-    )
-    return values
+class _Counts(CompiledEmission):
+    allowed = -1.0, float(_MAX_COUNT), 0.0
+    expected = "a whole number from 0, or -1 or NaN for missing"
+
+    def present(self, values: NDArray[Any]) -> Booleans:
+        return values >= 0
 
 
 def _checked_means(means: Any) -> Floats:
@@ -45,48 +47,15 @@ class Histogram:
         return cls(values, sum_by_code(codes, weights[present], len(values)))
 
     def __add__(self, other: "Histogram") -> "Histogram":
+        if other.values is self.values:
+            return Histogram(self.values, self.weights + other.weights)
         return Histogram.of(
             np.concatenate([self.values, other.values]),
             np.concatenate([self.weights, other.weights]),
         )
 
 
-class _Counted(Emission):
-    """One count a position, with a mean for each state."""
-
-    def __init__(self, means: Any) -> None:
-        self.means = _checked_means(means)
-        self.n_states = len(self.means)
-
-    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
-        return _observed_counts(sequence, 1)
-
-    def present(self, values: NDArray[Any]) -> Booleans:
-        return values >= 0
-
-    @abstractmethod
-    def _log_masses(self, counts: Floats) -> Floats:
-        """(counts, states), for a column of counts."""
-
-    def log_likelihoods(self, stretch: Stretch) -> Floats:
-        values, codes = np.unique(np.fmax(stretch.observed, -1), return_inverse=True)
-        table = self._log_masses(np.maximum(values, 0)[:, None])
-        table[values < 0] = 0.0
-        return table[codes]
-
-    def statistics(self, stretch: Stretch, posteriors: Floats) -> Histogram:
-        return Histogram.of(stretch.observed, posteriors)
-
-    def _estimated_means(self, histogram: Histogram, rules: Rules) -> Floats:
-        values = histogram.values
-        sums = rules.pool(weighted_sums(histogram.weights, values, np.ones_like(values)))
-        return rules.choose("means", ratio_or(sums[:, 0], sums[:, 1], self.means), self.means)
-
-    def n_parameters(self, rules: Rules) -> int:
-        return sum(rules.count(name) for name in self.parameter_names)
-
-
-class Poisson(_Counted):
+class Poisson(_Counts):
     """Poisson counts. A sequence is (positions,) whole numbers, with -1 or NaN for missing.
 
     Args:
@@ -100,19 +69,24 @@ class Poisson(_Counted):
 
     parameter_names = ("means",)
 
-    def _log_masses(self, counts: Floats) -> Floats:
-        from scipy.special import gammaln, xlogy
+    def __init__(self, means: Any) -> None:
+        self.means = _checked_means(means)
+        self.n_states = len(self.means)
 
-        return np.asarray(xlogy(counts, self.means) - self.means - gammaln(counts + 1))
+    def _factor(self) -> Factor:
+        return linear_factor("poisson", 1, np.array((log_of(self.means), -self.means)).T)
 
-    def updated(self, statistics: Histogram, rules: Rules) -> Self:
-        return type(self)(self._estimated_means(statistics, rules))
+    def updated(self, statistics: Floats, rules: Rules) -> Self:
+        sums, weights = rules.pool(statistics).T
+        return self._trained(
+            means=rules.choose("means", ratio_or(sums, weights, self.means), self.means)
+        )
 
     def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> Integers:
         return rng.poisson(self.means[path])
 
 
-class NegativeBinomial(_Counted):
+class NegativeBinomial(_Counts):
     """Overdispersed counts. A sequence is (positions,) whole numbers, with -1 or NaN for missing.
 
     Args:
@@ -129,49 +103,78 @@ class NegativeBinomial(_Counted):
     parameter_names = ("means", "sizes")
 
     def __init__(self, means: Any, sizes: Any) -> None:
-        super().__init__(means)
+        self.means = _checked_means(means)
+        self.n_states = len(self.means)
         values = checks.numbers(sizes, "sizes", self.n_states)
         self.sizes = checks.require(values > 0, values, "size", "above 0")
 
     def _log_masses(self, counts: Floats) -> Floats:
         from scipy.special import betaln, xlogy
 
-        means, sizes = self.means, self.sizes
+        counts, means, sizes = counts[:, None], self.means, self.sizes
         ways = -betaln(sizes, counts + 1) - np.log(sizes + counts)
         return np.asarray(
             ways - sizes * np.log1p(means / sizes) + xlogy(counts, means / (means + sizes))
         )
 
+    def _factor(self) -> Factor:
+        raise NotImplementedError  # its table is of the counts at hand
+
+    def factors(self, distinct: DistinctCounts, column: int) -> list[Factor] | None:
+        if len(counts := distinct(column)) * self.n_states > _MAX_TABLE:
+            return None
+        return [
+            Factor.table(counts, self._log_masses(counts), functools.partial(Histogram, counts))
+        ]
+
+    def log_likelihoods(self, stretch: Stretch) -> Floats:
+        values, codes = np.unique(np.fmax(stretch.observed, -1), return_inverse=True)
+        table = self._log_masses(np.maximum(values, 0))
+        table[values < 0] = 0.0
+        return table[codes]
+
+    def statistics(self, stretch: Stretch, posteriors: Floats) -> Histogram:
+        return Histogram.of(stretch.observed, posteriors)
+
     def updated(self, statistics: Histogram, rules: Rules) -> Self:
-        means, sizes = self._estimated_means(statistics, rules), self.sizes.copy()
-        weights = rules.pool(statistics.weights.T)
-        for state in np.flatnonzero(weights.any(axis=1) & (means > 0)):
-            fractions = weights[state] / weights[state].sum()
-            sizes[state] = _estimated_size(statistics.values, fractions, means[state])
-        return type(self)(means, rules.choose("sizes", sizes, self.sizes))
+        counts, weights = statistics.values, rules.pool(statistics.weights.T)
+        totals, sizes = weights.sum(axis=1), self.sizes.copy()
+        means = ratio_or((weights * counts).sum(axis=1), totals, self.means)
+        means = rules.choose("means", means, self.means)
+        for state in np.flatnonzero((totals > 0) & (means > 0) & rules.free("emissions", "sizes")):
+            fractions = weights[state] / totals[state]
+            sizes[state] = _estimated_size(counts, fractions, means[state], sizes[state])
+        return self._trained(means=means, sizes=sizes)
 
     def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> Integers:
         return rng.poisson(rng.gamma(self.sizes[path], (self.means / self.sizes)[path]))
 
 
-def _estimated_size(counts: Floats, fractions: Floats, mean: float) -> float:
+def _estimated_size(counts: Floats, fractions: Floats, mean: float, guess: float) -> float:
     from scipy.optimize import brentq
     from scipy.special import digamma
 
-    def derivative(log_size: float) -> float:
-        size = np.exp(log_size)
-        terms = digamma(counts + size) - digamma(size) + (mean - counts) / (mean + size)
-        return float((fractions * terms).sum() - np.log1p(mean / size))
+    excess = mean - float((fractions * counts).sum())
 
-    low, high = np.log(SIZE_RANGE)
-    if derivative(low) <= 0:
-        return SIZE_RANGE[0]
-    if derivative(high) >= 0:
-        return SIZE_RANGE[1]
-    return float(np.exp(brentq(derivative, low, high)))
+    def score(log_size: float) -> float:
+        size = math.exp(log_size)
+        rising = float((fractions * (digamma(counts + size) - digamma(size))).sum())
+        return size * (rising + excess / (mean + size) - math.log1p(mean / size))
+
+    (low, high), span = map(math.log, SIZE_RANGE), 0.01
+    here = min(max(math.log(guess), low), high)
+    now = score(here)
+    while now != 0:  # away from the guess, which is usually close, until the sign changes
+        there = min(max(here + math.copysign(span, now), low), high)
+        if there == here:
+            return SIZE_RANGE[1] if now > 0 else SIZE_RANGE[0]
+        if (then := score(there)) * now <= 0:
+            return math.exp(brentq(score, here, there))
+        here, now, span = there, then, 8 * span
+    return math.exp(here)
 
 
-class Binomial(Emission):
+class Binomial(_Counts):
     """Successes among trials, such as methylated reads among those that cover a site.
 
     A sequence is (positions, 2): the successes and the coverage, with -1 or NaN for missing.
@@ -186,7 +189,7 @@ class Binomial(Emission):
         ```
     """
 
-    n_columns = 2
+    n_columns, ranges = 2, None  # a row is checked as a whole too
     parameter_names = ("probabilities",)
 
     def __init__(self, probabilities: Any) -> None:
@@ -196,7 +199,7 @@ class Binomial(Emission):
         self.n_states = len(values)
 
     def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
-        values = _observed_counts(sequence, 2)
+        values = super().observations(sequence, threads)
         excess = (values[:, 0] > values[:, 1]) & (values[:, 1] >= 0)
         checks.require_observed(~excess, values, "successes and then a coverage at least as high")
         return values
@@ -204,29 +207,17 @@ class Binomial(Emission):
     def present(self, values: NDArray[Any]) -> Booleans:
         return (values[:, 0] >= 0) & (values[:, 1] > 0)
 
-    def _outcomes(self, stretch: Stretch) -> tuple[Floats, Floats]:
-        successes, coverage = stretch.observed.T
-        present = self.present(stretch.observed)
-        return np.where(present, successes, 0.0), np.where(present, coverage - successes, 0.0)
-
-    def log_likelihoods(self, stretch: Stretch) -> Floats:
-        from scipy.special import gammaln, xlog1py, xlogy
-
-        successes, failures = self._outcomes(stretch)
-        ways = gammaln(successes + failures + 1) - gammaln(successes + 1) - gammaln(failures + 1)
-        column = self.probabilities[:, None]
-        return np.asarray(ways + xlogy(successes, column) + xlog1py(failures, -column)).T
-
-    def statistics(self, stretch: Stretch, posteriors: Floats) -> Floats:
-        return weighted_sums(posteriors, *self._outcomes(stretch))
+    def _factor(self) -> Factor:
+        with np.errstate(divide="ignore"):
+            logs = np.log(self.probabilities), np.log1p(-self.probabilities)
+        return linear_factor("binomial", 2, np.array(logs).T)
 
     def updated(self, statistics: Floats, rules: Rules) -> Self:
         old, counts = self.probabilities, rules.pool(statistics)
         previous = np.stack([old, 1 - old], axis=1)
         new = estimate_probabilities(counts, rules.pseudocounts.emissions, previous=previous)[:, 0]
-        return type(self)(
-            rules.choose("probabilities", np.where(counts.any(axis=1), new, old), old)
-        )
+        new = np.where(counts.any(axis=1), new, old)
+        return self._trained(probabilities=rules.choose("probabilities", new, old))
 
     def n_parameters(self, rules: Rules) -> int:
         return rules.count("probabilities", (self.probabilities > 0) & (self.probabilities < 1))

@@ -1,6 +1,7 @@
 """Any emissions over a list of distinct observations, so that each is computed once."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from strandwise.errors import InputError
 from strandwise.hmm.estimation import Rules
 from strandwise.hmm.observations import as_array, as_sequence
 
-from .base import Emission, Stretch, TabulatedEmission, sum_by_code
+from .base import Emission, Stretch, TabulatedEmission
 
 
 class Distinct(TabulatedEmission):
@@ -35,6 +36,7 @@ class Distinct(TabulatedEmission):
             raise InputError("distinct observations take emissions of order 0")
         self.own, self.rows = own, own.observations(as_sequence(rows, "rows"))
         self.n_states, self.parameter_names = own.n_states, own.parameter_names
+        self.coding, self.n_codes = (0, 0, 0), len(self.rows)
 
     def _shown(self) -> dict[str, Any]:
         return {"own": self.own, "rows": self.rows}
@@ -48,23 +50,29 @@ class Distinct(TabulatedEmission):
         whole = indices.ndim == 1 and (indices.dtype.kind in "iu" or len(indices) == 0)
         if not whole or (len(indices) and not 0 <= indices.min() <= indices.max() < len(self.rows)):
             raise InputError(f"expected a list of indices below {len(self.rows):,}")
-        return indices
+        return np.ascontiguousarray(indices, indices.dtype.newbyteorder("="))
 
     def present(self, values: NDArray[Any]) -> Booleans:
         return np.asarray(self.own.present(self.rows)[values])
 
     @functools.cached_property
     def log_table(self) -> Floats:
-        return self.own.log_likelihoods(self._listed)
+        logs = np.asarray(self.own.log_likelihoods(self._listed), np.float64)
+        if logs.shape != (self.n_codes, self.n_states):
+            raise ValueError(f"log-likelihoods of shape {logs.shape} do not fit the model")
+        return logs
 
-    def codes(self, stretch: Stretch, dtype: Any = np.uint32) -> Integers:
-        return stretch.observed.astype(dtype)
+    def codes(self, stretch: Stretch) -> Integers:
+        return stretch.observed.astype(np.int64)
 
     def tallied(self, counts: Floats) -> Any:
         return self.own.statistics(self._listed, counts)
 
-    def statistics(self, stretch: Stretch, posteriors: Floats) -> Any:
-        return self.tallied(sum_by_code(stretch.observed, posteriors, len(self.rows)))
+    def bounded(self, rules: Rules, data: list[NDArray[Any]]) -> Rules:
+        return self.own.bounded(rules, [self.rows])
+
+    def held_at_bounds(self, rules: Rules) -> Iterator[tuple[int, str]]:
+        return self.own.held_at_bounds(rules)
 
     def updated(self, statistics: Any, rules: Rules) -> Self:
         return type(self)(self.own.updated(statistics, rules), self.rows)

@@ -1,27 +1,32 @@
 """Real numbers: normal distributions and mixtures of them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Booleans, Floats, Integers, log_of
+from strandwise.arrays import Floats, Integers, log_of
 from strandwise.hmm import checks
 from strandwise.hmm.estimation import Rules, estimate_probabilities, ratio_or
 
-from .base import Emission, Stretch
+from .base import Factor
+from .compiled import CompiledEmission
+from .resolution import narrow_states, with_min_sds
 
-# A component that closes in on one repeated value would have infinite likelihood. Its standard
-# deviation stops at this fraction of the value's size, or at this number if the value is zero.
-MIN_RELATIVE_SD = 1e-12
-_MAX_VALUE = 1e100  # squares stay finite
+MAX_VALUE = 1e100  # squares stay finite
+_MIN_SD = 1e-300  # and so do reciprocals
+_ROOT_HALF, _ROOT_PI = math.sqrt(0.5), math.sqrt(math.pi)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Moments:
-    """Sufficient statistics, each (states, components). Scatter is centred: raw squares cancel."""
+    """Sufficient statistics in the means' shape. Scatter is centred, since raw squares cancel.
+
+    For full covariances it has one more axis, and a state has one weight.
+    """
 
     weight: Floats
     mean: Floats
@@ -29,95 +34,66 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight
-        mean = ratio_or(self.weight * self.mean + other.weight * other.mean, weight, 0.0)
+        mean = self.mean + ratio_or(other.weight, weight, 0.0) * (other.mean - self.mean)
         return Moments(weight, mean, self.scatter_about(mean) + other.scatter_about(mean))
 
     def scatter_about(self, centre: Floats) -> Floats:
-        return self.scatter + self.weight * (self.mean - centre) ** 2
+        offset = self.mean - centre
+        if self.scatter.ndim == offset.ndim:
+            return self.scatter + self.weight * offset * offset
+        return self.scatter + (self.weight * offset)[..., None] * offset[..., None, :]
 
-
-class _Normals(Emission):
-    """Parameters held as (states, components)."""
-
-    def __init__(self, weights: Floats, means: Floats, sds: Floats) -> None:
-        self.n_states = len(means)
-        self._weights = checks.distributions(weights, "mixture weights")
-        self._means = checks.require(np.abs(means) < _MAX_VALUE, means, "mean", "finite")
-        self._sds = checks.require(sds > 0, sds, "standard deviation", "above 0")
-
-    def observations(self, sequence: Any, threads: int | None = 1) -> Floats:
-        values = checks.observed_numbers(sequence, 1)
-        checks.require_observed(
-            ~(np.abs(values) > _MAX_VALUE), values, "a number within 1e100 of zero, or NaN"
-        )
-        return values
-
-    def present(self, values: NDArray[Any]) -> Booleans:
-        return np.asarray(~np.isnan(values))
-
-    def _log_terms(self, values: Floats, component: int) -> Floats:
-        """(states, positions), which keeps NumPy's inner loops long."""
-        means, sds = self._means[:, component, None], self._sds[:, component, None]
-        with np.errstate(over="ignore"):
-            terms: Floats = (values - means) / sds
-            terms *= terms
-        terms *= -0.5
-        terms += log_of(self._weights[:, component, None] / (sds * math.sqrt(2 * math.pi)))
-        return terms
-
-    def _log_densities(self, values: Floats) -> Floats:
-        densities = self._log_terms(values, 0)
-        with np.errstate(invalid="ignore"):  # NaN for missing values
-            for component in range(1, self._means.shape[1]):
-                np.logaddexp(densities, self._log_terms(values, component), out=densities)
-        return densities
-
-    def log_likelihoods(self, stretch: Stretch) -> Floats:
-        densities = self._log_densities(stretch.observed)
-        densities[:, np.isnan(stretch.observed)] = 0.0
-        return densities.T
-
-    def statistics(self, stretch: Stretch, posteriors: Floats) -> Moments:
-        present = self.present(stretch.observed)
-        values, in_state = stretch.observed[present], np.ascontiguousarray(posteriors[present].T)
-        weight, mean, scatter = np.empty((3, *self._means.shape))
-        mixed = self._means.shape[1] > 1
-        if mixed:
-            densities = self._log_densities(values)
-            densities[np.isinf(densities)] = 0.0
-        for component in range(self._means.shape[1]):
-            weights = in_state
-            if mixed:
-                weights = in_state * np.exp(self._log_terms(values, component) - densities)
-            weight[:, component] = weights.sum(axis=1)
-            mean[:, component] = ratio_or((weights * values).sum(axis=1), weight[:, component], 0.0)
-            scatter[:, component] = (weights * (values - mean[:, component, None]) ** 2).sum(axis=1)
-        return Moments(weight, mean, scatter)
-
-    def _estimates(self, moments: Moments, rules: Rules) -> tuple[Floats, Floats, Floats]:
-        weight = rules.pool(moments.weight)
-        means = ratio_or(rules.pool(moments.weight * moments.mean), weight, self._means)
-        means = rules.choose("means", means, self._means)
-        variances = ratio_or(rules.pool(moments.scatter_about(means)), weight, 0.0)
-        floor = MIN_RELATIVE_SD * np.where(means == 0, 1.0, np.abs(means))
-        sds = np.where(weight > 0, np.maximum(np.sqrt(variances), floor), self._sds)
-        weights = estimate_probabilities(weight, previous=self._weights)
-        return (
-            rules.choose("weights", weights, self._weights),
-            means,
-            rules.choose("sds", sds, self._sds),
+    def estimates(self, rules: Rules, means: Floats, variances: Any) -> tuple[Floats, Floats]:
+        """New means and variances. Where there is nothing to go on, they are those given."""
+        weight, scatter = rules.pool(self.weight), self.scatter
+        if rules.followers or rules.is_frozen("means") or np.count_nonzero(weight) < weight.size:
+            pooled = ratio_or(rules.pool(self.weight * self.mean), weight, means)
+            means = rules.choose("means", pooled, means)
+            scatter = rules.pool(self.scatter_about(means))
+        else:
+            means = self.mean
+        return means, ratio_or(
+            scatter, weight if scatter.ndim == weight.ndim else weight[..., None], variances
         )
 
-    def n_parameters(self, rules: Rules) -> int:
-        used = (self._weights > 0).sum(axis=1)
-        return rules.count("weights", used - 1) + sum(
-            rules.count(n, used) for n in ("means", "sds")
-        )
 
-    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> Floats:
-        cuts = np.cumsum(self._weights, axis=1)[:, :-1]
-        components = (rng.random((len(path), 1)) >= cuts[path]).sum(axis=1)
-        return np.asarray(rng.normal(self._means[path, components], self._sds[path, components]))
+def normal_factor(means: Floats, sds: Floats, weights: Floats | None = None) -> Factor:
+    """`means` is (states, columns), or with `weights` (states, components)."""
+    scales, size = _ROOT_HALF / sds, means.size // len(means)
+    peaks = np.log(scales / _ROOT_PI)
+    parameters = np.array((means, scales, peaks if weights is None else peaks + log_of(weights)))
+    family, n_columns = ("normal", size) if weights is None else ("mixture", 1)
+    layout = family, size, n_columns, parameters.size, parameters.size
+    return Factor(layout, parameters.ravel(), lambda sums: Moments(*sums.reshape(parameters.shape)))
+
+
+class RealValued(CompiledEmission):
+    allowed, expected = (-MAX_VALUE, MAX_VALUE, 1.0), "a number within 1e100 of zero, or NaN"
+
+
+def checked_means(means: Any, *shape: int | None) -> Floats:
+    values = checks.numbers(means, "means", *shape)
+    return checks.require(np.abs(values) < MAX_VALUE, values, "mean", "finite")
+
+
+class _Normals(RealValued):
+    def __init__(self, means: Any, sds: Any, *shape: int | None) -> None:
+        self.means = checked_means(means, *shape)
+        values, self.n_states = checks.numbers(sds, "sds", *self.means.shape), len(self.means)
+        self.sds = checks.require(values >= _MIN_SD, values, "standard deviation", "above 0")
+
+    def _estimates(self, moments: Moments, rules: Rules) -> dict[str, Floats]:
+        means, variances = moments.estimates(rules, self.means, np.nan)
+        sds = np.maximum(np.sqrt(variances), rules.min_sds)
+        if math.isnan(sds.item(sds.argmin())):
+            sds = np.where(np.isnan(sds), self.sds, sds)
+        return {"means": means, "sds": rules.choose("sds", sds, self.sds)}
+
+    def bounded(self, rules: Rules, data: list[NDArray[Any]]) -> Rules:
+        return with_min_sds(rules, data, "sds")
+
+    def held_at_bounds(self, rules: Rules) -> Iterator[tuple[int, str]]:
+        return narrow_states(rules, "sds", self.means, self.sds)
 
 
 class Gaussian(_Normals):
@@ -137,14 +113,17 @@ class Gaussian(_Normals):
     parameter_names = ("means", "sds")
 
     def __init__(self, means: Any, sds: Any) -> None:
-        column = checks.numbers(means, "means", None)[:, None]
-        spreads = checks.numbers(sds, "sds", len(column))[:, None]
-        super().__init__(np.ones_like(column), column, spreads)
-        self.means, self.sds = self._means[:, 0], self._sds[:, 0]
+        super().__init__(means, sds, None)
+
+    def _factor(self) -> Factor:
+        return normal_factor(self.means, self.sds)
 
     def updated(self, statistics: Moments, rules: Rules) -> Self:
-        _, means, sds = self._estimates(statistics, rules)
-        return type(self)(means[:, 0], sds[:, 0])
+        return self._trained(**self._estimates(statistics, rules))
+
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> Floats:
+        rng.random(len(path))  # as for a mixture of one, so that a seed gives what it always has
+        return np.asarray(rng.normal(self.means[path], self.sds[path]))
 
 
 class GaussianMixture(_Normals):
@@ -166,12 +145,27 @@ class GaussianMixture(_Normals):
 
     def __init__(self, weights: Any, means: Any, sds: Any) -> None:
         weights = checks.numbers(weights, "weights", None, None)
-        super().__init__(
-            weights,
-            checks.numbers(means, "means", *weights.shape),
-            checks.numbers(sds, "sds", *weights.shape),
-        )
-        self.weights, self.means, self.sds = self._weights, self._means, self._sds
+        self.weights = checks.distributions(weights, "mixture weights")
+        super().__init__(means, sds, *weights.shape)
+
+    def _factor(self) -> Factor:
+        return normal_factor(self.means, self.sds, self.weights)
 
     def updated(self, statistics: Moments, rules: Rules) -> Self:
-        return type(self)(*self._estimates(statistics, rules))
+        weights = estimate_probabilities(rules.pool(statistics.weight), previous=self.weights)
+        weights = rules.choose("weights", weights, self.weights)
+        return self._trained(weights=weights, **self._estimates(statistics, rules))
+
+    def held_at_bounds(self, rules: Rules) -> Iterator[tuple[int, str]]:
+        return narrow_states(rules, "sds", self.means, np.where(self.weights > 0, self.sds, np.inf))
+
+    def n_parameters(self, rules: Rules) -> int:
+        used = (self.weights > 0).sum(axis=1)
+        return (
+            rules.count("weights", used - 1) + rules.count("means", used) + rules.count("sds", used)
+        )
+
+    def sample(self, path: Integers, rng: np.random.Generator, coverage: Any) -> Floats:
+        cuts = np.cumsum(self.weights, axis=1)[:, :-1]
+        components = (rng.random((len(path), 1)) >= cuts[path]).sum(axis=1)
+        return np.asarray(rng.normal(self.means[path, components], self.sds[path, components]))

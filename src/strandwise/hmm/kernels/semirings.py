@@ -2,166 +2,117 @@
 
 `Scaled` sums probabilities and is quick but can underflow. `LogSum` sums their logarithms, and
 takes over where `Scaled` may have underflowed. `MaxPlus` is Viterbi's, in logarithms.
+
+A sum is `begin`, `merge` for each further term, and `finish`. Beside its total it has a second
+vector: the best term's state in `MaxPlus`, and the sum relative to the largest term in `LogSum`.
 """
 
 import math
-from typing import Any, NamedTuple
+import operator
+from dataclasses import dataclass
+from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
+from .compiler.constants import Constant
 from .jit import compiled_methods
-from .layout import Gaps
-from .vectors import (
-    REGISTER,
+from .simd import (
     Vector,
-    add,
-    any_below,
     binary_scale,
-    divide,
+    exponential,
     filled,
-    first_of,
+    lane_max,
+    lane_sum,
+    logarithm,
     marks,
     maximum,
-    multiply,
-    pointer,
-    scatter_marks,
-    where_above,
+    minimum,
+    where,
 )
 
 Semiring = Any
 
-# Underflow loses under 1e-307 of a state's weight. That cannot matter while every weight after
+# Underflow loses under 1e-300 of a state's weight. That cannot matter while every weight after
 # the next transition is above FLOOR, so those are what `Scaled` checks.
 FLOOR = 1e-200
 # A weight of exactly zero is a true zero if the steps between two checks cannot multiply by less.
-MIN_SAFE_STEP = 1e-100
-
-
-class _Summing:
-    """What the semirings that sum over paths share: they have no best source to note."""
-
-    def merge(self: Any, total: Vector, sources: Vector, weights: Vector, state: int) -> Any:
-        """Add a transition from `state` to those into the same targets so far."""
-        return self.plus(total, weights), sources
-
-    def note(self, sources: Vector, gaps: Gaps, state: int, row_length: int) -> None:
-        """Take note of the best sources of the targets from `state` on."""
-
-
-class _ScaledFields(NamedTuple):
-    zero: float = 0.0
-    one: float = 1.0
+LOG_MIN_SAFE_STEP = math.log(1e-100)
+RESCALE_INTERVAL = 16
+_LOG_OF_TWO = math.log(2.0)
 
 
 @compiled_methods
-class Scaled(_ScaledFields, _Summing):
-    def underflows(self) -> bool:
-        return True
+@dataclass(frozen=True)
+class Scaled(Constant):
+    zero, one, times, logarithmic, maximal = 0.0, 1.0, operator.mul, False, False
+    interval, index_type = RESCALE_INTERVAL, np.int8
 
-    def rescale_interval(self) -> int:
-        return 16
+    def begin(self, weights: Vector, state: int) -> Vector:
+        return weights
 
-    def times(self, left: Vector, right: Vector) -> Vector:
-        return multiply(left, right)
+    def merge(self, total: Vector, second: Vector, weights: Vector, state: int) -> Any:
+        return total + weights, second
 
-    def product(self, left: float, right: float) -> float:
-        return left * right
+    def finish(self, total: Vector, second: Vector) -> Vector:
+        return total
 
-    def plus(self, left: Vector, right: Vector) -> Vector:
-        return add(left, right)
+    def normaliser(self, total: Vector, second: Vector) -> Vector:
+        """The inverse of a sum, taken over each lane's places too."""
+        return 1.0 / lane_sum(total)
 
-    def inverse(self, vector: Vector) -> Vector:
-        return divide(1.0, vector)
-
-    def from_log(self, value: float) -> float:
-        return math.exp(value)
-
-    def to_log(self, value: float) -> float:
-        return math.log(value)
-
-    def probabilities(self, vector: Vector) -> Vector:
-        return vector
+    def probabilities(self, weights: Vector) -> Vector:
+        return weights
 
     def rescaling(self, top: Vector) -> tuple[Vector, Vector]:
         """A factor that brings `top` near one, and the logarithm of what that takes out."""
         factor, exponent = binary_scale(top)
-        return factor, multiply(exponent, math.log(2.0))
-
-    def may_underflow(self, weights: Vector, trusted: float) -> Any:
-        return any_below(weights, FLOOR, trusted)
+        return factor, exponent * _LOG_OF_TWO
 
 
-class _Logarithmic:
-    """What the two logarithmic semirings share."""
-
-    def underflows(self) -> bool:
-        return False
-
-    def times(self, left: Vector, right: Vector) -> Vector:
-        return add(left, right)
-
-    def product(self, left: float, right: float) -> float:
-        return left + right
-
-    def from_log(self, value: float) -> float:
-        return value
-
-    def to_log(self, value: float) -> float:
-        return value
+@dataclass(frozen=True)
+class _Logarithmic(Constant):
+    zero, one, times, logarithmic = -math.inf, 0.0, operator.add, True
 
     def rescaling(self, top: Vector) -> tuple[Vector, Vector]:
         finite = maximum(top, -1e300)  # -inf less -inf would be NaN
-        return multiply(finite, -1.0), finite
-
-    def may_underflow(self, weights: Vector, trusted: float) -> Any:
-        return False
-
-
-class _LogFields(NamedTuple):
-    zero: float = -math.inf
-    one: float = 0.0
+        return 0.0 - finite, finite
 
 
 @compiled_methods
-class LogSum(_LogFields, _Logarithmic, _Summing):
-    """For vectors of a single value only."""
+@dataclass(frozen=True)
+class LogSum(_Logarithmic):
+    maximal, interval, index_type = False, 1, np.int8
 
-    def rescale_interval(self) -> int:
-        return 1
+    def begin(self, weights: Vector, state: int) -> Vector:
+        return filled(weights, 1.0)
 
-    def plus(self, left: Vector, right: Vector) -> Vector:
-        high, low = max(first_of(left), first_of(right)), min(first_of(left), first_of(right))
-        if low - high > -40.0:  # false too for -inf less -inf
-            high += math.log1p(math.exp(low - high))
-        return filled(left, high)
+    def merge(self, total: Vector, second: Vector, weights: Vector, state: int) -> Any:
+        top = maximum(total, weights)
+        ratio = exponential(minimum(total, weights) - top)  # 0 too for -inf less -inf
+        return top, where(weights > total, second * ratio + 1.0, second + ratio)
 
-    def inverse(self, vector: Vector) -> Vector:
-        return multiply(vector, -1.0)
+    def finish(self, total: Vector, second: Vector) -> Vector:
+        return total + logarithm(second)
 
-    def probabilities(self, vector: Vector) -> Vector:
-        return filled(vector, math.exp(first_of(vector)))
+    def normaliser(self, total: Vector, second: Vector) -> Vector:
+        top = lane_max(total)
+        return 0.0 - (top + logarithm(lane_sum(second * exponential(total - top))))
 
-
-class _MaxPlusFields(NamedTuple):
-    # (position, padded state): the best state before each.
-    predecessors: NDArray[Any]
-    zero: float = -math.inf
-    one: float = 0.0
+    def probabilities(self, weights: Vector) -> Vector:
+        return exponential(weights)
 
 
 @compiled_methods
-class MaxPlus(_MaxPlusFields, _Logarithmic):
-    def rescale_interval(self) -> int:
-        return 16
+@dataclass(frozen=True)
+class MaxPlus(_Logarithmic):
+    index_type: Any  # of the predecessors
+    maximal, interval = True, RESCALE_INTERVAL
 
-    def times(self, left: Vector, right: Vector) -> Vector:
-        # The compiler cannot see that the factor is 1, so this stays a multiply-add. That is
-        # exact, and leaves the adders free for comparisons where they share them (AMD's AVX-512).
-        return add(multiply(left, self.one + 1.0) if REGISTER == 8 else left, right)
+    def begin(self, weights: Vector, state: int) -> Vector:
+        return marks(weights, state)
 
-    def merge(self, total: Vector, sources: Vector, weights: Vector, state: int) -> Any:
-        return maximum(weights, total), where_above(weights, total, marks(total, state), sources)
+    def merge(self, total: Vector, second: Vector, weights: Vector, state: int) -> Any:
+        return maximum(weights, total), where(weights > total, marks(total, state), second)
 
-    def note(self, sources: Vector, gaps: Gaps, state: int, row_length: int) -> None:
-        rows = pointer(self.predecessors, gaps.offset * row_length + state)
-        scatter_marks(rows, gaps.origins, row_length, sources)
+    def finish(self, total: Vector, second: Vector) -> Vector:
+        return total

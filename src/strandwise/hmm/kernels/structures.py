@@ -1,236 +1,322 @@
 """How one transition is applied to a bundle, for each kind of transition matrix.
 
-A structure serves one direction; the backward one holds the transpose. Each has:
+Each structure has a `shape`, is `whole` if one vector holds the rows, and has these methods:
 
-- `shape`, `n_states` and `row_length()`: see `layout`.
-- `carry`: the weights after one transition. Padding repeats state 0's weight, so that it moves
-  neither a row's minimum nor its maximum.
-- `weigh`: each state's weight as the predecessor of each lane's given state, for sampling.
-- `tally`: add one position's expected transitions to `counts`, folded as by `add_folded`.
+- `carry`: the weights after one transition, forward or `back`, with each one's predecessor noted in
+  Viterbi. Padding repeats state 0's weight, so that it moves neither a row's minimum nor its
+  maximum. Lane i crosses the gap `origins[i] + gap`.
+- `tally`: add one position's expected transitions to the lanes' tally, folded as by `add_folded`.
+- `weigh`: each state's weight in a plain row as the predecessor of one state, for sampling.
 """
 
-from typing import Any, NamedTuple
+import math
+from dataclasses import dataclass
+from typing import Any
 
-from strandwise.arrays import Floats, Integers
-
-from .jit import compiled_methods
-from .layout import Gaps, lane_count, width
+from .compiler.constants import Constant
+from .jit import compiled_methods, inlined
 from .semirings import Semiring
-from .vectors import (
+from .simd import (
     REGISTER,
+    Indices,
     Pointer,
     Shape,
     Vector,
-    add,
     add_folded,
     filled,
-    first_of,
     gather,
-    indices_at,
     load,
     load_for_all,
-    marks,
-    multiply,
+    maximum,
+    minimum,
     pointer,
+    retyped,
+    scatter_marks,
     spread,
     store,
+    transposed,
 )
 
+Structure = Any
+Window = Any
+
 
 @compiled_methods
-class Dense(NamedTuple):
-    """A full matrix. Each vector holds one piece of every lane's row."""
+@dataclass(frozen=True)
+class Dense(Constant):
+    """A full matrix, as (vectors of a row, sources, width)."""
 
     shape: Shape
-    whole: tuple[tuple[()], ...]  # not empty if one piece is the row, whose loops then unroll
-    n_states: int
-    matrix: Floats  # square and padded; rows are sources
-    transposed: Floats
+    whole: bool
 
-    def row_length(self) -> int:
-        return width(self) if len(self.whole) else len(self.matrix)
+    @property
+    def folded(self) -> int:
+        return max(self.shape.width, REGISTER)
 
-    def n_sources(self) -> int:
-        return width(self) if len(self.whole) else self.n_states
-
-    def spread(self, bundle: Pointer, state: int) -> Vector:
-        place = state & (width(self) - 1)
-        return spread(self.shape, pointer(bundle, (state - place) * lane_count(self)), place)
-
-    def carry(self, semiring: Semiring, source: Pointer, target: Pointer, gaps: Gaps) -> None:
-        length = self.row_length()
-        for chunk in range(0, length, width(self)):
-            column = pointer(self.matrix, chunk)
-            total = semiring.times(self.spread(source, 0), load_for_all(self.shape, column, 0))
-            best = marks(total, 0)
-            for state in range(1, self.n_sources()):
-                weights = load_for_all(self.shape, column, state * length)
-                arriving = semiring.times(self.spread(source, state), weights)
-                total, best = semiring.merge(total, best, arriving, state)
-            semiring.note(best, gaps, chunk, length)
-            store(target, chunk * lane_count(self), total)
-
-    def weigh(
-        self, semiring: Semiring, source: Pointer, states: Pointer, gaps: Gaps, out: Pointer
+    def carry(
+        self,
+        semiring: Semiring,
+        window: Window,
+        back: bool,
+        source: Pointer,
+        target: Pointer,
+        origins: Indices,
+        gap: int,
     ) -> None:
-        targets, length = indices_at(self.shape, states), self.row_length()
-        for chunk in range(0, length, width(self)):
-            arrivals = gather(self.shape, pointer(self.transposed, chunk), targets, length)
-            at = chunk * lane_count(self)
-            store(out, at, semiring.times(load(self.shape, source, at), arrivals))
+        chain, shape, width = window.chain, self.shape, self.shape.width
+        length, sources = (width, width) if self.whole else (chain.length, chain.n_states)
+        matrix = chain.backward if back else chain.forward
+        for chunk in range(length // width):
+            panel = pointer(matrix, chunk * sources * width)
+            total = semiring.times(spread(shape, source, 0), load_for_all(shape, panel, 0))
+            second = semiring.begin(total, 0)
+            for state in range(1, sources):
+                place = state & (width - 1)
+                weights = spread(shape, pointer(source, (state - place) * shape.lanes), place)
+                arriving = semiring.times(weights, load_for_all(shape, panel, state))
+                total, second = semiring.merge(total, second, arriving, state)
+            store(target, chunk, total)
+            if semiring.maximal:
+                predecessors = retyped(window.job.out, semiring.index_type)
+                rows = pointer(predecessors, gap * length + chunk * width)
+                scatter_marks(rows, origins, length, second)
 
     def tally(
         self,
         semiring: Semiring,
+        window: Window,
         before: Pointer,
-        after: Pointer,
         normaliser: Vector,
-        gaps: Gaps,
-        counts: Pointer,
+        origins: Indices,
+        gap: int,
     ) -> None:
-        """Leaves out the factor of the matrix itself, which the caller applies once."""
-        folded = max(self.row_length(), REGISTER)
-        for chunk in range(0, self.row_length(), width(self)):
-            arrivals = multiply(load(self.shape, after, chunk * lane_count(self)), normaliser)
-            for state in range(self.n_sources()):
-                expected = multiply(self.spread(before, state), arrivals)
-                add_folded(counts, state * folded + chunk, expected)
-
-
-@compiled_methods
-class Edges(NamedTuple):
-    """The allowed transitions alone, grouped by target. A vector is one state of every lane."""
-
-    shape: Shape
-    n_states: int
-    offsets: Integers  # target j's edges are offsets[j] to offsets[j + 1]
-    sources: Integers
-    weights: Floats
-
-    def row_length(self) -> int:
-        return self.n_states
-
-    def carry(self, semiring: Semiring, source: Pointer, target: Pointer, gaps: Gaps) -> None:
-        offsets, sources = pointer(self.offsets, 0), pointer(self.sources, 0)
-        weights, lanes = pointer(self.weights, 0), lane_count(self)
-        edge = 0
-        for state in range(self.n_states):
-            total = filled(self.shape, semiring.zero)
-            best = marks(total, 0)
-            while edge < offsets[state + 1]:
-                origin = load(self.shape, source, sources[edge] * lanes)
-                arriving = semiring.times(origin, weights[edge])
-                total, best = semiring.merge(total, best, arriving, sources[edge])
-                edge += 1
-            semiring.note(best, gaps, state, self.n_states)
-            store(target, state * lanes, total)
+        """Laid out like the matrix, and without its factor."""
+        chain, shape, width = window.chain, self.shape, self.shape.width
+        length, sources = (width, width) if self.whole else (chain.length, chain.n_states)
+        for chunk in range(length // width):
+            arrivals = load(shape, window.lanes.current, chunk) * normaliser
+            for state in range(sources):
+                place = state & (width - 1)
+                weights = spread(shape, pointer(before, (state - place) * shape.lanes), place)
+                cells = pointer(window.lanes.tally, (chunk * sources + state) * self.folded)
+                add_folded(cells, weights * arrivals)
 
     def weigh(
-        self, semiring: Semiring, source: Pointer, states: Pointer, gaps: Gaps, out: Pointer
+        self, semiring: Semiring, chain: Any, row: Pointer, target: int, gap: int, out: Pointer
     ) -> None:
-        lanes = lane_count(self)
-        for state in range(self.n_states):
-            store(out, state * lanes, filled(self.shape, semiring.zero))
-        for lane in range(lanes):
-            for edge in range(self.offsets[states[lane]], self.offsets[states[lane] + 1]):
-                at = self.sources[edge] * lanes + lane
-                out[at] = semiring.product(source[at], self.weights[edge])
+        sources, shape = self.shape.width if self.whole else chain.n_states, self.shape.row
+        for chunk in range(chain.length // shape.width):
+            arrivals = load(shape, chain.backward, chunk * sources + target)
+            store(out, chunk, load(shape, row, chunk) * arrivals)
+
+
+@inlined
+def _turn(shape: Shape, source: Pointer, target: Pointer, chunks: int) -> None:
+    for chunk in range(chunks):
+        store(target, chunk, transposed(load(shape, source, chunk)))
+
+
+@dataclass(frozen=True)
+class _ByState(Constant):
+    """Structures that work on *columns*: vectors of one state in every lane."""
+
+    shape: Shape
+    whole = False
+
+    @property
+    def folded(self) -> int:
+        return min(self.shape.lanes, REGISTER)
+
+    def carry(
+        self: Any,
+        semiring: Semiring,
+        window: Window,
+        back: bool,
+        source: Pointer,
+        target: Pointer,
+        origins: Indices,
+        gap: int,
+    ) -> None:
+        chain, shape = window.chain, self.shape
+        columns, chunks = window.lanes.work, chain.length // shape.width
+        totals = pointer(columns, chunks * shape.size)
+        seconds = pointer(totals, chunks * shape.size)
+        _turn(shape, source, columns, chunks)
+        self.carry_columns(semiring, chain, back, columns, totals, seconds, origins, gap)
+        for state in range(chain.n_states, chain.length):
+            store(totals, state, load(shape.column, totals, 0))
+        _turn(shape.turned, totals, target, chunks)
+        for chunk in range(chunks if semiring.maximal else 0):
+            predecessors = retyped(window.job.out, semiring.index_type)
+            rows = pointer(predecessors, gap * chain.length + chunk * shape.width)
+            best = transposed(load(shape.turned, seconds, chunk))
+            scatter_marks(rows, origins, chain.length, best)
 
     def tally(
-        self,
+        self: Any,
         semiring: Semiring,
+        window: Window,
         before: Pointer,
-        after: Pointer,
         normaliser: Vector,
-        gaps: Gaps,
-        counts: Pointer,
+        origins: Indices,
+        gap: int,
     ) -> None:
-        offsets, sources = pointer(self.offsets, 0), pointer(self.sources, 0)
-        weights, lanes = pointer(self.weights, 0), lane_count(self)
-        for state in range(self.n_states):
-            arrival = semiring.times(load(self.shape, after, state * lanes), normaliser)
-            for edge in range(offsets[state], offsets[state + 1]):
-                origin = load(self.shape, before, sources[edge] * lanes)
-                expected = semiring.times(semiring.times(origin, weights[edge]), arrival)
-                add_folded(counts, edge * lanes, semiring.probabilities(expected))
+        shape, chunks = self.shape, window.chain.length // self.shape.width
+        departures = window.lanes.work
+        arrivals = pointer(departures, chunks * shape.size)
+        _turn(shape, before, departures, chunks)
+        for chunk in range(chunks):
+            after = semiring.times(load(shape, window.lanes.current, chunk), normaliser)
+            store(arrivals, chunk, transposed(after))
+        self.tally_columns(semiring, window, departures, arrivals, origins, gap)
 
 
 @compiled_methods
-class Redraw(NamedTuple):
-    """Stay, or else leave state i with weight `leave[i]` and land on j with weight `land[j]`.
+@dataclass(frozen=True)
+class Edges(_ByState):
+    """The allowed transitions alone, grouped by target.
 
-    A vector is one state of every lane.
+    The edges' array holds each target's bounds among the weights, and then each weight's source.
     """
 
-    shape: Shape
-    n_states: int
-    leave: Floats
-    land: Floats
-    # A row a gap. One column if staying and redrawing the same state are summed here; for
-    # Viterbi they are one transition, and the caller gives its weight for every state.
-    stay: Floats
-    move: Floats
-    events: Floats  # expected number of redraws in each gap, given at least one
-
-    def row_length(self) -> int:
-        return self.n_states
-
-    def departures(self, semiring: Semiring, source: Pointer, gaps: Gaps) -> Any:
-        """The weight of leaving, and the best state to leave."""
-        total = filled(self.shape, semiring.zero)
-        best = marks(total, 0)
-        for state in range(self.n_states):
-            weights = load(self.shape, source, state * lane_count(self))
-            leaving = semiring.times(weights, self.leave[state])
-            total, best = semiring.merge(total, best, leaving, state)
-        move = gather(self.shape, pointer(self.move, gaps.offset), gaps.origins, 1)
-        return semiring.times(total, move), best
-
-    def carry(self, semiring: Semiring, source: Pointer, target: Pointer, gaps: Gaps) -> None:
-        moving, mover = self.departures(semiring, source, gaps)
-        columns = self.stay.shape[1]
-        row = pointer(self.stay, gaps.offset * columns)
-        stay = gather(self.shape, row, gaps.origins, columns)
-        for state in range(self.n_states):
-            if columns > 1:
-                stay = gather(self.shape, pointer(row, state), gaps.origins, columns)
-            at = state * lane_count(self)
-            staying = semiring.times(load(self.shape, source, at), stay)
-            landing = semiring.times(moving, self.land[state])
-            total, best = semiring.merge(landing, mover, staying, state)
-            semiring.note(best, gaps, state, self.n_states)
-            store(target, at, total)
-
-    def weigh(
-        self, semiring: Semiring, source: Pointer, states: Pointer, gaps: Gaps, out: Pointer
-    ) -> None:
-        lanes = lane_count(self)
-        for lane in range(lanes):
-            gap, state = gaps.origins[lane] + gaps.offset, states[lane]
-            moving = semiring.product(self.move[gap], self.land[state])
-            for other in range(self.n_states):
-                out[other * lanes + lane] = semiring.product(source[other * lanes + lane], moving)
-            stay = filled(self.shape, self.stay[gap, 0])
-            either = first_of(semiring.plus(stay, filled(self.shape, moving)))
-            out[state * lanes + lane] = semiring.product(source[state * lanes + lane], either)
-
-    def tally(
+    def carry_columns(
         self,
         semiring: Semiring,
-        before: Pointer,
-        after: Pointer,
-        normaliser: Vector,
-        gaps: Gaps,
-        counts: Pointer,
+        chain: Any,
+        back: bool,
+        columns: Pointer,
+        totals: Pointer,
+        seconds: Pointer,
+        origins: Indices,
+        gap: int,
+    ) -> None:
+        offsets = chain.backward_edges if back else chain.forward_edges
+        weights, column = chain.backward if back else chain.forward, self.shape.column
+        sources = pointer(offsets, chain.n_states + 1)
+        for state in range(chain.n_states):
+            edge, total, origin = offsets[state], filled(column, semiring.zero), 0
+            if edge < offsets[state + 1]:
+                origin = sources[edge]
+                total = semiring.times(load(column, columns, origin), weights[edge])
+            second = semiring.begin(total, origin)
+            while edge + 1 < offsets[state + 1]:
+                edge += 1
+                arriving = semiring.times(load(column, columns, sources[edge]), weights[edge])
+                total, second = semiring.merge(total, second, arriving, sources[edge])
+            store(totals, state, semiring.finish(total, second))
+            if semiring.maximal:
+                store(seconds, state, second)
+
+    def tally_columns(
+        self,
+        semiring: Semiring,
+        window: Window,
+        departures: Pointer,
+        arrivals: Pointer,
+        origins: Indices,
+        gap: int,
+    ) -> None:
+        chain, column = window.chain, self.shape.column
+        offsets, sources = chain.forward_edges, pointer(chain.forward_edges, chain.n_states + 1)
+        for state in range(chain.n_states):
+            arrival = load(column, arrivals, state)
+            for edge in range(offsets[state], offsets[state + 1]):
+                leaving = semiring.times(
+                    load(column, departures, sources[edge]), chain.forward[edge]
+                )
+                expected = semiring.probabilities(semiring.times(leaving, arrival))
+                add_folded(pointer(window.lanes.tally, edge * self.folded), expected)
+
+    def weigh(
+        self, semiring: Semiring, chain: Any, row: Pointer, target: int, gap: int, out: Pointer
+    ) -> None:
+        offsets, sources = chain.forward_edges, pointer(chain.forward_edges, chain.n_states + 1)
+        for state in range(chain.n_states):
+            out[state] = semiring.zero
+        for edge in range(offsets[target], offsets[target + 1]):
+            out[sources[edge]] = semiring.times(row[sources[edge]], chain.forward[edge])
+
+
+MOVE, EVENTS, STAY = range(3)
+
+
+@compiled_methods
+@dataclass(frozen=True)
+class Redraw(_ByState):
+    """Stay, or else leave state i with one weight and land on j with another.
+
+    The weights are those of leaving and then those of landing. A gap's row has the weight of a
+    redraw, the expected redraws given at least one, and the weight of staying. For Viterbi, staying
+    and redrawing the same state are one transition, whose weight the row gives for every state.
+    """
+
+    def departures(self, semiring: Semiring, chain: Any, leave: Pointer, columns: Pointer) -> Any:
+        total = semiring.times(load(self.shape.column, columns, 0), leave[0])
+        second = semiring.begin(total, 0)
+        for state in range(1, chain.n_states):
+            leaving = semiring.times(load(self.shape.column, columns, state), leave[state])
+            total, second = semiring.merge(total, second, leaving, state)
+        return total, second
+
+    def carry_columns(
+        self,
+        semiring: Semiring,
+        chain: Any,
+        back: bool,
+        columns: Pointer,
+        totals: Pointer,
+        seconds: Pointer,
+        origins: Indices,
+        gap: int,
+    ) -> None:
+        leave, column = chain.backward if back else chain.forward, self.shape.column
+        size = STAY + (chain.n_states if semiring.maximal else 1)
+        row = pointer(chain.gaps, gap * size)
+        moving, mover = self.departures(semiring, chain, leave, columns)
+        moving = semiring.times(moving, gather(column, pointer(row, MOVE), origins, size))
+        stay = gather(column, pointer(row, STAY), origins, size)
+        for state in range(chain.n_states):
+            if semiring.maximal:
+                stay = gather(column, pointer(row, STAY + state), origins, size)
+            landing = semiring.times(moving, leave[chain.n_states + state])
+            staying = semiring.times(load(column, columns, state), stay)
+            total, second = semiring.merge(landing, mover, staying, state)
+            store(totals, state, semiring.finish(total, second))
+            if semiring.maximal:
+                store(seconds, state, second)
+
+    def tally_columns(
+        self,
+        semiring: Semiring,
+        window: Window,
+        departures: Pointer,
+        arrivals: Pointer,
+        origins: Indices,
+        gap: int,
     ) -> None:
         """Redraws that land on each state, then the number of redraw events."""
-        lanes = lane_count(self)
-        moving = semiring.times(self.departures(semiring, before, gaps)[0], normaliser)
-        redrawn = filled(self.shape, 0.0)
-        for state in range(self.n_states):
-            landing = semiring.times(load(self.shape, after, state * lanes), self.land[state])
+        chain, column, tally = window.chain, self.shape.column, window.lanes.tally
+        row, redrawn = pointer(chain.gaps, gap * (STAY + 1)), filled(column, 0.0)
+        total, second = self.departures(semiring, chain, chain.forward, departures)
+        move = gather(column, pointer(row, MOVE), origins, STAY + 1)
+        moving = semiring.times(semiring.finish(total, second), move)
+        for state in range(chain.n_states):
+            landing = semiring.times(load(column, arrivals, state), chain.backward[state])
             expected = semiring.probabilities(semiring.times(moving, landing))
-            add_folded(counts, state * lanes, expected)
-            redrawn = add(redrawn, expected)
-        events = gather(self.shape, pointer(self.events, gaps.offset), gaps.origins, 1)
-        add_folded(counts, self.n_states * lanes, multiply(redrawn, events))
+            add_folded(pointer(tally, state * self.folded), expected)
+            redrawn += expected
+        events = gather(column, pointer(row, EVENTS), origins, STAY + 1)
+        add_folded(pointer(tally, chain.n_states * self.folded), redrawn * events)
+
+    def weigh(
+        self, semiring: Semiring, chain: Any, row: Pointer, target: int, gap: int, out: Pointer
+    ) -> None:
+        moving = semiring.times(chain.gaps[gap * (STAY + 1) + MOVE], chain.backward[target])
+        stay = chain.gaps[gap * (STAY + 1) + STAY]
+        for state in range(chain.n_states):
+            out[state] = semiring.times(row[state], moving)
+        either = stay + moving
+        if semiring.logarithmic:
+            either = maximum(stay, moving)
+            either += math.log1p(math.exp(minimum(stay, moving) - maximum(either, -1e300)))
+        out[target] = semiring.times(row[target], either)

@@ -1,212 +1,130 @@
-"""The recursion itself, run over a few tiles at once.
+"""Taking a group of tiles from their entries to their exits.
 
-A tile is a short stretch of one sequence. Each step of a tile waits for the step before, so
-several tiles, one a lane, go side by side in a SIMD vector. A lane with no tile, or whose tile
-has ended, repeats the work of the longest.
-
-Forward and backward are the same recursion: a transition, then an emission. Between tiles the
-weights (emission included) are kept as logarithms with a maximum of zero.
+A lane with no tile, or whose tile has ended, repeats the work of the longest, the *leader*.
 """
 
 import math
-from typing import NamedTuple
 
-from strandwise.arrays import Booleans, Floats, Integers
+from .jit import call, called
+from .semirings import FLOOR, LOG_MIN_SAFE_STEP, RESCALE_INTERVAL
+from .simd import Shape, exponential, load, logarithm, maximum, minimum, pointer, store
+from .window import Checkpoints, Window
 
-from .jit import inlined
-from .layout import Gaps, Structure, cell, lane_count, largest, width
-from .semirings import FLOOR, Semiring
-from .vectors import (
-    Indices,
-    Pointer,
-    Vector,
-    add,
-    filled,
-    gather,
-    indices_at,
-    load,
-    look_up,
-    pointer,
-    store,
-)
+_EIGHT = Shape(8)
+_LOG_FLOOR = math.log(FLOOR)
 
 
-class Window(NamedTuple):
-    """Consecutive tiles, with all that is known about them. Positions count from its start."""
-
-    semiring: Semiring
-    forward: Structure
-    backward: Structure
-    start: Floats  # in the semiring's terms, padded like a carried row
-    end: Floats
-    table: Floats  # emission weights, a padded row for each code
-    log_table: Floats
-    codes: Integers  # unsigned, one a position
-    trusted: float  # 0 if a weight of zero cannot be an underflow, else -1
-    unchecked: int  # steps between checks for underflow: 0, 1, 3, 7 or 15
-    bounds: Integers  # tile i is bounds[i] to bounds[i + 1]
-    breaks: Booleans  # whether a sequence starts or ends at each bound
-
-
-class Lanes(NamedTuple):
-    """Scratch space of one call."""
-
-    # One integer a lane.
-    tiles: Integers
-    cursors: Integers
-    origins: Integers  # the position at time 0
-    lengths: Integers
-    states: Integers
-    # One bundle each.
-    predicted: Floats  # weights before the latest emission
-    current: Floats  # weights after it
-    gains: Floats  # logarithm of what rescaling took out
-    active: Floats  # the semiring's one for lanes that count, its zero for those that repeat
-    # `predicted` and `gains` as each lane's tile ended: (lane, state), with the gain last.
-    finals: Floats
-    history: Floats  # `current` at every time, for those who need it
+@called
+def unchecked_steps(window: Window, count: int) -> int:
+    """Stage the lanes' emissions, and see how many steps cannot underflow: see `recursion`."""
+    lanes, lowest, steps = window.lanes, 0.0, RESCALE_INTERVAL
+    for lane in range(count):
+        tile = lanes.tiles[lane]
+        slot = lanes.slots[lane] = tile if lanes.slot_per_tile else lane
+        if window.holders[slot] != tile + 1:
+            window.holders[slot] = tile + 1
+            call(window.observed.stage, window, tile, slot)
+        lowest = minimum(lowest, lanes.lowests[slot])
+    lowest = 0.0 if window.chain.logarithmic else lowest + window.chain.lowest
+    while steps and steps * lowest < LOG_MIN_SAFE_STEP:
+        steps //= 2
+    return steps - 1
 
 
-@inlined
-def load_entry(window: Window, lanes: Lanes, lane: int, entry: Pointer, fresh: bool) -> bool:
-    """Set a lane's `current`. False if the entry does not fit the semiring."""
-    semiring, structure = window.semiring, window.forward
-    fits = True
-    for state in range(structure.row_length()):
-        log_weight = entry[state] if state < structure.n_states and not fresh else -math.inf
-        weight = semiring.from_log(log_weight)
-        lanes.current[cell(structure, lane, state)] = weight
-        if semiring.underflows() and window.trusted == 0.0:
-            fits &= log_weight == -math.inf or weight >= FLOOR
-    return fits
+def enter(window: Window, checkpoints: Checkpoints, lane: int, source: int, step: int) -> int:
+    """Start a lane on the tile of lane `source`, whose time runs by `step`.
 
-
-@inlined
-def rescale(semiring: Semiring, structure: Structure, bundle: Pointer) -> Vector:
-    """Bring each lane's largest weight near one. Returns the logarithm of what was taken out."""
-    factor, gain = semiring.rescaling(largest(structure, bundle))
-    for chunk in range(0, structure.row_length(), width(structure)):
-        at = chunk * lane_count(structure)
-        store(bundle, at, semiring.times(load(structure.shape, bundle, at), factor))
-    return gain
-
-
-@inlined
-def may_underflow(
-    semiring: Semiring, structure: Structure, bundle: Pointer, trusted: float
-) -> bool:
-    found = False
-    for chunk in range(0, structure.row_length(), width(structure)):
-        weights = load(structure.shape, bundle, chunk * lane_count(structure))
-        found |= semiring.may_underflow(weights, trusted)
-    return found
-
-
-@inlined
-def emit(window: Window, lanes: Lanes, codes: Indices, target: Pointer) -> None:
-    """Weigh `predicted` by each lane's emission."""
-    structure, length = window.forward, window.forward.row_length()
-    for chunk in range(0, length, width(structure)):
-        at = chunk * lane_count(structure)
-        emissions = gather(structure.shape, pointer(window.table, chunk), codes, length)
-        predicted = load(structure.shape, pointer(lanes.predicted, 0), at)
-        store(target, at, window.semiring.times(predicted, emissions))
-
-
-@inlined
-def leading_lane(window: Window, lanes: Lanes, count: int) -> int:
-    """Measure the first `count` lanes' tiles, and give the longest to the lanes without one."""
-    leader = 0
-    for lane in range(len(lanes.tiles)):
-        tile = lanes.tiles[lane if lane < count else leader]
-        lanes.tiles[lane] = tile
-        lanes.lengths[lane] = window.bounds[tile + 1] - window.bounds[tile]
-        if lanes.lengths[lane] > lanes.lengths[leader]:
-            leader = lane
-    return leader
-
-
-@inlined
-def _retire(structure: Structure, lanes: Lanes, lane: int, leader: int) -> None:
-    lanes.finals[lane, structure.row_length()] = lanes.gains[cell(structure, lane, 0)]
-    lanes.origins[lane] = lanes.origins[leader]
-    for state in range(structure.row_length()):
-        lanes.finals[lane, state] = lanes.predicted[cell(structure, lane, state)]
-        lanes.current[cell(structure, lane, state)] = lanes.current[cell(structure, leader, state)]
-
-
-@inlined
-def fill(
-    window: Window,
-    structure: Structure,
-    lanes: Lanes,
-    leader: int,
-    entries: Floats,
-    step: int,
-    keep: bool,
-) -> bool:
-    """Run the lanes across their tiles. False if an underflow may matter."""
-    semiring, shape = window.semiring, structure.shape
-    predicted, current = pointer(lanes.predicted, 0), pointer(lanes.current, 0)
-    back, gains = int(step < 0), pointer(lanes.gains, 0)
-    initial = pointer(window.end, 0) if back else pointer(window.start, 0)
-    exact = True
-    for lane in range(lane_count(structure)):
-        near = lanes.tiles[lane] + back
-        lanes.origins[lane] = window.bounds[near] - back
-        entry = pointer(entries, lanes.tiles[lane] * structure.n_states)
-        exact &= load_entry(window, lanes, lane, entry, window.breaks[near])
-    store(gains, 0, filled(shape, 0.0))
-
-    time = 0
-    while exact and time < lanes.lengths[leader]:
-        stop = lanes.lengths[leader]
-        for lane in range(lane_count(structure)):
-            if time < lanes.lengths[lane] < stop:
-                stop = lanes.lengths[lane]
-        origins = indices_at(shape, pointer(lanes.origins, 0))
-        latest = current
-        while time < stop:
-            structure.carry(semiring, latest, predicted, Gaps(origins, step * time + back))
-            if time & (semiring.rescale_interval() - 1) == 0:
-                for lane in range(lane_count(structure) if time == 0 else 0):
-                    if window.breaks[lanes.tiles[lane] + back]:
-                        for state in range(structure.row_length()):
-                            predicted[cell(structure, lane, state)] = initial[state]
-                exact &= not may_underflow(semiring, structure, predicted, window.trusted)
-                store(gains, 0, add(load(shape, gains, 0), rescale(semiring, structure, predicted)))
-            if time & window.unchecked == 0:
-                exact &= not may_underflow(semiring, structure, predicted, window.trusted)
-            codes = look_up(pointer(window.codes, step * time), origins)
-            latest = pointer(lanes.history, time * len(lanes.current)) if keep else current
-            emit(window, lanes, codes, latest)
-            time += 1
-        for at in range(len(lanes.current)):
-            current[at] = latest[at]
-        for lane in range(lane_count(structure)):
-            if lanes.lengths[lane] == stop:
-                _retire(structure, lanes, lane, leader)
-    return exact
-
-
-@inlined
-def join(window: Window, lanes: Lanes, stop: int) -> int:
-    """On the way back: put lanes whose tiles end at time `stop` on those tiles' positions.
-
-    Returns the time at which the next tile ends, or 0.
+    Returns 0 if a weight is so small that it may underflow unseen.
     """
-    following = 0
-    for lane in range(len(lanes.tiles)):
-        if lanes.lengths[lane] == stop:
-            lanes.origins[lane] = window.bounds[lanes.tiles[lane]]
-        elif following < lanes.lengths[lane] < stop:
-            following = lanes.lengths[lane]
-    return following
+    chain, lanes, back = window.chain, window.lanes, checkpoints.step < 0
+    tile, row, fits = lanes.tiles[source], lanes.work, True
+    along = 0 if step > 0 else lanes.lengths[source] - 1
+    origin = window.tiling.bounds[tile] - window.tiling.bounds[window.scope.first]
+    lanes.origins[lane], lanes.firsts[lane] = (
+        origin + along,
+        lanes.slots[source] * lanes.stride + along,
+    )
+    fresh, edge = window.tiling.breaks[tile + back], chain.end if back else chain.start
+    entry = pointer(checkpoints.entries, tile * chain.n_states)
+    if not (fresh or chain.logarithmic):
+        for index in range((chain.n_states + 7) // 8):
+            store(row, index, exponential(load(_EIGHT, entry, index)))
+    state = 0
+    while state < chain.length:
+        cell = chain.places[state] + lane * chain.width
+        weight = -math.inf if chain.logarithmic else 0.0
+        if fresh:  # what is carried into a sequence's edge is replaced, but must pass the check
+            weight = 1.0
+            fits &= not 0.0 < edge[state] < FLOOR
+        elif state < chain.n_states:
+            weight = entry[state] if chain.logarithmic else row[state]
+            fits &= not -math.inf < entry[state] < _LOG_FLOOR
+        lanes.current[cell], lanes.initial[cell] = weight, edge[state] if fresh else math.nan
+        state += 1
+    return 1 if fits or chain.logarithmic else 0
 
 
-@inlined
-def entering(lanes: Lanes, lane: int, leader: int, stop: int) -> int:
-    """On the way back: the tile that a lane starts on at time `stop`, or -1 if it just goes on."""
-    if lanes.lengths[lane] == stop:
-        return int(lanes.tiles[lane])
-    return int(lanes.tiles[leader]) if stop == lanes.lengths[leader] else -1
+def leave(window: Window, checkpoints: Checkpoints, lane: int, unchecked: int) -> int:
+    """Set the exit and the gain of a lane's tile. Returns 0 if an underflow may matter."""
+    chain, lanes, tile = window.chain, window.lanes, window.lanes.tiles[lane]
+    closing, row = window.tiling.breaks[tile + (checkpoints.step > 0)], lanes.work
+    if closing and checkpoints.step < 0:
+        return 1
+    gain = lanes.gains[lane * chain.width] + lanes.shifts[lanes.slots[lane]]
+    total, possible, state = 0.0, unchecked < 0, 0
+    while state < chain.n_states:
+        weight = lanes.current[chain.places[state] + lane * chain.width]
+        if closing:
+            possible |= weight > 0.0 and chain.end[state] > 0.0
+            weight = weight + chain.end[state] if chain.logarithmic else weight * chain.end[state]
+        row[state], total, state = weight, total + weight, state + 1
+    if not chain.logarithmic:
+        if closing:
+            checkpoints.gains[tile] = gain + math.log(total)
+            return 0 if total < FLOOR and possible else 1
+        for index in range((chain.n_states + 7) // 8):
+            store(row, index, logarithm(load(_EIGHT, row, index)))
+    top, total, weights = -math.inf, 0.0, pointer(checkpoints.exits, tile * chain.n_states)
+    for state in range(chain.n_states):
+        top = maximum(top, row[state])
+    summing = closing and not chain.maximal
+    for state in range(chain.n_states):
+        weights[state] = row[state] - maximum(top, -1e308)
+        total += math.exp(weights[state]) if summing else 0.0
+    checkpoints.gains[tile] = gain + top + (math.log(total) if summing else 0.0)
+    return 1
+
+
+def fill(window: Window, count: int, leader: int) -> int:
+    """Run the lanes across their tiles. Returns 0 if an underflow may matter.
+
+    As a job it settles its checkpoints. For another job it runs forward, and keeps the history.
+    """
+    chain, lanes, job, breaks = window.chain, window.lanes, window.job, window.tiling.breaks
+    checkpoints, keep = window.forward if job.fill else window.settled, job.fill != 0
+    unchecked, time = unchecked_steps(window, count), 0
+    for lane in range(chain.lanes):
+        source = lane if lane < count else leader
+        if not call(job.enter, window, checkpoints, lane, source, checkpoints.step):
+            unchecked = -1
+        for place in range(chain.width):
+            lanes.gains[lane * chain.width + place] = 0.0
+    while time < lanes.lengths[leader]:
+        stop = lanes.lengths[leader]
+        for lane in range(count):
+            stop = lanes.lengths[lane] if time < lanes.lengths[lane] < stop else stop
+        if not call(chain.advance, window, checkpoints.step, time, stop, unchecked, keep):
+            return 0
+        time = stop
+        for lane in range(count):
+            if lanes.lengths[lane] != stop:
+                continue
+            alone = breaks[lanes.tiles[lane]] and breaks[lanes.tiles[lane] + 1]
+            handing = alone if keep else job.handing
+            if handing and not call(job.leave, window, checkpoints, lane, unchecked):
+                return 0
+            lanes.origins[lane], lanes.firsts[lane] = lanes.origins[leader], lanes.firsts[leader]
+            for state in range(chain.length if stop < lanes.lengths[leader] else 0):
+                row = pointer(lanes.current, chain.places[state])
+                row[lane * chain.width] = row[leader * chain.width]
+    return 1

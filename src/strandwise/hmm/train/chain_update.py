@@ -12,6 +12,7 @@ from strandwise.hmm.estimation import (
     broadcast_pseudocounts,
     estimate_probabilities,
     is_sqrt,
+    is_zero,
     ratio_or,
 )
 from strandwise.hmm.parameters import ModelParameters
@@ -32,10 +33,12 @@ class _OutgoingEdges:
     def __init__(self, transitions: Transitions, end: Floats | None) -> None:
         self.transitions = transitions
         self.n_states = transitions.n_states
-        self.enders = np.empty(0, np.int64) if end is None else np.flatnonzero(end)
-        self.sources = np.concatenate([transitions.sources, self.enders])
-        endings = np.empty(0) if end is None else end[self.enders]
-        self.probabilities = np.concatenate([transitions.probabilities, endings])
+        self.sources, self.probabilities = transitions.sources, transitions.probabilities
+        self.enders = self.sources[:0]
+        if end is not None:
+            self.enders = np.flatnonzero(end)
+            self.sources = np.concatenate([self.sources, self.enders])
+            self.probabilities = np.concatenate([self.probabilities, end[self.enders]])
 
     def index(self, source: int, target: int) -> int:
         """-1 if the edge has probability zero."""
@@ -45,7 +48,7 @@ class _OutgoingEdges:
         return len(self.transitions.sources) + int(found[0]) if len(found) else -1
 
     def row_sums(self, values: Floats) -> Floats:
-        return np.bincount(self.sources, values, self.n_states).astype(np.float64)
+        return np.bincount(self.sources, values, self.n_states).astype(np.float64, copy=False)
 
     def pseudocounts(self, counts: Floats, rules: Rules) -> Floats:
         listed, size = self.transitions, self.n_states
@@ -60,6 +63,8 @@ class _OutgoingEdges:
         return np.where(totals[self.sources] > 0, added, 0.0)
 
     def tied_rows(self, rules: Rules) -> Iterator[_TiedRows]:
+        if not rules.tied_transitions:
+            return
         by_states: dict[tuple[int, ...], list[Integers]] = {}
         tied = np.zeros(len(self.sources), bool)
         for pairs in rules.tied_transitions:
@@ -103,8 +108,10 @@ def updated_transitions(
 ) -> tuple[Transitions, Floats | None]:
     edges = _OutgoingEdges(transitions, end)
     old, sources = edges.probabilities, edges.sources
-    counts = np.concatenate([counts, last[edges.enders]])
-    counts += edges.pseudocounts(counts, rules)
+    if end is not None:
+        counts = np.concatenate([counts, last[edges.enders]])
+    if not (is_zero(rules.pseudocounts.transitions) and is_zero(rules.pseudocounts.end)):
+        counts = counts + edges.pseudocounts(counts, rules)
     totals = edges.row_sums(counts)
     new = ratio_or(counts, totals[sources], old)
     for states, groups, loose in edges.tied_rows(rules):
@@ -118,11 +125,12 @@ def updated_transitions(
         weights = np.where(np.bincount(rows, counts[loose])[rows] > 0, counts[loose], old[loose])
         fractions = weights / np.bincount(rows, weights)[rows]
         new[loose] = fractions * counts[loose].sum() / total
-    new = np.where(rules.free("transitions")[sources], new, old)
+    if "transitions" in rules.frozen:
+        new = np.where(rules.free("transitions")[sources], new, old)
     if end is not None:
         end = np.zeros(edges.n_states)
         end[edges.enders] = new[len(transitions.sources) :]
-    return transitions.with_probabilities(new[: len(transitions.sources)]), end
+    return transitions._trained(new[: len(transitions.sources)]), end
 
 
 def updated_redraw(
@@ -143,19 +151,21 @@ def updated_redraw(
 
 
 def updated_start(start: Floats, counts: Floats, rules: Rules) -> Floats:
-    if not rules.free("start").all():
+    if "start" in rules.frozen:
         return start
     return estimate_probabilities(counts, rules.pseudocounts.start, previous=start)
 
 
 def chain_parameter_count(model: ModelParameters, rules: Rules) -> int:
-    count = int(np.count_nonzero(model.start) - 1) if rules.free("start").all() else 0
+    count = int(np.count_nonzero(model.start) - 1) if "start" not in rules.frozen else 0
     transitions = model.transitions
     if isinstance(transitions, StayOrRedraw):
         if rules.free("transitions", "redraw").all():
             count += int(np.count_nonzero(transitions.redraw)) - 1
         return count + int(rules.free("transitions", "rate").all())
     edges = _OutgoingEdges(transitions, model.end)
+    if not rules.tied_transitions and "transitions" not in rules.frozen:
+        return count + len(edges.sources) - model.n_states
     free = edges.row_sums(np.ones(len(edges.sources))) - 1
     for states, groups, loose in edges.tied_rows(rules):
         free[states] = 0

@@ -41,7 +41,7 @@ class _ParameterVector(Generic[Model]):
         self._model, self._rules, self._edges = model, rules, transitions
         size, states = model.n_states, np.arange(model.n_states)
         self._cuts = np.cumsum([size, size, len(transitions.sources)])
-        self._special = len(emissions.log_table) - emissions.probabilities[0].size
+        self._special = emissions.n_codes - emissions.probabilities[0].size
         cells = np.arange(emissions.probabilities.size)
         # Those of one row sum to 1, and those of one group are tied.
         self._rows = np.concatenate(

@@ -26,7 +26,7 @@ def _state_index(model: ModelParameters, name: str) -> int:
 
 
 def _list(given: Any, name: str) -> list[Any]:
-    if not np.iterable(given):
+    if type(given) is not tuple and not np.iterable(given):
         raise wrong_type(name, given, "a list" if name == "frozen" else "a list of groups")
     return list(given)
 
@@ -79,7 +79,7 @@ def rules_for(
     tied_transitions: TiedTransitions = (),
 ) -> Rules:
     if not isinstance(pseudocounts, Pseudocounts):
-        if np.iterable(pseudocounts) and not isinstance(pseudocounts, str):
+        if not isinstance(pseudocounts, float | str) and np.iterable(pseudocounts):
             raise InputError(
                 "say what an array of pseudocounts is for: Pseudocounts(emissions=...)"
             )
@@ -94,7 +94,7 @@ def rules_for(
         _leaders(model, tied_emissions),
         tuple(group for group in pairs if group),
     )
-    for name in model.emissions.parameter_names:
+    for name in model.emissions.parameter_names if rules.followers else ():
         free = rules.free("emissions", name)
         for state in np.flatnonzero(free != free[rules.leaders]):
             pair = f"{model.states[rules.leaders[state]]} and {model.states[state]}"

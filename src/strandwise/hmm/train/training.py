@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -12,13 +12,15 @@ import numpy as np
 from strandwise.arguments import checked_scalar, require_range
 from strandwise.arrays import Floats
 from strandwise.errors import ImpossibleSequenceError, InputError
+from strandwise.hmm.checks import read_only
 from strandwise.hmm.decode.batch import SequenceBatch
-from strandwise.hmm.decode.evidence import emission_statistics
-from strandwise.hmm.decode.inference import lattice_of, viterbi_lattice_of
+from strandwise.hmm.decode.best_path import ViterbiLattice
 from strandwise.hmm.decode.lattice import Lattice
+from strandwise.hmm.decode.smoothing import SmoothingLattice
 from strandwise.hmm.decode.unrolling import UnrollableModel
 from strandwise.hmm.estimation import Pseudocounts, Rules
 from strandwise.hmm.transitions import StayOrRedraw
+from strandwise.messages import warn
 from strandwise.parallel import ordered_map
 from strandwise.progress import status
 
@@ -30,7 +32,7 @@ _RESTART_SAMPLE = 20_000  # positions
 _COUNTED_AT_ONCE = 2**20
 
 
-@dataclass(frozen=True)
+@dataclass
 class ExpectedCounts:
     """The sufficient statistics of re-estimation. Those of two sets of sequences add."""
 
@@ -44,36 +46,12 @@ class ExpectedCounts:
         return ExpectedCounts(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
-def _block_counts(lattice: Lattice, block: slice) -> ExpectedCounts:
-    first, last, transitions, weights = lattice.counts(block)
-    emissions = emission_statistics(
-        lattice.model.emissions, lattice.evidence, lattice.batch, *lattice.span(block), weights
-    )
-    return ExpectedCounts(first, last, transitions, emissions)
-
-
 def _folded(model: UnrollableModel, counts: ExpectedCounts) -> ExpectedCounts:
     """The counts of a model with durations, from those of its unrolled form."""
     unrolled = model.unrolled
     transitions, ages = unrolled.chain_counts(counts.transitions, counts.last)
     first, last = unrolled.summed(counts.first), unrolled.summed(counts.last)
     return ExpectedCounts(first, last, transitions, counts.emissions, ages)
-
-
-def _lattices(
-    model: UnrollableModel,
-    batches: Sequence[SequenceBatch],
-    threads: int | None,
-    method: Method,
-    backward: bool,
-) -> Iterator[Lattice]:
-    for batch in batches:
-        if method == "viterbi":  # count along the Viterbi path, as if it were labels
-            best = viterbi_lattice_of(model, batch, threads).states
-            counted = model.replace(labels=None), dataclasses.replace(batch, labels=best)
-        else:
-            counted = model, batch
-        yield lattice_of(*counted, threads, backward=backward)
 
 
 def expectation(
@@ -89,11 +67,22 @@ def expectation(
         )
         return log_likelihood, total and _folded(model, total)
     log_likelihood, total = 0.0, None
-    for lattice in _lattices(model, batches, threads, method, counting):
-        log_likelihood += float(lattice.log_totals().sum())
-        work = functools.partial(_block_counts, lattice)
-        for counts in ordered_map(work, lattice.blocks() if counting else [], threads):
-            total = counts if total is None else total + counts
+    for batch in batches:
+        counted = model, batch
+        if method == "viterbi":  # count along the Viterbi path, as if it were labels
+            best = ViterbiLattice(model, batch, threads).states
+            counted = model.replace(labels=None), dataclasses.replace(batch, labels=best)
+        if counting:
+            lattice: Any = SmoothingLattice(*counted, threads, backward=True)
+            for counts in ordered_map(lattice.counts, lattice.blocks, threads):
+                total = (
+                    ExpectedCounts(*counts) if total is None else total + ExpectedCounts(*counts)
+                )
+        else:
+            lattice = Lattice(*counted, threads)
+            lattice.sweep(lattice.forward, lone=True)
+            lattice.require_possible()
+        log_likelihood += float(np.add.reduce(lattice.forward.gains))
     return log_likelihood, total
 
 
@@ -110,16 +99,16 @@ def updated_model(
         )
     if isinstance(counts.ages, np.ndarray):
         durations = model.unrolled.updated_durations(counts.ages, rules)
-    return model.replace(
-        start=chain_update.updated_start(model.start, counts.first, rules),
+    return model._trained(
+        start=read_only(chain_update.updated_start(model.start, counts.first, rules)),
         transitions=transitions,
-        end=end,
+        end=None if end is None else read_only(end),
         durations=durations,
         emissions=model.emissions.updated(counts.emissions, rules),
     )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trainer:
     batches: Sequence[SequenceBatch]
     rules: Rules
@@ -130,7 +119,8 @@ class Trainer:
     restarts: int
 
     def __post_init__(self) -> None:
-        checked_scalar("method", self.method, Method)
+        if self.method not in ("baum-welch", "viterbi"):
+            checked_scalar("method", self.method, Method)
         for name, kind in (("max_iterations", int), ("tolerance", float), ("restarts", int)):
             require_range(name, checked_scalar(name, getattr(self, name), kind), 0)
 
@@ -185,7 +175,7 @@ class Trainer:
         counts = ExpectedCounts(
             first, last, transitions, functools.reduce(operator.add, statistics)
         )
-        rules = dataclasses.replace(self.rules, pseudocounts=Pseudocounts(emissions=0.5))
+        rules = self.rules.with_pseudocounts(Pseudocounts(emissions=0.5))
         return updated_model(model, counts, rules, self._distance)
 
     def fit(
@@ -199,9 +189,11 @@ class Trainer:
         )
         if n_observations == 0:
             raise InputError("there is nothing to train on: every sequence is empty or missing")
+        self.rules = model.emissions.bounded(self.rules, [batch.values for batch in self.batches])
         best = self._converge(model, 1)
         endings = [best[1][-1]]
-        for start, stream in enumerate(np.random.SeedSequence(seed).spawn(self.restarts), 2):
+        streams = np.random.SeedSequence(seed).spawn(self.restarts) if self.restarts else []
+        for start, stream in enumerate(streams, 2):
             try:
                 guess = self._random_start(model, np.random.default_rng(stream))
                 fitted = self._converge(guess, start)
@@ -210,11 +202,11 @@ class Trainer:
                 continue
             endings.append(fitted[1][-1])
             best = max(best, fitted, key=lambda result: result[1][-1])
+        for state, fault in best[0].emissions.held_at_bounds(self.rules):
+            warn(f"state {model.states[state]!r} {fault}")
         n_parameters = chain_update.chain_parameter_count(model, self.rules)
         n_parameters += model.emissions.n_parameters(self.rules)
-        n_parameters += sum(
-            model.durations[name].n_parameters
-            for name, free in zip(model.states, self.rules.free("durations"), strict=True)
-            if free and name in model.durations
-        )
+        for name, duration in model.durations.items():
+            if self.rules.free("durations")[model.states.index(name)]:
+                n_parameters += duration.n_parameters
         return *best, n_parameters, n_observations, endings

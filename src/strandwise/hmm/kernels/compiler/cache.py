@@ -11,7 +11,6 @@ from typing import Any
 
 import llvmlite
 import numba
-from numba import types
 
 
 @functools.cache
@@ -57,16 +56,12 @@ class KernelCache:
         return hashlib.sha256(f"{self._stamp} {file.name}".encode() + entry).digest()
 
     def _load(self, signature: Any, context: Any) -> Any:
-        from numba.core.runtime import rtsys
-
         file = self._file(signature, context.codegen())
         stored = file.read_bytes()
         if stored[:32] != self._seal(file, stored[32:]):
             return None
         # Numba's cache would first import all its implementations, SciPy's linear algebra among
         # them, which only compiling needs.
-        if any(isinstance(argument, types.NumPyRandomGeneratorType) for argument in signature):
-            rtsys.initialize(context)  # passing a generator in needs Numba's runtime
         compiled = self._serialiser.rebuild(context, pickle.loads(stored[32:]))
         return compiled if compiled.signature.args == tuple(signature) else None
 

@@ -31,8 +31,7 @@ from strandwise.arrays import Floats
 
 Int64s = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
-Scratch = Annotated[Floats, "aligned"]  # starts at its first cache line, so it needs 8 spare
-Doubles = Annotated[Any, Floats]  # a pointer to them
+Doubles = Annotated[Any, Floats]  # a pointer, where a kernel is the caller
 
 _Array = TypeVar("_Array")
 OneD = Annotated[_Array, 1]
@@ -118,39 +117,49 @@ def _read(context: Any, builder: Any, base: Any, place: int, kind: Any) -> Any:
     return value
 
 
-def _word(context: Any, builder: Any, value: Any, given: Any, annotation: Any) -> Any:
+def _word(context: Any, builder: Any, value: Any, given: Any, annotation: Any, memory: Any) -> Any:
     wanted = compiled_type(annotation)
     if not isinstance(wanted, types.CPointer):
         return builder.bitcast(context.cast(builder, value, given, wanted), _WORD)
-    assert given.layout == "C" and given.dtype == wanted.dtype, f"{given} is no {wanted}"
-    address = builder.ptrtoint(context.make_array(given)(context, builder, value).data, _WORD)
-    if annotation == Scratch:
-        return builder.and_(builder.add(address, _WORD(63)), _WORD(-64))
-    return address
+    if isinstance(given, types.Integer):
+        return builder.add(memory, value)
+    assert given.dtype == wanted.dtype, f"{given} is no {wanted}"
+    if isinstance(given, types.Array):
+        assert given.layout == "C", f"{given} is not contiguous"
+        value = context.make_array(given)(context, builder, value).data
+    return builder.ptrtoint(value, _WORD)
+
+
+def _filled(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    (record, fields, *memory), aligned = signature.args, None
+    if memory:
+        address = _word(context, builder, values[2], memory[0], Floats, None)
+        aligned = builder.and_(builder.add(address, _WORD(63)), _WORD(-64))
+    members = cgutils.unpack_tuple(builder, values[1])
+    base = cgutils.alloca_once(builder, _WORD, size=len(members))
+    for place, row in enumerate(zip(members, fields, _leaves(record.instance_class), strict=True)):
+        builder.store(_word(context, builder, *row, aligned), builder.gep(base, [_WORD(place)]))
+    return base
 
 
 def _new_struct(typing: Any, record: Any, fields: Any) -> Any:
     """A struct on the stack, from a flat tuple. Only a routine may read it."""
+    return StructType(record.instance_class)(record, fields), _filled
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        members = cgutils.unpack_tuple(builder, values[1])
-        base = cgutils.alloca_once(builder, _WORD, size=len(members))
-        rows = zip(members, fields, _leaves(record.instance_class), strict=True)
-        for place, row in enumerate(rows):
-            builder.store(_word(context, builder, *row), builder.gep(base, [_WORD(place)]))
-        return base
 
-    return StructType(record.instance_class)(record, fields), generate
+def _new_struct_over(typing: Any, record: Any, fields: Any, memory: Any) -> Any:
+    """The same, where a number of bytes past the first cache line of `memory` may be an array."""
+    return StructType(record.instance_class)(record, fields, memory), _filled
 
 
 new_struct: Any = intrinsic(_new_struct)
+new_struct_over: Any = intrinsic(_new_struct_over)
 
 
-def _array_words(dtype: Any, axes: int, aligns: bool, array: Any) -> list[int]:
+def _array_words(dtype: Any, axes: int, array: Any) -> list[int]:
     if array.dtype != dtype or axes not in (0, array.ndim) or not array.flags.c_contiguous:
         raise TypeError(f"a struct needs contiguous {dtype}, not {array.dtype} {array.shape}")
-    address = array.ctypes.data
-    return [address + aligns * (-address % 64), *array.shape[:axes]]
+    return [array.ctypes.data, *array.shape[:axes]]
 
 
 @functools.cache
@@ -167,7 +176,7 @@ def _packer(annotation: Any) -> Callable[[Any], Sequence[int]]:
     if wanted == types.int64:
         return lambda value: [value.address if annotation is Packed else value]
     dtype = np.dtype(wanted.dtype.name)
-    return functools.partial(_array_words, dtype, _axes(annotation), annotation == Scratch)
+    return functools.partial(_array_words, dtype, _axes(annotation))
 
 
 class Packed:

@@ -63,6 +63,25 @@ def _choosing(sign: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, a, b), a, b)
 
 
+def _define_extreme(function: Any, sign: str) -> None:
+    """For scalars too, since Numba's own is a function to be compiled."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result, pairs = signature.return_type, zip(values, signature.args, strict=True)
+        left, right = (context.cast(builder, *pair, result) for pair in pairs)
+        compare = builder.fcmp_ordered if result == types.float64 else builder.icmp_signed
+        return builder.select(compare(sign, left, right), left, right)
+
+    def typer(left, right):  # type: ignore[no-untyped-def]
+        if _vector_among(left, right):
+            return None
+        return types.float64 if types.float64 in (left, right) else types.int64
+
+    _define([function], _choosing(sign))
+    type_callable(function)(lambda context: typer)
+    lower_builtin(function, types.Number, types.Number)(lower)
+
+
 def maximum(left: Any, right: Any) -> Any:
     """`right` if either is NaN."""
 
@@ -77,8 +96,8 @@ _define([operator.mul, operator.imul], multiplied)
 _define([operator.truediv], lambda b, x, y: b.fdiv(x, y))
 _define([operator.and_], lambda b, x, y: b.and_(x, y))
 _define([operator.or_, operator.ior], lambda b, x, y: b.or_(x, y))
-_define([maximum], _choosing(">"))
-_define([minimum], _choosing("<"))
+_define_extreme(maximum, ">")
+_define_extreme(minimum, "<")
 # All but != are false for NaN.
 _define([operator.lt], _comparison("<"), compares=True)
 _define([operator.gt], _comparison(">"), compares=True)

@@ -33,6 +33,18 @@ class Shape(Constant):
     def size(self) -> int:
         return self.lanes * self.width
 
+    @property
+    def turned(self) -> "Shape":
+        return Shape(self.width, self.lanes)
+
+    @property
+    def column(self) -> "Shape":
+        return Shape(self.lanes)
+
+    @property
+    def row(self) -> "Shape":
+        return Shape(1, self.width)
+
 
 LANES = 32
 COHORT = Shape(LANES)  # one number for each of 32 samples or haplotypes

@@ -1,0 +1,132 @@
+"""A model's start, transitions and end, laid out for the kernels."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from strandwise.arrays import Floats, Integers, aligned_empty, log_of
+from strandwise.hmm.arithmetic import Arithmetic, lowest_finite
+from strandwise.hmm.kernels.structures import EVENTS, MOVE, STAY, Dense
+from strandwise.hmm.kernels.window import NO_FLOATS, NO_INTEGERS
+from strandwise.hmm.parameters import ModelParameters
+from strandwise.hmm.transitions import StayOrRedraw, Transitions
+
+from .routines import Routines
+
+_ONE, _ZERO = np.ones(1), np.zeros(1)
+
+
+class _Layout(NamedTuple):
+    """What does not change in training. Its weights are picked from 1, the transitions'
+    probabilities, the start's, the end's, and 0."""
+
+    fields: tuple[Any, ...]  # of a `Chain`, from `n_states` to `tally_size`
+    factors: Floats | None  # None if they are the probabilities
+    picks: Integers
+    parts: list[slice]  # of the picks: the start, end, forward and backward weights
+
+
+def _padded(rows: Integers, length: int) -> Integers:
+    """Lengthen the last axis by repeating state 0, as the kernels' padding must."""
+    columns = np.arange(length)
+    return rows.take(np.where(columns < rows.shape[-1], columns, 0), axis=-1)
+
+
+def _panels(picks: Integers, routines: Routines) -> Integers:
+    n_states, length = len(picks), routines.length
+    padded = np.full((length if routines.structure.whole else n_states, length), -1, picks.dtype)
+    padded[:n_states] = _padded(picks, length)
+    return padded.reshape(len(padded), -1, routines.width).transpose(1, 0, 2).ravel()
+
+
+def _by_target(sources: Integers, targets: Integers, n_states: int) -> tuple[Integers, Integers]:
+    order = np.argsort(targets, kind="stable")
+    offsets = np.searchsorted(targets[order], np.arange(n_states + 1))
+    return order, np.concatenate([offsets, sources[order]]).astype(np.int64)
+
+
+def _layout(model: ModelParameters, routines: Routines) -> _Layout:
+    transitions, n_states, width = model.transitions, model.n_states, routines.width
+    states, folded, edges = (
+        np.arange(n_states),
+        routines.structure.folded,
+        list[Any]([NO_INTEGERS] * 2),
+    )
+    folds = folded, 1
+    forward: Any
+    backward: Any
+    if isinstance(transitions, StayOrRedraw):
+        count, cells = n_states, np.arange(n_states + 1) * folded
+        forward, backward = np.append(0 * states, 1 + states), np.append(1 + states, 0 * states)
+    elif isinstance(routines.structure, Dense):
+        count, sources, targets = len(transitions.sources), transitions.sources, transitions.targets
+        matrix = np.full((n_states, n_states), -1, np.int32)
+        matrix[sources, targets] = np.arange(1, count + 1)
+        forward, backward = _panels(matrix, routines), _panels(matrix.T, routines)
+        rows = targets // width * (len(forward) // routines.length) + sources
+        cells, folds = rows * folded + targets % width, (folded // width, width)
+    else:
+        count, ends = len(transitions.sources), (transitions.sources, transitions.targets)
+        (forward, edges[0]), (backward, edges[1]) = (
+            _by_target(*way, n_states) for way in (ends, ends[::-1])
+        )
+        cells, forward, backward = np.argsort(forward) * folded, forward + 1, backward + 1
+    dense = isinstance(routines.structure, Dense)
+    start = _padded(1 + count + states, max(routines.length, 8))
+    parts = [start, 0 * start if model.end is None else start + n_states, forward, backward]
+    cuts = np.cumsum([0, *map(len, parts)]).tolist()
+    padded = np.arange(routines.length)
+    fields = (
+        *(n_states, routines.length, routines.lanes, width),
+        *(routines.semiring.logarithmic, routines.semiring.maximal),
+        padded // width * width * routines.lanes + padded % width,
+        *(*edges, len(cells), cells, *folds),
+        (len(forward) // width if dense else len(cells)) * folded,
+    )
+    factors = None if dense else np.ones(len(cells))
+    return _Layout(fields, factors, np.concatenate(parts), list(map(slice, cuts, cuts[1:])))
+
+
+def _gap_rows(
+    redrawing: StayOrRedraw, arithmetic: Arithmetic, gaps: Floats
+) -> tuple[Floats, float]:
+    """The rows of `structures.Redraw`, and the least logarithm of a step."""
+    hazards = redrawing.hazards(gaps)
+    moving = -np.expm1(-hazards)
+    stay, move, land = -hazards[:, None], log_of(moving), log_of(redrawing.redraw)
+    lowest = min(lowest_finite(stay), lowest_finite(move) + lowest_finite(land))
+    if not arithmetic.sums:
+        stay = np.logaddexp(stay, move[:, None] + land)
+    rows = np.zeros((len(gaps), STAY + stay.shape[1]))
+    rows[:, MOVE], rows[:, STAY:] = arithmetic.from_logs(move), arithmetic.from_logs(stay)
+    np.divide(hazards, moving, out=rows[:, EVENTS], where=(hazards > 0) & (hazards < np.inf))
+    return rows.ravel(), lowest
+
+
+def chain_of(model: ModelParameters, routines: Routines, gaps: Floats | None) -> tuple[Any, ...]:
+    """The fields of a `Chain`. `gaps` are those before each position and after the last."""
+    if (chain := model.prepared.get(routines)) is not None:
+        return chain  # type: ignore[no-any-return]
+    transitions, key = model.transitions, (routines, model.end is None)
+    if (layout := transitions.layouts.get(key)) is None:
+        layout = transitions.layouts[key] = _layout(model, routines)
+    fixed = isinstance(transitions, Transitions)
+    moves = (
+        transitions.probabilities if isinstance(transitions, Transitions) else transitions.redraw
+    )
+    ends = _ZERO if model.end is None else model.end
+    probabilities = np.concatenate((_ONE, moves, model.start, ends, _ZERO))
+    weights = aligned_empty(len(layout.picks))
+    routines.arithmetic.from_probabilities(probabilities).take(layout.picks, None, weights, "wrap")
+    if isinstance(transitions, StayOrRedraw):
+        assert gaps is not None
+        rows, lowest = _gap_rows(transitions, routines.arithmetic, gaps)
+    else:
+        rows, lowest = NO_FLOATS, math.log(probabilities[probabilities[: len(moves) + 1].argmin()])
+    factors = probabilities[1:] if layout.factors is None else layout.factors
+    parts = map(weights.__getitem__, layout.parts)
+    chain = (routines.advance, *layout.fields, factors, lowest, *parts, rows)
+    if fixed:
+        model.prepared[routines] = chain
+    return chain

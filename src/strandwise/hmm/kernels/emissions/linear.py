@@ -1,0 +1,117 @@
+"""Exponential families, whose log-likelihoods are linear in a few features of an observation.
+
+Parameters are (states, features) coefficients, and statistics the features' sums in that shape.
+`features` writes a row of `spare` for each, which is 0 where the observation is missing, and `base`
+gives the term that no parameter affects.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from strandwise.hmm.kernels.compiler.constants import Constant
+from strandwise.hmm.kernels.jit import compiled_methods
+from strandwise.hmm.kernels.simd import (
+    Vector,
+    filled,
+    load,
+    log_gamma,
+    logarithm,
+    store,
+    sum_of,
+    where,
+)
+
+from .pieces import RUN, RUNS, Piece
+
+
+@dataclass(frozen=True)
+class _Family(Constant):
+    def base(self, piece: Piece, run: int) -> Vector:
+        return filled(RUN, 0.0)
+
+
+@compiled_methods
+@dataclass(frozen=True)
+class PoissonFeatures(_Family):
+    """The count, and 1."""
+
+    def features(self, piece: Piece, run: int) -> None:
+        counts = load(RUN, piece.columns, run)
+        store(piece.spare, run, where(counts >= 0.0, counts, 0.0))
+        store(piece.spare, RUNS + run, where(counts >= 0.0, 1.0, 0.0))
+
+    def base(self, piece: Piece, run: int) -> Vector:
+        counts = load(RUN, piece.spare, run)
+        return where(counts > 1.0, 0.0 - log_gamma(counts + 1.0), 0.0)
+
+
+@compiled_methods
+@dataclass(frozen=True)
+class BinomialFeatures(_Family):
+    """The successes and the failures."""
+
+    def features(self, piece: Piece, run: int) -> None:
+        successes, trials = load(RUN, piece.columns, run), load(RUN, piece.columns, RUNS + run)
+        present = (successes >= 0.0) & (trials > 0.0)
+        store(piece.spare, run, where(present, successes, 0.0))
+        store(piece.spare, RUNS + run, where(present, trials - successes, 0.0))
+
+    def base(self, piece: Piece, run: int) -> Vector:
+        successes, failures = load(RUN, piece.spare, run), load(RUN, piece.spare, RUNS + run)
+        ways = log_gamma(successes + failures + 1.0)
+        ways -= log_gamma(successes + 1.0) + log_gamma(failures + 1.0)
+        return where((successes > 0.0) & (failures > 0.0), ways, 0.0)
+
+
+@compiled_methods
+@dataclass(frozen=True)
+class BernoulliFeatures(_Family):
+    """For each column, whether it is 0 and whether it is 1."""
+
+    def features(self, piece: Piece, run: int) -> None:
+        for feature in range(piece.size):
+            values = load(RUN, piece.columns, feature // 2 * RUNS + run)
+            store(piece.spare, feature * RUNS + run, where(values == feature % 2, 1.0, 0.0))
+
+
+@compiled_methods
+@dataclass(frozen=True)
+class GammaFeatures(_Family):
+    """1, the value, and its logarithm."""
+
+    def features(self, piece: Piece, run: int) -> None:
+        values = load(RUN, piece.columns, run)
+        store(piece.spare, run, where(values > 0.0, 1.0, 0.0))
+        store(piece.spare, RUNS + run, where(values > 0.0, values, 0.0))
+        store(piece.spare, 2 * RUNS + run, where(values > 0.0, logarithm(values), 0.0))
+
+
+def linear_logs(family: Any, piece: Piece) -> int:
+    for run in range(piece.runs):
+        family.features(piece, run)
+        store(piece.spare, piece.size * RUNS + run, family.base(piece, run))
+    for state in range(piece.n_states):
+        for run in range(piece.runs):
+            logs = load(RUN, piece.spare, piece.size * RUNS + run)
+            for feature in range(piece.size):
+                values = load(RUN, piece.spare, feature * RUNS + run)
+                coefficient = piece.parameters[state * piece.size + feature]  # may be -inf
+                logs = where(values != 0.0, logs + values * coefficient, logs)
+            store(
+                piece.cells, state * RUNS + run, load(RUN, piece.cells, state * RUNS + run) + logs
+            )
+    return 1
+
+
+def linear_statistics(family: Any, piece: Piece) -> int:
+    for run in range(piece.runs):
+        family.features(piece, run)
+    for state in range(piece.n_states):
+        for feature in range(piece.size):
+            total = filled(RUN, 0.0)
+            for run in range(piece.runs):
+                values = load(RUN, piece.spare, feature * RUNS + run)
+                weighted = total + values * load(RUN, piece.cells, state * RUNS + run)
+                total = where(values != 0.0, weighted, total)
+            piece.sums[state * piece.size + feature] += sum_of(total)
+    return 1
