@@ -114,7 +114,14 @@ class SmoothingLattice(Lattice):
         n_states = self.model.n_states
         counts = np.zeros(2 * n_states + self.model.transitions.n_counts)
         tally = self.evidence.tally(self.routines, *self.tiles.span(block))
-        gathering: Any = (tally.finish, tally.to_columns, False, True, as_bytes(tally.out), NO_BYTES)
+        gathering: Any = (
+            tally.finish,
+            tally.to_columns,
+            False,
+            True,
+            as_bytes(tally.out),
+            NO_BYTES,
+        )
         gathering += counts, tally.n_groups, tally.groups
         self._smooth(block, lambda routines: Job._make(routines.smooth + gathering))
         first, last = counts[:n_states], counts[n_states : 2 * n_states]
