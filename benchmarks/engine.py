@@ -19,7 +19,7 @@ from harness import finish, row
 import strandwise as sw
 
 TASKS = ("likelihood", "Viterbi", "posterior", "EM")
-ITERATIONS, TRACKS = 5, 7
+TRACKS = 7
 MIN_HMMLEARN, MIN_DYNAMAX, MIN_DYNAMAX_SHORT, MIN_MEAN, MIN_THREADS = 5, 2, 1, 12, 1.7
 RELATIVE, ABSOLUTE = 1e-9, 1e-6
 
@@ -118,9 +118,16 @@ def model_of(work: Work, rng: np.random.Generator) -> sw.HMM:
     return sw.HMM(start / start.sum(), matrix, emissions_of(work.emissions, size, rng))
 
 
+def iterations_on(sequences: list) -> int:
+    """hmmlearn's default, or fewer where it would take long."""
+    return 10 if sum(map(len, sequences)) <= 10_000 else 3
+
+
 def our_tasks(model: sw.HMM, sequences: list, threads: int) -> dict:
+    iterations = iterations_on(sequences)
+
     def train():
-        fit = model.fit(sequences, max_iterations=ITERATIONS, tolerance=0, threads=threads)
+        fit = model.fit(sequences, max_iterations=iterations, tolerance=0, threads=threads)
         return fit.model.transitions
 
     if len(sequences) == 1:
@@ -170,8 +177,8 @@ def prepared(work: Work) -> tuple[sw.HMM, list]:
 def compare(work: Work, rounds: int) -> list[float]:
     """Print a row, and return its ratios to hmmlearn."""
     model, sequences = prepared(work)
-    peers = [hmmlearn_tasks(model, sequences, ITERATIONS)]
-    peers += [dynamax_tasks(model, sequences, ITERATIONS)] if HAS_DYNAMAX else []
+    peers = [hmmlearn_tasks(model, sequences, iterations_on(sequences))]
+    peers += [dynamax_tasks(model, sequences, iterations_on(sequences))] if HAS_DYNAMAX else []
     complete = our_tasks(model, sequences, 1)
     if work.missing:
         rng, nothing = np.random.default_rng(0), -1 if work.emissions == "categorical" else np.nan
@@ -184,7 +191,7 @@ def compare(work: Work, rounds: int) -> list[float]:
             compiling()
         times.append(best_seconds(calls, time.process_time, rounds))
     own, *others = np.transpose(times)
-    nanoseconds = own / [1, 1, 1, ITERATIONS] / (work.length * work.count) * 1e9
+    nanoseconds = own / [1, 1, 1, iterations_on(sequences)] / (work.length * work.count) * 1e9
     ratios = [peer / own for peer in others]
     least = MIN_HMMLEARN, MIN_DYNAMAX_SHORT if work.length * work.count < 1000 else MIN_DYNAMAX
     quick = all(found.min() >= bound for found, bound in zip(ratios, least, strict=False))

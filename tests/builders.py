@@ -58,6 +58,10 @@ def random_emission(rng, kind, n_states):
         case "tracks":  # all of which the kernels compute
             kinds = ("categorical", "negative binomial", "full", "poisson", "mixture", "bernoulli")
             return sw.Independent([random_emission(rng, kind, n_states) for kind in kinds])
+        case "two tracks":
+            return sw.Independent(
+                [random_emission(rng, k, n_states) for k in ("poisson", "diagonal")]
+            )
         case "independent":
             kinds = ("order 2", "binomial", "gaussian")
             return sw.Independent([random_emission(rng, kind, n_states) for kind in kinds])

@@ -25,6 +25,8 @@ def checked_scalar(name: str, value: Any, annotation: Any) -> Any:
     """The value as the bool, int, float, str or Literal that is annotated. Others pass."""
     if type(value) is annotation and value == value:  # NaN is no number
         return value
+    if type(value) is int and annotation is float:
+        return float(value)
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     kinds = list(typing.get_args(annotation)) if is_union else [annotation]
     if type(None) in kinds:

@@ -23,6 +23,10 @@ def status(text: str) -> None:
         listener(text)
 
 
+def is_listened_to() -> bool:
+    return _listener.get() is not None
+
+
 def announced(records: Iterable[Item]) -> Iterator[Item]:
     """The same named records, with each name shown as it is read."""
 

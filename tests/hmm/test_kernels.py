@@ -6,15 +6,16 @@ import scipy.sparse
 
 import strandwise as sw
 from strandwise.hmm import Distinct
+from strandwise.hmm.decode import burn_in
 
-from builders import random_data, random_model
+from builders import EMISSION_KINDS, random_data, random_model
 from twins import Plain, log_emissions
 
 pytestmark = pytest.mark.usefixtures("tiny_tiles")
 
 # Every width of the dense kernel, with and without padding; listed edges; chains that never forget.
 MODELS = [
-    *[(n_states, "dense") for n_states in (1, 2, 3, 4, 7, 8, 11, 16, 35)],
+    *[(n_states, "dense") for n_states in (1, 2, 3, 4, 7, 8, 11, 19, 35, 99)],
     (5, "jumpy"),
     (4, "ring"),
     (40, "ring"),
@@ -44,8 +45,14 @@ def check_against_twin(model, sequences, distances=None, atol=1e-10):
     np.testing.assert_allclose(found, np.concatenate(expected), atol=atol)
     for number, start, probabilities in blocks:
         np.testing.assert_allclose(probabilities[0], expected[number][start], atol=atol)
-    whole = model.posterior(sequences[0], distances=distances and distances[0])
-    np.testing.assert_allclose(whole, expected[0], atol=atol)
+    each = model.posterior_each(sequences, distances=distances)
+    np.testing.assert_allclose(np.concatenate(each), np.concatenate(expected), atol=atol)
+    for number, x in enumerate(sequences[:4]):  # alone, a short one takes another way
+        alone = {"distances": distances and distances[number]}
+        np.testing.assert_allclose(model.posterior(x, **alone), expected[number], atol=atol)
+        assert model.log_likelihood(x, **alone) == pytest.approx(totals[number], rel=1e-12)
+        best = twins[number].path_score(model.viterbi(x, **alone).states)
+        assert best == pytest.approx(twins[number].best_score(), rel=1e-12)
     return twins
 
 
@@ -134,6 +141,52 @@ def test_posterior_samples_do_not_depend_on_the_tiles(n_states, chain, monkeypat
     assert all(model.path_log_probability(x, path) > -np.inf for path in tiled)
 
 
+@pytest.mark.parametrize("emission", EMISSION_KINDS)
+def test_every_emission_across_pieces(emission, monkeypatch):
+    monkeypatch.setattr("strandwise.hmm.decode.tiling.TILE", 432)
+    rng = np.random.default_rng(5)
+    model = random_model(rng, 3, emission=emission)
+    check_against_twin(model, [random_data(rng, model, n, 0.01)[0] for n in (430, 145, 17, 700)])
+
+
+@pytest.mark.parametrize(("stay", "guessed"), [(0.9, True), (0.99999, False)])
+def test_entries_from_a_burn_in_are_checked_and_mended(stay, guessed, monkeypatch):
+    """Across missing values the chain forgets nothing, so the guesses there are wrong."""
+    monkeypatch.undo()
+    monkeypatch.setattr("strandwise.hmm.decode.tiling._FEW_TILES", 1)
+    monkeypatch.setattr("strandwise.hmm.decode.tiling._BLOCK_POSITIONS", 4000)
+    monkeypatch.setattr("strandwise.hmm.decode.lattice._KEPT_CELLS", 0)
+    monkeypatch.setattr("strandwise.hmm.train.fast_forward._MAX_CELLS", 0)
+    monkeypatch.setattr(burn_in, "_MIN_TILES", 16)
+    lengths = []
+    monkeypatch.setattr(
+        "strandwise.hmm.decode.smoothing.burn_in_length",
+        lambda lattice: lengths.append(burn_in.burn_in_length(lattice)) or lengths[-1],
+    )
+    emissions = sw.Gaussian([0, 3 if guessed else 0.1], [1, 1])
+    model = sw.HMM([0.5, 0.5], [[stay, 1 - stay], [1 - stay, stay]], emissions)
+    sequences = [model.sample(n, seed=n).observations for n in (7500, 300, 870, 1700)]
+    sequences[3][400:900] = sequences[2][420:] = np.nan
+    sequences[3][390:400] = 3
+    twins = check_against_twin(model, sequences)
+    counts = sum(twin.pair_posteriors().sum(axis=0) for twin in twins)
+    fit = model.fit(sequences, max_iterations=1)
+    assert fit.log_likelihoods[0] == pytest.approx(sum(t.log_likelihood() for t in twins), 1e-13)
+    np.testing.assert_allclose(fit.model.transitions.matrix, counts / counts.sum(1)[:, None], 1e-9)
+    assert bool(lengths[-1]) == guessed
+
+
+def test_a_ladder_of_distant_levels():
+    """Most states underflow at every position, and the outlier's way needs them all."""
+    size = 24
+    moves = np.eye(size) * 20 + np.eye(size, k=1) + np.eye(size, k=-1)
+    levels = sw.Gaussian(6.0 * np.arange(size), np.ones(size))
+    model = sw.HMM(np.eye(size)[0], moves / moves.sum(1, keepdims=True), levels)
+    sequences = [model.sample(n, seed=n).observations for n in (600, 20, 50, 9)]
+    sequences[0][300:340] = 130
+    check_against_twin(model, sequences, atol=1e-8)
+
+
 def test_legal_decoding_of_a_long_sequence():
     rng = np.random.default_rng(2)
     model = random_model(rng, 4, "ring")
@@ -147,9 +200,9 @@ def test_legal_decoding_of_a_long_sequence():
 
 def test_many_states_from_a_sparse_matrix():
     rng = np.random.default_rng(3)
-    dense = random_model(rng, 520, "ring")
+    dense = random_model(rng, 1030, "ring")
     model = dense.replace(transitions=scipy.sparse.csr_array(dense.transitions.matrix))
-    check_against_twin(model, [random_data(rng, model, 45)[0]])
+    check_against_twin(model, [random_data(rng, model, 25)[0]])
 
 
 def test_a_state_that_falls_far_behind_can_still_win():

@@ -121,6 +121,11 @@ class Rules:
         tracks = tuple(track.with_pseudocounts(pseudocounts) for track in self.tracks)
         return replace(self, pseudocounts=pseudocounts, tracks=tracks)
 
+    def with_bounds(self, **bounds: Any) -> "Rules":
+        rules = object.__new__(Rules)
+        vars(rules).update(vars(self), **bounds)
+        return rules
+
     def is_frozen(self, name: str) -> bool:
         """Whether any state keeps an emission parameter."""
         return name in self.frozen or "emissions" in self.frozen

@@ -53,6 +53,13 @@ def _decoders() -> tuple[_Decoder, _Decoder]:
     return cast(_Decoder, inference), cast(_Decoder, semi_markov)
 
 
+@functools.cache
+def _short() -> Callable[..., Any]:
+    from .decode.short import decoded
+
+    return decoded
+
+
 def _one(entry: Any) -> list[Any] | None:
     return None if entry is None else [entry]
 
@@ -115,6 +122,8 @@ class HMM(UnrollableModel):
             sw.read_model("examples/die.json").log_likelihood("3152666366")
             ```
         """
+        if distances is None and (found := _short()(self, "likelihood", x, threads)):
+            return found[0]  # type: ignore[no-any-return]
         totals = self._decoder().log_likelihoods(self, OneSequence([x]), _one(distances), threads)
         return float(totals[0])
 
@@ -179,6 +188,8 @@ class HMM(UnrollableModel):
             sw.read_model("examples/die.json").viterbi("3152412666366666").segments()
             ```
         """
+        if distances is None and (found := _short()(self, "viterbi", x, threads)):
+            return Path(found[1], found[0], self)
         return self._decoder().viterbi(self, OneSequence([x]), _one(distances), threads)[0]
 
     def viterbi_each(
@@ -215,6 +226,8 @@ class HMM(UnrollableModel):
             fair, loaded = sw.read_model("examples/die.json").posterior("3152666366").T
             ```
         """
+        if distances is None and (found := _short()(self, "posterior", x, threads)):
+            return found[1]  # type: ignore[no-any-return]
         return self._decoder().posteriors(self, OneSequence([x]), _one(distances), threads)[0]
 
     def posterior_each(

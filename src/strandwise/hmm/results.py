@@ -25,7 +25,7 @@ class Segment(NamedTuple):
     state: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Path:
     """A state for each position.
 
@@ -38,6 +38,14 @@ class Path:
     states: Integers
     log_probability: float
     model: ModelParameters
+
+    def __init__(self, states: Integers, log_probability: float, model: ModelParameters) -> None:
+        fields = self.__dict__  # a frozen dataclass's own way takes longer than decoding a read
+        fields["states"], fields["log_probability"], fields["model"] = (
+            states,
+            log_probability,
+            model,
+        )
 
     def __repr__(self) -> str:
         return (

@@ -46,10 +46,11 @@ class SequenceBatch:
     def stretch(self, start: int, stop: int) -> Stretch:
         return Stretch(self.values, self.offsets, start, stop)
 
-    def tiles(self, n_states: int) -> Tiles:
-        if n_states not in self._found:
-            self._found[n_states] = Tiles.of(self.offsets, n_states)
-        return self._found[n_states]  # type: ignore[no-any-return]
+    def tiles(self, *kind: Any) -> Tiles:
+        """`Tiles.of` its offsets."""
+        if kind not in self._found:
+            self._found[kind] = Tiles.of(self.offsets, *kind)
+        return self._found[kind]  # type: ignore[no-any-return]
 
     def distinct_counts(self, column: int) -> Floats:
         """In rising order: every small whole number, and the larger ones that a column has."""
@@ -62,6 +63,10 @@ class SequenceBatch:
 
     def split(self, rows: NDArray[Any]) -> list[Any]:
         """Each sequence's rows."""
+        if len(self.members) == 1:
+            return [rows]
+        if len(rows) == len(self.members) * (length := int(np.diff(self.offsets).max())):
+            return list(rows.reshape(-1, length, *rows.shape[1:]))
         offsets = self.offsets.tolist()
         return [rows[start:stop] for start, stop in itertools.pairwise(offsets)]
 
@@ -260,6 +265,10 @@ def _checked_together(
     return None
 
 
+def require_threads(threads: Any) -> None:
+    thread_count(checked_scalar("threads", threads, int))
+
+
 def batches(
     model: ModelParameters,
     sequences: Sequence[Any],
@@ -268,9 +277,10 @@ def batches(
     labels: Any = None,
 ) -> Iterable[SequenceBatch]:
     if threads is not None:
-        thread_count(checked_scalar("threads", threads, int))
-    if isinstance(sequences, OneSequence) and distances is None:
-        _, values, _, _ = _member(model, 0, (sequences[0], None, None), "x", threads)
+        require_threads(threads)
+    if len(sequences) == 1 and distances is labels is None:
+        name = "x" if isinstance(sequences, OneSequence) else "sequences"
+        _, values, _, _ = _member(model, 0, (sequences[0], None, None), name, threads)
         offsets = np.array((0, len(values)))
         return [SequenceBatch(_FIRST, offsets, values, None, None)] if len(values) else []
     return _batches(model, sequences, distances, threads, labels)

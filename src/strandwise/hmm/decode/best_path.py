@@ -4,6 +4,8 @@ Predecessors are kept for one block at a time and followed at once, from a guess
 state. Only the few tiles by each seam are then swept and followed again.
 """
 
+from typing import Any
+
 import numpy as np
 
 from strandwise.arrays import Integers
@@ -28,9 +30,10 @@ class ViterbiLattice(Lattice):
         batch: SequenceBatch,
         threads: int | None,
         scores: Evidence | None = None,
+        recording: list[Any] | None = None,
     ) -> None:
         arithmetic = Arithmetic.MAX_PLUS if scores is None else Arithmetic.LEGAL
-        super().__init__(model, batch, threads, scores, arithmetic)
+        super().__init__(model, batch, threads, scores, arithmetic, recording)
         self.states: Integers = np.empty(len(batch), index_type(model.n_states))
         self._handed = unsettled(-1, self.tiles.count, 1)
         self.sweep(self.forward, lone=True)
@@ -50,7 +53,7 @@ class ViterbiLattice(Lattice):
         self.run(lambda _: job, self.forward, block, queue, settling=settling, guessing=guessing)
         return table
 
-    def _sweep_block(self, settled: Checkpoints, lone: bool, block: slice, guessing: bool) -> None:
+    def sweep_block(self, settled: Checkpoints, lone: bool, block: slice, guessing: bool) -> None:
         if guessing:
             table = self._sweep_to_predecessors(
                 block, self.tiles.queue(block, lone=True), True, True

@@ -34,10 +34,8 @@ def _padded(rows: Integers, length: int) -> Integers:
 
 
 def _panels(picks: Integers, routines: Routines) -> Integers:
-    n_states, length = len(picks), routines.length
-    padded = np.full((length if routines.structure.whole else n_states, length), -1, picks.dtype)
-    padded[:n_states] = _padded(picks, length)
-    return padded.reshape(len(padded), -1, routines.width).transpose(1, 0, 2).ravel()
+    padded = _padded(picks, routines.length)
+    return padded.reshape(len(picks), -1, routines.width).transpose(1, 0, 2).ravel()
 
 
 def _by_target(sources: Integers, targets: Integers, n_states: int) -> tuple[Integers, Integers]:
@@ -64,8 +62,11 @@ def _layout(model: ModelParameters, routines: Routines) -> _Layout:
         matrix = np.full((n_states, n_states), -1, np.int32)
         matrix[sources, targets] = np.arange(1, count + 1)
         forward, backward = _panels(matrix, routines), _panels(matrix.T, routines)
-        rows = targets // width * (len(forward) // routines.length) + sources
-        cells, folds = rows * folded + targets % width, (folded // width, width)
+        rows = targets // width * n_states + sources
+        cells, folds = (
+            rows * folded + targets % width,
+            (min(folded, routines.lanes * width) // width, width),
+        )
     else:
         count, ends = len(transitions.sources), (transitions.sources, transitions.targets)
         (forward, edges[0]), (backward, edges[1]) = (
@@ -79,13 +80,15 @@ def _layout(model: ModelParameters, routines: Routines) -> _Layout:
     padded = np.arange(routines.length)
     fields = (
         *(n_states, routines.length, routines.lanes, width),
-        *(routines.semiring.logarithmic, routines.semiring.maximal),
+        *(routines.semiring.logarithmic, routines.semiring.maximal, 1.0),
         padded // width * width * routines.lanes + padded % width,
         *(*edges, len(cells), cells, *folds),
         (len(forward) // width if dense else len(cells)) * folded,
     )
     factors = None if dense else np.ones(len(cells))
-    return _Layout(fields, factors, np.concatenate(parts), list(map(slice, cuts, cuts[1:])))
+    return _Layout(
+        fields, factors, np.concatenate(parts, dtype=np.int64), list(map(slice, cuts, cuts[1:]))
+    )
 
 
 def _gap_rows(
@@ -102,6 +105,11 @@ def _gap_rows(
     rows[:, MOVE], rows[:, STAY:] = arithmetic.from_logs(move), arithmetic.from_logs(stay)
     np.divide(hazards, moving, out=rows[:, EVENTS], where=(hazards > 0) & (hazards < np.inf))
     return rows.ravel(), lowest
+
+
+def picks_of(model: ModelParameters, routines: Routines) -> Any:
+    """Where each weight of its `Chain` is among the probabilities."""
+    return model.transitions.layouts[routines, model.end is None].picks
 
 
 def chain_of(model: ModelParameters, routines: Routines, gaps: Floats | None) -> tuple[Any, ...]:
@@ -126,7 +134,15 @@ def chain_of(model: ModelParameters, routines: Routines, gaps: Floats | None) ->
         rows, lowest = NO_FLOATS, math.log(probabilities[probabilities[: len(moves) + 1].argmin()])
     factors = probabilities[1:] if layout.factors is None else layout.factors
     parts = map(weights.__getitem__, layout.parts)
-    chain = (routines.advance, *layout.fields, factors, lowest, *parts, rows)
+    chain = (
+        routines.advance,
+        *layout.fields,
+        factors,
+        probabilities,
+        np.array([lowest]),
+        *parts,
+        rows,
+    )
     if fixed:
         model.prepared[routines] = chain
     return chain

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from strandwise.arrays import Floats, aligned_empty
 from strandwise.hmm.emissions.base import Emission, Factor, TabulatedEmission
 from strandwise.hmm.kernels.compiler.structs import Bytes, Int64s
-from strandwise.hmm.kernels.emissions.plans import plan_of
+from strandwise.hmm.kernels.emissions.plans import can_estimate, plan_of
 from strandwise.hmm.kernels.emissions.staging import Storage, stage_codes, stage_factors
 from strandwise.hmm.kernels.jit import routine
 from strandwise.hmm.kernels.posteriors import add_statistics
@@ -18,11 +18,11 @@ from strandwise.hmm.kernels.window import NO_FLOATS, NO_INTEGERS, Factors, Looku
 from strandwise.hmm.parameters import ModelParameters
 
 from .batch import UNLABELLED, SequenceBatch
-from .routines import Routines
+from .routines import MAX_LANES, Routines
 
 _MAX_LABELLED_TABLE = 2**24
 _PRIVATE_COUNTS = 2**12  # cells of a table small enough for each lane to count in a copy
-_NO_LOOKUP = Lookup(0, 0, 0, 0, NO_FLOATS, 0.0, False, NO_FLOATS)
+_NO_LOOKUP = Lookup(0, 0, 0, 0, NO_FLOATS, NO_FLOATS, False, NO_FLOATS)
 _NO_FACTORS = Factors(0, 0, NO_INTEGERS, NO_FLOATS)
 
 
@@ -37,26 +37,41 @@ _NO_LABELS = _readable(NO_FLOATS), NO_INTEGERS
 
 
 class Tally(NamedTuple):
-    """How a job gathers the emissions' sufficient statistics. All but the first go in a `Job`."""
+    """How a job gathers the emissions' sufficient statistics."""
 
     statistics: Callable[[], Any]  # afterwards
-    finish: int
-    to_columns: int
+    finish: Callable[[Routines], tuple[int, int]]  # the job's `finish` and `to_columns`
     out: Floats
     n_groups: int = 0
     groups: Int64s = NO_INTEGERS
+
+
+def _by_code(routines: Routines) -> tuple[int, int]:
+    return routines.count_codes, 0
+
+
+def _by_factor(routines: Routines) -> tuple[int, int]:
+    return routine(add_statistics), routines.to_columns
+
+
+def _by_position(routines: Routines) -> tuple[int, int]:
+    return routines.write_rows, 0
 
 
 class Evidence(Protocol):
     cells_per_block: int  # positions times states that one job may take
     cycles: float  # about, for a position and state
     n_columns: int  # that are staged, or 0 if emissions are looked up
+    n_sums: int  # sufficient statistics
     spare: int
 
     def fields(self, routines: Routines, start: int, stop: int) -> tuple[Any, ...]:
         """Those of `Observed`, `Lookup` and `Factors`."""
 
     def tally(self, routines: Routines, start: int, stop: int) -> Tally: ...
+
+    def own_estimates(self) -> Int64s | None:
+        """Let a kernel write over the parameters, by the plan returned. None if it cannot."""
 
 
 @functools.cache
@@ -78,8 +93,9 @@ class TabulatedEvidence:
 
     def __init__(self, model: ModelParameters, batch: SequenceBatch) -> None:
         self._model, self._batch = model, batch
-        self._emission: Any = model.emissions
+        self._emission = cast(TabulatedEmission, model.emissions)
         self._copies = 1 if batch.labels is None else len(model.label_names) + 1
+        self.n_sums: int = self._emission.n_codes * model.n_states
         self._lookups: dict[Any, Any] = self._emission.prepared if batch.labels is None else {}
 
     def _lookup(self, logarithmic: bool, length: int) -> tuple[Any, ...]:
@@ -93,7 +109,14 @@ class TabulatedEvidence:
             ruled_out = labels != self._model.label_indices
             np.copyto(table[1:, :, :n_states], zero, where=ruled_out)
         shifting = shifts is not None, NO_FLOATS if shifts is None else shifts
-        return (*self._emission.coding, n_codes, table.ravel(), lowest, *shifting, *_NO_FACTORS)
+        return (
+            *self._emission.coding,
+            n_codes,
+            table.ravel(),
+            np.array([lowest]),
+            *shifting,
+            *_NO_FACTORS,
+        )
 
     def fields(self, routines: Routines, start: int, stop: int) -> tuple[Any, ...]:
         key = routines.semiring.logarithmic, routines.length
@@ -107,7 +130,7 @@ class TabulatedEvidence:
         n_states, n_codes = self._model.n_states, self._emission.n_codes
         pieces, rows = -(-n_states // routines.piece), self._copies * n_codes
         cells = rows * pieces * routines.piece
-        tables = 8 if cells <= _PRIVATE_COUNTS <= stop - start else 1
+        tables = MAX_LANES if cells <= _PRIVATE_COUNTS <= stop - start else 1
         sums = aligned_empty(tables * self._copies, n_codes, pieces * routines.piece)
         sums.fill(0.0)
 
@@ -115,7 +138,11 @@ class TabulatedEvidence:
             counts = sums[0] if len(sums) == 1 else sums.sum(axis=0)
             return self._emission.tallied(counts[:, :n_states])
 
-        return Tally(statistics, routines.count_codes, 0, sums, rows * pieces if tables > 1 else 0)
+        return Tally(statistics, _by_code, sums, cells if tables > 1 else 0)
+
+    def own_estimates(self) -> Int64s:
+        self._lookups = {}
+        return NO_INTEGERS
 
 
 class ComputedEvidence:
@@ -126,7 +153,8 @@ class ComputedEvidence:
     def __init__(self, model: ModelParameters, batch: SequenceBatch, factors: list[Factor]) -> None:
         self._model, self._batch, self._factors = model, batch, factors
         self._layouts, parameters, _ = zip(*factors, strict=True)
-        self._plan = plan = plan_of(self._layouts, False)
+        self._plan = plan = plan_of(self._layouts, "logs")
+        self.n_sums = plan.sums[-1].stop
         self._parameters = parameters[0] if len(factors) == 1 else np.concatenate(parameters)
         self.n_columns, self.spare, self.cycles = (
             plan.n_columns,
@@ -144,8 +172,8 @@ class ComputedEvidence:
         return self._fields(routines, self._batch.values, 0)
 
     def tally(self, routines: Routines, start: int, stop: int) -> Tally:
-        plan = plan_of(self._layouts, True)
-        sums = np.zeros(plan.sums[-1].stop)
+        plan = plan_of(self._layouts, "statistics")
+        sums = np.zeros(self.n_sums)
 
         def statistics() -> Any:
             pairs = zip(self._factors, plan.sums, strict=True)
@@ -153,7 +181,13 @@ class ComputedEvidence:
                 [factor.statistics(sums[at]) for factor, at in pairs]
             )
 
-        return Tally(statistics, routine(add_statistics), routines.to_columns, sums, 0, plan.rows)
+        return Tally(statistics, _by_factor, sums, 0, plan.rows)
+
+    def own_estimates(self) -> Int64s | None:
+        if not all(can_estimate(layout[0]) for layout in self._layouts):
+            return None
+        self._parameters = self._parameters.copy()
+        return plan_of(self._layouts, "estimate").rows
 
 
 class GivenEvidence(ComputedEvidence):
@@ -178,7 +212,20 @@ class GivenEvidence(ComputedEvidence):
         statistics = functools.partial(
             emission.statistics, self._batch.stretch(start, stop), posteriors
         )
-        return Tally(statistics, routines.write_rows, 0, posteriors)
+        return Tally(statistics, _by_position, posteriors)
+
+
+def _depends_on_data(column: int) -> Floats:
+    raise LookupError
+
+
+def is_reusable(emission: Emission) -> bool:
+    """Whether what the kernels get of it serves for any observations."""
+    try:
+        tabulated = isinstance(emission, TabulatedEmission)
+        return tabulated or (emission.built_in and bool(emission.factors(_depends_on_data, 0)))
+    except LookupError:
+        return False
 
 
 def evidence_of(model: ModelParameters, batch: SequenceBatch) -> Evidence:

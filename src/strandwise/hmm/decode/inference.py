@@ -50,7 +50,7 @@ def log_likelihoods(
 def _path_log_probabilities(
     model: ModelParameters, batch: SequenceBatch, states: Integers, threads: int | None
 ) -> Floats:
-    tiles = batch.tiles(model.n_states)
+    tiles = batch.tiles(model.n_states, False)
     log_start = log_of(model.start)
 
     def tile_sums(block: slice) -> Floats:
@@ -127,7 +127,7 @@ def posteriors(
 ) -> list[Floats]:
     found = []
     for batch in batches(model, sequences, distances, threads):
-        lattice = SmoothingLattice(model, batch, threads, backward=False)
+        lattice = SmoothingLattice(model, batch, threads)
         found.append((batch.members, batch.split(lattice.all_posteriors())))
     return _in_order(len(sequences), found, lambda: np.empty((0, model.n_states)))
 
@@ -160,7 +160,7 @@ def grouped_posteriors(
     threads: int | None,
 ) -> Iterator[PosteriorBlock]:
     for batch in batches(model, sequences, distances, threads):
-        lattice = SmoothingLattice(model, batch, threads, backward=True)
+        lattice = SmoothingLattice(model, batch, threads).settled(backward=True)
         blocks = lattice.blocks_of(_STREAMED_CELLS)
         work = functools.partial(lattice.posteriors, groups=groups)
         for block, found in zip(blocks, ordered_map(work, blocks, threads), strict=True):
@@ -203,7 +203,7 @@ def posterior_decode(
     checked_scalar("legal", legal, bool)
 
     def best(batch: SequenceBatch) -> tuple[SequenceBatch, Integers, Floats]:
-        lattice = SmoothingLattice(model, batch, threads, backward=True)
+        lattice = SmoothingLattice(model, batch, threads).settled(backward=True)
         if legal:
             scores = GivenEvidence(model, batch, functools.partial(_accuracy_scores, lattice))
             states = ViterbiLattice(model, batch, threads, scores).states
@@ -223,7 +223,7 @@ def sample_posterior(
     threads: int | None,
 ) -> Integers:
     for batch in batches(model, OneSequence([sequence]), distances, threads):
-        lattice = SmoothingLattice(model, batch, threads, backward=False)
+        lattice = SmoothingLattice(model, batch, threads).settled(backward=False)
         paths = np.empty((count, len(batch)), index_type(model.n_states))
         for path, stream in zip(paths, np.random.SeedSequence(seed).spawn(count), strict=True):
             path[:] = lattice.drawn_path(stream)

@@ -22,16 +22,22 @@ from .chains import chain_of
 from .evidence import Evidence, evidence_of
 from .routines import Routines, routines_for
 from .scratch import scratch_layout, slot_stride
-from .settling import row_of, settle_batch, unsettled
+from .settling import rows_of, settle_batch, unsettled
 from .tiling import Tiles
 
 _KEPT_CELLS = 2**18  # of a batch whose scratch space, with its emissions, lasts from pass to pass
 _TALLY_SIZE = Chain._fields.index("tally_size")
 _SCALED, _LOG_SUM = Arithmetic.SCALED, Arithmetic.LOG_SUM
 
+JobFor = Callable[[Routines], Job]
+
 
 class Lattice:
-    """The forward algorithm. `blocks` are what threads share."""
+    """The forward algorithm. `blocks` are what threads share.
+
+    With a `recording`, passes are not run. They stay in `memory` for `kernels.replay`, and the list
+    keeps what they point to.
+    """
 
     keeps_history = False
 
@@ -42,31 +48,39 @@ class Lattice:
         threads: int | None,
         evidence: Evidence | None = None,
         arithmetic: Arithmetic = _SCALED,
+        recording: list[Any] | None = None,
         tiles: Tiles | None = None,
     ) -> None:
         self.model, self.batch, self.threads, self.arithmetic = model, batch, threads, arithmetic
         self.evidence = evidence = evidence or evidence_of(model, batch)
-        self.tiles = tiles = tiles or batch.tiles(model.n_states)
+        whole = recording is not None or tiles is not None
+        self.tiles = tiles = tiles or batch.tiles(model.n_states, evidence.n_columns > 0)
         n_states = model.n_states
         self._cycles = model.transitions.cycles + evidence.cycles * n_states
-        self.blocks = tiles.blocks(n_states, evidence.cells_per_block, self._cycles)
+        self._recording, self.blocks = recording, [slice(0, tiles.count)]
+        if not whole and tiles.count > 1:
+            self.blocks = self.blocks_of(evidence.cells_per_block)
         self.forward = unsettled(1, tiles.count, n_states)
         self.routines = self._routines(arithmetic)
-        self._small = tiles.count * tiles.longest * self.routines.length <= _KEPT_CELLS
+        cells = tiles.count * tiles.longest * self.routines.length
+        self.is_small = cells <= _KEPT_CELLS or recording is not None
         self._prepared: dict[Routines, tuple[tuple[Any, ...], Floats]] = {}
 
     def _routines(self, arithmetic: Arithmetic) -> Routines:
         kind, lone = self.model.transitions.structure, self.tiles.count == 1
         return routines_for(kind, self.model.n_states, arithmetic, lone)
 
+    @property
+    def memory(self) -> Floats:
+        return self._prepared[self.routines][1]
+
     def blocks_of(self, cells: int) -> list[slice]:
-        """Smaller blocks, for results that are used while still in the cache."""
         return self.tiles.blocks(self.model.n_states, cells, self._cycles)
 
     def _prepare(self, routines: Routines, block: slice) -> tuple[tuple[Any, ...], Floats]:
         """The fields of a `Window` up to its checkpoints, and its scratch space."""
         tiles, evidence, gaps = self.tiles, self.evidence, self.batch.gaps
-        whole = self._small and block.stop - block.start == tiles.count
+        whole = self.is_small and block.stop - block.start == tiles.count
         if whole and routines in self._prepared:
             return self._prepared[routines]
         start, stop = tiles.span(block)
@@ -90,7 +104,7 @@ class Lattice:
 
     def run(
         self,
-        job_for: Callable[[Routines], Job],
+        job_for: JobFor,
         settled: Checkpoints,
         block: slice,
         queue: Integers,
@@ -105,18 +119,22 @@ class Lattice:
             fields, memory = self._prepare(routines, block)
             scope = block.start, block.stop, lanes or routines.lanes, len(queue), queue
             fields = (*fields, *settled, *job_for(routines), *scope, settling, guessing)
-            if not run(routine(settle), fields, memory):
+            if self._recording is not None:
+                run(0, fields, memory, len(self._recording))
+                self._recording.append(fields)
+                return
+            if not run(routine(settle), fields, memory, 0):
                 return
             routines = self._routines(_LOG_SUM)
 
-    def _sweep_block(self, settled: Checkpoints, lone: bool, block: slice, guessing: bool) -> None:
+    def sweep_block(self, settled: Checkpoints, lone: bool, block: slice, guessing: bool) -> None:
         queue = self.tiles.queue(block, lone=True) if lone and guessing else NO_INTEGERS
         self.run(_sweeping, settled, block, queue, settling=True, guessing=guessing)
 
     def sweep(self, settled: Checkpoints, *, lone: bool) -> None:
         """Settle one direction's checkpoints. Lone tiles have none, but have their likelihood."""
         if lone or self.tiles.n_lone < self.tiles.count:
-            settler = functools.partial(self._sweep_block, settled, lone)
+            settler = functools.partial(self.sweep_block, settled, lone)
             settle_batch(self.tiles, self.blocks, settled, settler, self.threads)
 
     def log_totals(self) -> Floats:
@@ -142,10 +160,10 @@ class Lattice:
         bounds = np.append(offsets[member], np.arange(start, stop + 1))
         tiles = Tiles(bounds, bounds == offsets[member], 1, 0)
         steps = Lattice(self.model, self.batch, 1, self.evidence, tiles=tiles)
-        steps.forward.exits[: self.model.n_states] = row_of(
-            self.forward, self.forward.entries, tile
-        )
-        steps._sweep_block(steps.forward, False, slice(1, tiles.count), False)
+        steps.forward.exits[: self.model.n_states] = rows_of(self.forward, self.forward.entries)[
+            tile
+        ]
+        steps.sweep_block(steps.forward, False, slice(1, tiles.count), False)
         position, cause = stop - 1, "no state that the model can be in here may end a sequence"
         if (stuck := steps.forward.gains == -np.inf).any():
             position, fitting = bounds[stuck.argmax()], ""

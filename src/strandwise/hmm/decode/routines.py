@@ -25,15 +25,17 @@ _DENSE_SHAPES = {
     (4, True): [(2, 8, 2), (4, 8, 4), (8, 4, 8), (12, 8, 4), (0, 4, 8)],
     (4, False): [(2, 8, 2), (4, 4, 4), (8, 2, 8), (12, 4, 4), (0, 2, 8)],
 }
+MAX_LANES = 8
 _MAX_STATES_IN_LANES = 1024  # beyond this, several tiles' history would take too much memory
 
 
 def _dense(n_states: int, sums: bool, lone: bool) -> Dense:
-    if lone and n_states > 2 * REGISTER:  # the lanes would all do the same
-        return Dense(Shape(1, REGISTER * (8 if sums and n_states > 4 * REGISTER else 4)), False)
+    if lone:  # the lanes would all do the same
+        width = min(max(2, 1 << (n_states - 1).bit_length()), REGISTER * (8 if sums else 4))
+        return Dense(Shape(1, width), n_states if n_states <= 8 else 0)
     shapes = _DENSE_SHAPES[REGISTER, sums]
     _, lanes, width = next((shape for shape in shapes if shape[0] >= n_states), shapes[-1])
-    return Dense(Shape(lanes, width), n_states <= width <= 8)
+    return Dense(Shape(lanes, width), n_states if n_states <= width <= 8 else 0)
 
 
 class Routines:
@@ -45,7 +47,7 @@ class Routines:
         self.semiring: Any = summing.get(arithmetic, self._path)
         self.structure: Any = _dense(n_states, arithmetic.sums, lone)
         if kind != "dense" or arithmetic is Arithmetic.LOG_SUM:
-            shape = Shape(8 if n_states <= _MAX_STATES_IN_LANES else 1, REGISTER)
+            shape = Shape(MAX_LANES if n_states <= _MAX_STATES_IN_LANES else 1, REGISTER)
             self.structure = Redraw(shape) if kind == "redraw" else Edges(shape)
         self.lanes, self.width = self.structure.shape.lanes, self.structure.shape.width
         self.length = -(-n_states // self.width) * self.width
@@ -77,7 +79,7 @@ class Routines:
 
     @functools.cached_property
     def count_codes(self) -> int:
-        return routine(posteriors.count_codes, Shape(1, self.piece))
+        return routine(posteriors.count_codes, Shape(self.lanes, self.piece))
 
     @functools.cached_property
     def to_columns(self) -> int:

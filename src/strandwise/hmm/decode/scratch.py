@@ -3,16 +3,16 @@
 import functools
 
 from strandwise.hmm.kernels.emissions.pieces import PIECE, RUN
-from strandwise.hmm.kernels.window import Lanes
+from strandwise.hmm.kernels.window import MAX_PASSES, WINDOW_WORDS, Lanes
 
-from .routines import Routines
+from .routines import MAX_LANES, Routines
 
-_MAX_LANES = 8
+_RUN = RUN.size
 
 
 def slot_stride(longest: int) -> int:
     """An odd number of runs, so that lanes a slot apart do not compete for the same cache sets."""
-    return (-(-longest // RUN.size) | 1) * RUN.size
+    return (-(-longest // _RUN) | 1) * _RUN
 
 
 def scratch_sizes(
@@ -20,7 +20,7 @@ def scratch_sizes(
 ) -> dict[str, int]:
     """The doubles in each of `Lanes`. Without a `tally` it has no history either."""
     vector, bundle = routines.lanes * routines.width, routines.lanes * routines.length
-    sizes = dict.fromkeys(Lanes._fields[2:], _MAX_LANES)
+    sizes = dict.fromkeys(Lanes._fields[2:], MAX_LANES)
     sizes |= {"shifts": slots, "lowests": slots, "codes": slots * stride // 2}
     sizes |= {"table": slots * stride * routines.length if columns else 0}
     sizes |= {"gains": vector, "active": 2 * vector, "work": 3 * bundle + 8}
@@ -40,4 +40,4 @@ def scratch_layout(*arguments: object) -> tuple[tuple[int, ...], int]:
     for size in scratch_sizes(*arguments).values():  # type: ignore[arg-type]
         offsets.append(8 * total)
         total += -(-size // 8) * 8
-    return tuple(offsets), total + 8
+    return tuple(offsets), MAX_PASSES * WINDOW_WORDS + total + 8

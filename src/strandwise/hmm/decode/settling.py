@@ -5,10 +5,11 @@ are then repaired in order, which takes a few tiles each unless the chain never 
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from strandwise.arrays import Floats
 from strandwise.hmm.kernels.window import Checkpoints
 from strandwise.parallel import for_each
 
@@ -25,8 +26,9 @@ def unsettled(step: int, n_tiles: int, size: int) -> Checkpoints:
     return Checkpoints(step, size, entries, exits, np.zeros(n_tiles), np.zeros(n_tiles, np.uint8))
 
 
-def row_of(checkpoints: Checkpoints, rows: Floats, tile: int) -> Floats:
-    return rows[tile * checkpoints.size : (tile + 1) * checkpoints.size]
+def rows_of(checkpoints: Checkpoints, weights: NDArray[Any]) -> NDArray[Any]:
+    """Its entries or exits, as (tiles, states)."""
+    return weights[: len(checkpoints.gains) * checkpoints.size].reshape(-1, checkpoints.size)
 
 
 def repair(tiles: Tiles, whole: Checkpoints, block: slice, settler: Settler) -> None:
@@ -39,9 +41,9 @@ def repair(tiles: Tiles, whole: Checkpoints, block: slice, settler: Settler) -> 
         else:
             part = slice(max(high - size, low), high)
             high = far = part.start
-        before = row_of(whole, whole.exits, far).tobytes()
+        before = rows_of(whole, whole.exits)[far].tobytes()
         settler(part, False)
-        if before == row_of(whole, whole.exits, far).tobytes():
+        if before == rows_of(whole, whole.exits)[far].tobytes():
             return
         size *= 2
 

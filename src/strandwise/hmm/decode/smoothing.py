@@ -1,128 +1,189 @@
 """What needs the forward weights at every position: posteriors, expected counts, sampled paths."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import functools
+import operator
+from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Floats, Integers
+from strandwise.arrays import Booleans, Floats, Integers
 from strandwise.hmm.kernels.compiler.structs import Bytes
 from strandwise.hmm.kernels.jit import routine
 from strandwise.hmm.kernels.posteriors import write_sums
-from strandwise.hmm.kernels.window import NO_BYTES, NO_INTEGERS, Checkpoints, Job
-from strandwise.hmm.parameters import ModelParameters
+from strandwise.hmm.kernels.window import COMPUTED, NO_BYTES, NO_INTEGERS, Checkpoints, Job
+from strandwise.parallel import for_each, ordered_map
 
-from .batch import SequenceBatch, index_type
-from .lattice import Lattice
+from .batch import index_type
+from .burn_in import burn_in, burn_in_length
+from .evidence import GivenEvidence, Tally
+from .lattice import JobFor, Lattice
 from .routines import Routines
-from .settling import settle_batch, unsettled
+from .settling import rows_of, settle_batch, unsettled
+
+Result = TypeVar("Result")
+_MAX_WAITING_COUNTS = 2**22  # of all blocks, until their guesses have been checked
 
 
-class BlockCounts(NamedTuple):
-    """Expected counts over a block."""
+@dataclass
+class ExpectedCounts:
+    """The sufficient statistics of re-estimation. Those of two sets of sequences add."""
 
     first: Floats  # (states,) at the first positions of sequences
     last: Floats
     transitions: Floats
     emissions: Any
+    ages: Any = 0  # of states with durations: see `Unrolled.chain_counts`
+
+    def __add__(self, other: "ExpectedCounts") -> "ExpectedCounts":
+        return ExpectedCounts(*map(operator.add, vars(self).values(), vars(other).values()))
+
+    @classmethod
+    def of(cls, counts: Floats, n_states: int, tally: Tally) -> "ExpectedCounts":
+        first, last = counts[:n_states], counts[n_states : 2 * n_states]
+        return cls(first, last, counts[2 * n_states :], tally.statistics())
 
 
-def as_bytes(array: NDArray[Any]) -> Bytes:
+def _as_bytes(array: NDArray[Any]) -> Bytes:
     return array.ravel().view(np.uint8)
 
 
 class SmoothingLattice(Lattice):
-    """The forward weights are settled at once, and with `backward` those too.
-
-    A lone tile has its likelihood only once it has been smoothed.
-    """
+    """A lone tile has its likelihood only once it has been smoothed."""
 
     keeps_history = True
 
-    def __init__(
-        self, model: ModelParameters, batch: SequenceBatch, threads: int | None, *, backward: bool
-    ) -> None:
-        super().__init__(model, batch, threads)
-        self._backward = unsettled(-1, self.tiles.count, model.n_states)
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._backward = unsettled(-1, self.tiles.count, self.model.n_states)
+
+    def settled(self, *, backward: bool) -> Self:
+        """With the forward checkpoints settled, and if asked the backward ones."""
         if self.tiles.n_lone < self.tiles.count:
             self.sweep(self.forward, lone=False)
             self.require_possible()
             if backward:
                 self.sweep(self._backward, lone=False)
+        return self
 
-    def _settle(self, settled: Checkpoints, job_for: Any) -> None:
-        """`job_for` takes a range of positions, and then the routines."""
+    def _burn_in_length(self) -> int:
+        costly = isinstance(self.evidence, GivenEvidence) or self.batch.gaps is not None
+        return 0 if costly or self.is_small else burn_in_length(self)
 
+    def _from_guesses(
+        self, work: Callable[[slice], Result], length: int
+    ) -> tuple[list[Result], Booleans]:
+        """Work on each block that hands on both ways, and the tiles whose entries were wrong."""
+        both = self.forward, self._backward
+
+        def guessing(block: slice) -> Result:
+            for checkpoints in both:
+                burn_in(self, checkpoints, block, length)
+            return work(block)
+
+        results = list(ordered_map(guessing, self.blocks, self.threads))
+        wrong = np.zeros(self.tiles.count, bool)
+        for checkpoints in both:
+            checkpoints.flags[:], guesses = COMPUTED, checkpoints.entries.copy()
+            self.sweep_block(checkpoints, False, slice(0, self.tiles.count), False)
+            wrong |= rows_of(checkpoints, checkpoints.entries != guesses).any(axis=1)
+            self.require_possible()
+        return results, wrong
+
+    def _settle(self, settled: Checkpoints, job_for: Callable[[slice], JobFor]) -> None:
         def settler(block: slice, guessing: bool) -> None:
             queue = self.tiles.queue(block, lone=True) if guessing else NO_INTEGERS
-            job = job_for(*self.tiles.span(block))
-            self.run(job, settled, block, queue, settling=True, guessing=guessing)
+            self.run(job_for(block), settled, block, queue, settling=True, guessing=guessing)
 
         settle_batch(self.tiles, self.blocks, settled, settler, self.threads)
         self.require_possible()
 
+    def _smooth(self, block: slice, job_for: JobFor, queue: Integers | None = None) -> None:
+        queue = self.tiles.queue(block, lone=False) if queue is None else queue
+        self.run(job_for, self._backward, block, queue, settling=False)
+        self.require_possible(block)
+
     def all_posteriors(self) -> Floats:
-        """Needs no backward weights: they are settled as it goes, which saves a pass."""
         out = np.empty((len(self.batch), self.model.n_states))
 
-        def job_for(start: int, stop: int) -> Callable[[Routines], Job]:
-            rows = as_bytes(out[start:stop])
-            return lambda routines: Job(*routines.smooth, routines.write_rows, 0, True, False, rows)
+        def writing(block: slice, handing: bool = True) -> JobFor:
+            rows = _as_bytes(out[slice(*self.tiles.span(block))])
+            return lambda routines: Job(
+                *routines.smooth, routines.write_rows, 0, handing, False, rows
+            )
 
-        self._settle(self._backward, job_for)
+        if not (length := self._burn_in_length()):
+            # The backward weights are settled as it goes, which saves a pass.
+            self.settled(backward=False)._settle(self._backward, writing)
+            return out
+        _, wrong = self._from_guesses(lambda block: self._smooth(block, writing(block)), length)
+
+        def mend(block: slice) -> None:
+            self._smooth(block, writing(block, False), block.start + np.flatnonzero(wrong[block]))
+
+        for_each(mend, [block for block in self.blocks if wrong[block].any()], self.threads)
         return out
 
     def drawn_path(self, seed: np.random.SeedSequence) -> Integers:
+        """Once the forward checkpoints are settled."""
         path = np.empty(len(self.batch), index_type(self.model.n_states))
 
-        def job_for(start: int, stop: int) -> Callable[[Routines], Job]:
+        def drawing(block: slice) -> JobFor:
+            start, stop = self.tiles.span(block)
             uniforms = np.random.Generator(np.random.PCG64(seed).advance(start)).random(
                 stop - start
             )
-            states = as_bytes(path[start:stop])
+            states = _as_bytes(path[start:stop])
             return lambda routines: Job(*routines.draw, path=states, numbers=uniforms)
 
-        self._settle(unsettled(-1, self.tiles.count, 1), job_for)
+        self._settle(unsettled(-1, self.tiles.count, 1), drawing)
         return path
 
-    def _smooth(self, block: slice, job_for: Callable[[Routines], Job]) -> None:
-        self.run(
-            job_for, self._backward, block, self.tiles.queue(block, lone=False), settling=False
-        )
-        self.require_possible(block)
-
     def posteriors(self, block: slice, groups: Sequence[Integers] | None = None) -> Floats:
-        """With a column for each state, or for each group of states."""
+        """Once both are settled. It has a column for each state, or for each group of states."""
         start, stop = self.tiles.span(block)
         out = np.empty((stop - start, self.model.n_states if groups is None else len(groups)))
 
         def job_for(routines: Routines) -> Job:
             if groups is None:
-                return Job(*routines.smooth, routines.write_rows, out=as_bytes(out))
+                return Job(*routines.smooth, routines.write_rows, out=_as_bytes(out))
             bounds = np.cumsum([len(groups) + 1, *map(len, groups)])
             listed = np.concatenate([bounds, *groups]).astype(np.int64)
             writing = routine(write_sums), routines.to_columns
             return Job(
-                *routines.smooth, *writing, out=as_bytes(out), n_groups=len(groups), groups=listed
+                *routines.smooth, *writing, out=_as_bytes(out), n_groups=len(groups), groups=listed
             )
 
         self._smooth(block, job_for)
         return out
 
-    def counts(self, block: slice) -> BlockCounts:
-        n_states = self.model.n_states
-        counts = np.zeros(2 * n_states + self.model.transitions.n_counts)
+    def count(self, block: slice, handing: bool = False) -> tuple[Floats, Tally]:
+        """Once both are settled: the expected counts, as the kernels leave them."""
+        counts = np.zeros(2 * self.model.n_states + self.model.transitions.n_counts)
         tally = self.evidence.tally(self.routines, *self.tiles.span(block))
-        gathering: Any = (
-            tally.finish,
-            tally.to_columns,
-            False,
-            True,
-            as_bytes(tally.out),
-            NO_BYTES,
+        rest = handing, True, _as_bytes(tally.out), NO_BYTES, counts, tally.n_groups, tally.groups
+        self._smooth(
+            block, lambda routines: Job._make(routines.smooth + tally.finish(routines) + rest)
         )
-        gathering += counts, tally.n_groups, tally.groups
-        self._smooth(block, lambda routines: Job._make(routines.smooth + gathering))
-        first, last = counts[:n_states], counts[n_states : 2 * n_states]
-        return BlockCounts(first, last, counts[2 * n_states :], tally.statistics())
+        return counts, tally
+
+    def _block_counts(self, block: slice, handing: bool = False) -> ExpectedCounts:
+        counts, tally = self.count(block, handing)
+        return ExpectedCounts.of(counts, self.model.n_states, tally)
+
+    def all_counts(self) -> Iterable[ExpectedCounts]:
+        size = len(self.blocks) * (self.model.transitions.n_counts + self.evidence.n_sums)
+        if size > _MAX_WAITING_COUNTS or not (length := self._burn_in_length()):
+            return ordered_map(self.settled(backward=True)._block_counts, self.blocks, self.threads)
+        found, wrong = self._from_guesses(
+            functools.partial(self._block_counts, handing=True), length
+        )
+
+        def mend(number: int) -> None:
+            found[number] = self._block_counts(self.blocks[number])
+
+        again = [number for number, block in enumerate(self.blocks) if wrong[block].any()]
+        for_each(mend, again, self.threads)
+        return found

@@ -23,6 +23,11 @@ _MIN_BLOCK_TILES, _MIN_BLOCK_CELLS = 32, 2**23  # to fill the lanes, if memory a
 _BOTH_ENDS, _FIRST = np.ones(2, bool), np.zeros(1, np.int64)
 
 
+def lone_length(n_states: int) -> int:
+    """A batch of one sequence up to this long is one tile, in one lane."""
+    return TILE * (3 if n_states <= 8 else 1)
+
+
 class Tiles:
     """Tile i is `bounds[i]` to `bounds[i + 1]`. A *lone* one is a whole sequence."""
 
@@ -32,11 +37,15 @@ class Tiles:
         self._queues: dict[tuple[int, int, bool], Integers] = {}
 
     @classmethod
-    def of(cls, offsets: Integers, n_states: int) -> "Tiles":
+    def of(cls, offsets: Integers, n_states: int, computed: bool) -> "Tiles":
         total, n_sequences = int(offsets[-1]), len(offsets) - 1
-        if n_sequences == 1 and total <= TILE:
+        if n_sequences == 1 and total <= lone_length(n_states):
             return cls(offsets, _BOTH_ENDS, total, 1)
         wanted = min(total * n_states // _CHECKPOINT_CELLS, math.isqrt(total))
+        if (
+            not computed and total >= 3 * _FEW_TILES * TILE
+        ):  # the cache has only the history to hold
+            wanted = max(wanted, 3 * TILE if n_states <= 4 else 0)
         length = TILE * (-(-wanted // TILE) | 1) if total >= _FEW_TILES * TILE else -(-TILE // 3)
         if n_sequences == 1:
             bounds = np.arange(0, total + length, length)

@@ -79,13 +79,14 @@ class Emission(ABC):
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "prepared": {}}
 
-    def _trained(self, **parameters: Floats) -> Self:
+    def _trained(self, **parameters: Any) -> Self:
         """The same but for parameters that need no checking, in the constructor's order."""
         if not self.built_in:
             return type(self)(*parameters.values())
         emission = object.__new__(type(self))
         for values in parameters.values():
-            read_only(values)
+            if type(values) is np.ndarray:
+                read_only(values)
         vars(emission).update(vars(self), prepared={}, **parameters)
         return emission
 

@@ -90,6 +90,11 @@ class Categorical(TabulatedEmission):
         return super()._shown() | {"order": self.order, "alphabet": self.alphabet}
 
     def observations(self, sequence: Any, threads: int | None = 1) -> Integers:
+        if (
+            type(sequence) is np.ndarray
+            and (narrow := self._narrowed(sequence, threads)) is not None
+        ):
+            return narrow
         symbols: Any = sequence if isinstance(sequence, str | bytes) else as_array(sequence)
         if isinstance(symbols, str | bytes) or symbols.dtype.kind in "OUS":
             if self.alphabet is None:
@@ -101,8 +106,7 @@ class Categorical(TabulatedEmission):
             return self.alphabet.encode(symbols).astype(self._symbol_type, copy=False)
         if symbols.ndim == 2 and symbols.shape[1] == 1:
             symbols = symbols[:, 0]
-        plain = type(symbols) is np.ndarray and symbols.dtype.kind in "iu" and symbols.ndim == 1
-        if plain and (narrow := self._narrowed(symbols, threads)) is not None:
+        if type(symbols) is np.ndarray and (narrow := self._narrowed(symbols, threads)) is not None:
             return narrow
         values = checks.observed_numbers(symbols, 1)
         values = np.where(np.isnan(values), MISSING, values)
@@ -112,7 +116,9 @@ class Categorical(TabulatedEmission):
         return values.astype(self._symbol_type)
 
     def _narrowed(self, symbols: Integers, threads: int | None) -> Integers | None:
-        """None if a symbol is out of range."""
+        """None unless they are a row of integers, all in range."""
+        if symbols.ndim != 1 or symbols.dtype.kind not in "iu":
+            return None
         if symbols.dtype == self._symbol_type and len(symbols):
             valid = (
                 symbols[symbols.argmin()] >= MISSING
@@ -120,7 +126,7 @@ class Categorical(TabulatedEmission):
             )
             return np.ascontiguousarray(symbols) if valid else None
         narrow, copy = np.empty(len(symbols), self._symbol_type), emission_kernels().narrow_symbols
-        source = np.ascontiguousarray(symbols, symbols.dtype.newbyteorder("="))
+        source = np.ascontiguousarray(symbols, None if symbols.dtype.isnative else np.int64)
         fits = holds_throughout(
             lambda at: copy(source[at], self.n_symbols, narrow[at]), len(source), threads
         )

@@ -3,7 +3,6 @@
 import functools
 from abc import abstractmethod
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,9 @@ _MIN_PERIOD = 256
 @functools.cache
 def emission_kernels() -> Any:
     """Imported late, so that building or drawing a model does not wait for Numba."""
-    from strandwise.hmm.kernels.emissions import bounds, pieces, plans, staging
+    from strandwise.hmm.kernels import emissions
 
-    return SimpleNamespace(**{**vars(bounds), **vars(pieces), **vars(plans), **vars(staging)})
+    return emissions
 
 
 def holds_throughout(test: Callable[[slice], bool], length: int, threads: int | None) -> bool:
@@ -94,7 +93,7 @@ class CompiledEmission(Emission):
         values = np.require(stretch.observed, np.float64, ["C", "W"]).reshape(-1, self.n_columns)
         if rows.shape != (len(values), self.n_states):
             raise ValueError(f"posteriors of shape {rows.shape} do not fit the observations")
-        plan = kernels.plan_of((layout,), counting)
+        plan = kernels.plan_of((layout,), "statistics" if counting else "logs")
         sizes = self.n_columns * kernels.PIECE, self.n_states * kernels.PIECE, plan.spare
         sums, scratch = np.zeros(plan.sums[0].stop if counting else 0), tuple(map(np.zeros, sizes))
         kernels.apply_to_rows(1, plan.rows, parameters, values, rows, sums, scratch)

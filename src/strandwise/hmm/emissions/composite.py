@@ -1,7 +1,5 @@
 """Emissions made of others, or computed by the caller."""
 
-import copy
-import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -116,7 +114,7 @@ class Independent(Emission):
                 tracks.append(track.bounded(rules, [values[:, at] for values in data]))
             except InputError as error:
                 raise InputError(f"track {number} (counted from 0): {error}") from None
-        return dataclasses.replace(rules, tracks=tuple(tracks))
+        return rules.with_bounds(tracks=tuple(tracks))
 
     def held_at_bounds(self, rules: Rules) -> Iterator[tuple[int, str]]:
         for number, (track, bounds) in enumerate(zip(self.tracks, rules.tracks, strict=False)):
@@ -142,9 +140,8 @@ class Independent(Emission):
         each = zip(
             self.tracks, statistics.parts, rules.tracks or itertools.repeat(rules), strict=False
         )
-        emission = copy.copy(self)
-        emission.tracks = tuple([track.updated(part, bounds) for track, part, bounds in each])
-        return emission
+        tracks = tuple([track.updated(part, bounds) for track, part, bounds in each])
+        return self._trained(tracks=tracks)
 
     def n_parameters(self, rules: Rules) -> int:
         return sum(track.n_parameters(rules) for track in self.tracks)

@@ -13,12 +13,13 @@ from strandwise.hmm import checks
 from strandwise.hmm.estimation import Rules
 
 from .base import Factor
+from .compiled import emission_kernels
 from .gaussian import Moments, RealValued, checked_means, normal_factor
 from .resolution import MIN_SD, narrow_states, sample_of, with_min_sds
 
 MAX_FULL_COLUMNS = 256
-# The least eigenvalue of a correlation matrix. Below the first, rounding would decide the density.
-_SINGULAR, _TRAINED = 1e-12, 1e-9
+# The least eigenvalue of a correlation matrix. Below it, rounding would decide the density.
+_SINGULAR = 1e-12
 _ROWS_TO_JUDGE = 3  # complete ones for each column, before columns are called dependent
 
 
@@ -50,7 +51,11 @@ def _checked_full(covariances: Floats) -> Floats:
 
 def _floors(covariances: Floats, rules: Rules) -> Floats:
     """(states, columns): a trained covariance exceeds the diagonal one of these sds."""
-    return np.asarray(np.maximum(rules.min_sds, math.sqrt(_TRAINED) * _sds(covariances)))
+    return np.asarray(
+        np.maximum(
+            rules.min_sds, math.sqrt(emission_kernels().MIN_TRAINED_VARIANCE) * _sds(covariances)
+        )
+    )
 
 
 def _within_floors(covariances: Floats, rules: Rules) -> Floats:

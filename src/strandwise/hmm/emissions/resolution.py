@@ -8,7 +8,6 @@ Where one value is common among finely measured others, as zero is in normalised
 nothing. It then stops at a hundredth of the usual change from one position to the next.
 """
 
-import dataclasses
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -80,7 +79,7 @@ def with_min_sds(rules: Rules, data: list[NDArray[Any]], spread: str) -> Rules:
                     f'leave it out, or give `frozen=["{spread}"]`'
                 )
         floors.append(max(floor or 0.0, MIN_SD))
-    return dataclasses.replace(rules, min_sds=np.array(floors))
+    return rules.with_bounds(min_sds=np.array(floors))
 
 
 def narrow_states(

@@ -1,4 +1,4 @@
-"""What becomes of the posteriors in the lanes' history. `shape` is a piece of one row."""
+"""What becomes of the posteriors in the lanes' history. A shape's width is a piece of a row."""
 
 import numpy as np
 
@@ -9,11 +9,15 @@ from .simd import (
     consecutive,
     filled,
     gather,
+    indices_at,
     load,
+    look_up,
+    maximum,
     minimum,
     pointer,
     retyped,
     scatter,
+    scatter_add,
     store,
     transposed,
 )
@@ -45,23 +49,21 @@ def write_rows(shape: Shape, window: Window, count: int) -> int:
 
 def count_codes(shape: Shape, window: Window, count: int) -> int:
     """Sum the posteriors by code. Lanes have a table each if it is small, so that none waits."""
-    chain, lanes, job = window.chain, window.lanes, window.job
-    pieces, size = (chain.n_states + shape.width - 1) // shape.width, chain.lanes * chain.length
-    longest, sums = 0, retyped(job.out, np.float64)
+    chain, lanes, longest = window.chain, window.lanes, 0
+    pieces, size = (chain.n_states + shape.width - 1) // shape.width, shape.lanes * chain.length
     for lane in range(count):
-        longest = lanes.lengths[lane] if lanes.lengths[lane] > longest else longest
+        longest = maximum(longest, lanes.lengths[lane])
+    for lane in range(count):  # past its end a lane's posteriors are 0, but need a place to go
+        for time in range(lanes.lengths[lane], longest):
+            lanes.codes[lanes.firsts[lane] + time] = 0
+    firsts = indices_at(shape, lanes.firsts)
     for piece in range(pieces):
         rows = pointer(lanes.history, chain.places[piece * shape.width])
+        sums = pointer(retyped(window.job.out, np.float64), piece * shape.width)
         for time in range(longest):
-            for lane in range(count):
-                if time < lanes.lengths[lane]:
-                    at = (
-                        lanes.codes[lanes.firsts[lane] + time] * pieces
-                        + lane * job.n_groups
-                        + piece
-                    )
-                    posteriors = load(shape, pointer(rows, time * size + lane * chain.width), 0)
-                    store(sums, at, load(shape, sums, at) + posteriors)
+            codes = look_up(pointer(lanes.codes, time), firsts)
+            found = gather(shape, pointer(rows, time * size), consecutive(shape), chain.width)
+            scatter_add(sums, codes, pieces * shape.width, window.job.n_groups, found)
     return 1
 
 

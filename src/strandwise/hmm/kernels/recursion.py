@@ -20,6 +20,7 @@ from .simd import (
     load,
     look_up,
     maximum,
+    on_stack,
     pointer,
     store,
     where,
@@ -58,12 +59,18 @@ def _rescale(semiring: Semiring, shape: Shape, bundle: Pointer, chunks: int) -> 
 
 @inlined
 def _emit(
-    semiring: Semiring, shape: Shape, window: Window, codes: Indices, out: Pointer, chunks: int
+    semiring: Semiring,
+    shape: Shape,
+    window: Window,
+    codes: Indices,
+    predicted: Pointer,
+    out: Pointer,
+    chunks: int,
 ) -> None:
     table = window.lanes.table if window.observed.to_rows else window.lookup.table
     for chunk in range(chunks):
         emissions = gather(shape, pointer(table, chunk * shape.width), codes, chunks * shape.width)
-        store(out, chunk, semiring.times(load(shape, window.lanes.predicted, chunk), emissions))
+        store(out, chunk, semiring.times(load(shape, predicted, chunk), emissions))
 
 
 def advance(
@@ -83,7 +90,8 @@ def advance(
     lanes, shape, back = window.lanes, structure.shape, step < 0
     chunks = 1 if structure.whole else window.chain.length // shape.width
     origins, firsts = indices_at(shape, lanes.origins), indices_at(shape, lanes.firsts)
-    predicted, latest, skipped = lanes.predicted, lanes.current, maximum(unchecked, 0)
+    predicted = on_stack(shape) if structure.whole else lanes.predicted
+    latest, skipped = lanes.current, maximum(unchecked, 0)
     kept, stride = (lanes.history, chunks * shape.size) if keep else (latest, 0)
     while time < stop + (unchecked < 0):
         structure.carry(semiring, window, back, latest, predicted, origins, step * time + back)
@@ -99,7 +107,7 @@ def advance(
             store(lanes.gains, 0, load(shape, lanes.gains, 0) + gain)
         latest = pointer(kept, time * stride)
         codes = look_up(pointer(lanes.codes, step * time), firsts)
-        _emit(semiring, shape, window, codes, latest, chunks)
+        _emit(semiring, shape, window, codes, predicted, latest, chunks)
         time += 1
     for chunk in range(chunks):
         store(lanes.current, chunk, load(shape, latest, chunk))
@@ -113,7 +121,8 @@ def retreat(
     lanes, shape, period = window.lanes, structure.shape, semiring.interval - 1
     chunks = 1 if structure.whole else window.chain.length // shape.width
     origins, firsts = indices_at(shape, lanes.origins), indices_at(shape, lanes.firsts)
-    predicted, current, skipped = lanes.predicted, lanes.current, maximum(unchecked, 0)
+    predicted = on_stack(shape) if structure.whole else lanes.predicted
+    current, skipped = lanes.current, maximum(unchecked, 0)
     normaliser, time = filled(shape, semiring.one), stop
     while time > start:
         time -= 1
@@ -134,13 +143,24 @@ def retreat(
             normaliser = semiring.normaliser(total, second)
             if not semiring.logarithmic and any_of(normaliser > 1 / FLOOR):
                 return 0
+            normaliser = semiring.times(normaliser, load(shape, lanes.active, 0))
         if window.job.counting:
-            counted = semiring.times(normaliser, load(shape, lanes.active, 0 + first))
+            counted = (
+                semiring.times(normaliser, load(shape, lanes.active, 1)) if first else normaliser
+            )
             structure.tally(semiring, window, before, counted, origins, time + 1)
         for chunk in range(chunks):
             joint = semiring.times(load(shape, before, chunk), load(shape, predicted, chunk))
             store(before, chunk, semiring.probabilities(semiring.times(joint, normaliser)))
         if time & period == 0:
             _rescale(semiring, shape, predicted, chunks)
-        _emit(semiring, shape, window, look_up(pointer(lanes.codes, time), firsts), current, chunks)
+        _emit(
+            semiring,
+            shape,
+            window,
+            look_up(pointer(lanes.codes, time), firsts),
+            predicted,
+            current,
+            chunks,
+        )
     return 1

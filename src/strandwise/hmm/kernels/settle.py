@@ -4,17 +4,17 @@ A lane whose neighbour has not finished starts from a guess. A tile is settled o
 was computed from agrees with its neighbour's exit; until then it is computed again. Agreement is
 a proof: neither sums nor maxima of non-negative weights can widen the ratio between two rows, so
 all later rows agree as closely. A chain that forgets its past settles a tile or two after each
-guess, and one that never forgets ends up being computed in order.
+guess, and one that never forgets takes as long as it would in order.
 """
 
 from typing import Any
 
 from strandwise.arrays import Floats
 
-from .compiler.structs import new_struct_over
+from .compiler.structs import write_struct
 from .jit import call, called, kernel
 from .simd import maximum, minimum, pointer
-from .window import COMPUTED, UNDERFLOWED, Window
+from .window import COMPUTED, MAX_PASSES, UNDERFLOWED, WINDOW_WORDS, Window
 
 AGREEMENT = 1e-12  # between logarithms
 ROUNDING = 1e-14  # and this fraction of their size
@@ -22,9 +22,11 @@ _PATIENCE = 3  # groups that underflow, beyond those that do not, before the res
 
 
 @kernel
-def run(address: int, fields: tuple[Any, ...], memory: Floats) -> int:
-    """Call a routine with a `Window` of these fields."""
-    return call(address, new_struct_over(Window, fields, memory))
+def run(address: int, fields: tuple[Any, ...], memory: Floats, place: int) -> int:
+    """Write a `Window` in one of its places, and call a routine on it unless that is 0."""
+    scratch = pointer(memory, MAX_PASSES * WINDOW_WORDS)
+    window = write_struct(Window, fields, pointer(memory, place * WINDOW_WORDS), scratch)
+    return call(address, window) if address else 0
 
 
 @called
@@ -82,18 +84,19 @@ def settle(window: Window) -> int:
             credit, left = (credit + 1, left) if exact else (credit - 1, left + count)
             while count:
                 count -= 1
-                scope.queue[lanes.cursors[count]] = -1 if exact else lanes.tiles[count]
+                tile = lanes.tiles[count]
+                scope.queue[lanes.cursors[count]] = -1 - tile if exact else tile
 
-    # Guess in all lanes, repair in all lanes, and then make sure in one.
-    n_tiles = scope.stop - scope.first
-    for round_number in range(3 if scope.settling else 0):
-        n_lanes = scope.lanes if round_number < 2 else 1
-        span = (n_tiles + n_lanes - 1) // n_lanes
-        for lane in range(n_lanes):
+    # Each lane takes a span of the tiles. After round r the first r spans are final.
+    n_tiles, busy = scope.stop - scope.first, scope.settling != 0
+    span = (n_tiles + scope.lanes - 1) // scope.lanes
+    while busy:
+        busy = False
+        for lane in range(scope.lanes):
             lanes.cursors[lane] = lane * span
         while True:
             count = 0
-            for lane in range(n_lanes):
+            for lane in range(scope.lanes):
                 while lanes.cursors[lane] < minimum(n_tiles, (lane + 1) * span):
                     rank = lanes.cursors[lane]
                     lanes.cursors[lane] += 1
@@ -108,7 +111,7 @@ def settle(window: Window) -> int:
                         break
             if count == 0:
                 break
-            exact = _compute(window, count)
+            exact, busy = _compute(window, count), True
             credit, left = (credit + 1, left) if exact else (credit - 1, left + count)
             while count:
                 count -= 1

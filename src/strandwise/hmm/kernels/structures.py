@@ -47,7 +47,11 @@ class Dense(Constant):
     """A full matrix, as (vectors of a row, sources, width)."""
 
     shape: Shape
-    whole: bool
+    sources: int  # the number of states if one vector holds them, and otherwise 0
+
+    @property
+    def whole(self) -> bool:
+        return self.sources > 0
 
     @property
     def folded(self) -> int:
@@ -64,7 +68,7 @@ class Dense(Constant):
         gap: int,
     ) -> None:
         chain, shape, width = window.chain, self.shape, self.shape.width
-        length, sources = (width, width) if self.whole else (chain.length, chain.n_states)
+        length, sources = (width, self.sources) if self.whole else (chain.length, chain.n_states)
         matrix = chain.backward if back else chain.forward
         for chunk in range(length // width):
             panel = pointer(matrix, chunk * sources * width)
@@ -73,6 +77,9 @@ class Dense(Constant):
             for state in range(1, sources):
                 place = state & (width - 1)
                 weights = spread(shape, pointer(source, (state - place) * shape.lanes), place)
+                if semiring.maximal and REGISTER == 8:
+                    # A multiply-add by one is exact, and leaves AMD's adders free to compare.
+                    weights *= chain.unit
                 arriving = semiring.times(weights, load_for_all(shape, panel, state))
                 total, second = semiring.merge(total, second, arriving, state)
             store(target, chunk, total)
@@ -92,7 +99,7 @@ class Dense(Constant):
     ) -> None:
         """Laid out like the matrix, and without its factor."""
         chain, shape, width = window.chain, self.shape, self.shape.width
-        length, sources = (width, width) if self.whole else (chain.length, chain.n_states)
+        length, sources = (width, self.sources) if self.whole else (chain.length, chain.n_states)
         for chunk in range(length // width):
             arrivals = load(shape, window.lanes.current, chunk) * normaliser
             for state in range(sources):
@@ -104,7 +111,7 @@ class Dense(Constant):
     def weigh(
         self, semiring: Semiring, chain: Any, row: Pointer, target: int, gap: int, out: Pointer
     ) -> None:
-        sources, shape = self.shape.width if self.whole else chain.n_states, self.shape.row
+        sources, shape = chain.n_states, self.shape.row
         for chunk in range(chain.length // shape.width):
             arrivals = load(shape, chain.backward, chunk * sources + target)
             store(out, chunk, load(shape, row, chunk) * arrivals)

@@ -25,7 +25,7 @@ def unchecked_steps(window: Window, count: int) -> int:
             window.holders[slot] = tile + 1
             call(window.observed.stage, window, tile, slot)
         lowest = minimum(lowest, lanes.lowests[slot])
-    lowest = 0.0 if window.chain.logarithmic else lowest + window.chain.lowest
+    lowest = 0.0 if window.chain.logarithmic else lowest + window.chain.lowest[0]
     while steps and steps * lowest < LOG_MIN_SAFE_STEP:
         steps //= 2
     return steps - 1
@@ -87,11 +87,13 @@ def leave(window: Window, checkpoints: Checkpoints, lane: int, unchecked: int) -
     top, total, weights = -math.inf, 0.0, pointer(checkpoints.exits, tile * chain.n_states)
     for state in range(chain.n_states):
         top = maximum(top, row[state])
-    summing = closing and not chain.maximal
     for state in range(chain.n_states):
         weights[state] = row[state] - maximum(top, -1e308)
-        total += math.exp(weights[state]) if summing else 0.0
-    checkpoints.gains[tile] = gain + top + (math.log(total) if summing else 0.0)
+    if closing and not chain.maximal:
+        for state in range(chain.n_states):
+            total += math.exp(weights[state])
+        top += math.log(total)
+    checkpoints.gains[tile] = gain + top
     return 1
 
 
@@ -120,7 +122,7 @@ def fill(window: Window, count: int, leader: int) -> int:
             if lanes.lengths[lane] != stop:
                 continue
             alone = breaks[lanes.tiles[lane]] and breaks[lanes.tiles[lane] + 1]
-            handing = alone if keep else job.handing
+            handing = job.handing or (keep and alone)
             if handing and not call(job.leave, window, checkpoints, lane, unchecked):
                 return 0
             lanes.origins[lane], lanes.firsts[lane] = lanes.origins[leader], lanes.firsts[leader]

@@ -13,7 +13,7 @@ import numpy as np
 
 from strandwise.arrays import Floats, Words
 
-from .compiler.structs import Bytes, Int64s
+from .compiler.structs import Bytes, Int64s, words_of
 
 NO_FLOATS, NO_INTEGERS, NO_BYTES = np.empty(0), np.empty(0, np.int64), np.empty(0, np.uint8)
 COMPUTED, UNDERFLOWED = 1, 2  # a tile's flags
@@ -29,6 +29,7 @@ class Chain(NamedTuple):
     width: int
     logarithmic: bool
     maximal: bool
+    unit: float  # 1, unknown to the compiler
     places: Int64s  # of the first lane's states in a bundle
     forward_edges: Int64s
     backward_edges: Int64s
@@ -39,7 +40,8 @@ class Chain(NamedTuple):
     fold_stride: int
     tally_size: int
     factors: Floats  # of each transition, which its tally leaves out
-    lowest: float  # the logarithm of the least that a transition multiplies by
+    probabilities: Floats  # that the weights were picked from
+    lowest: Floats  # the logarithm of the least that a transition multiplies by
     start: Floats
     end: Floats
     forward: Floats
@@ -55,7 +57,7 @@ class Lookup(NamedTuple):
     first_code: int  # of symbol 0
     n_codes: int
     table: Floats
-    lowest: float  # its least logarithm above -inf
+    lowest: Floats  # its least logarithm above -inf
     shifted: bool
     shifts: Floats  # the logarithm of what was taken out of each code's row
 
@@ -149,7 +151,7 @@ class Job(NamedTuple):
     out: Bytes = NO_BYTES  # posteriors, sufficient statistics or predecessors
     path: Bytes = NO_BYTES
     numbers: Floats = NO_FLOATS  # expected starts, ends and transitions, or uniform variates
-    n_groups: int = 0  # of states whose posteriors are summed, or vectors between lanes' sums
+    n_groups: int = 0  # of states whose posteriors are summed, or doubles between lanes' sums
     groups: Int64s = NO_INTEGERS  # their bounds in this array and their members, or a plan
 
 
@@ -160,7 +162,7 @@ class Scope(NamedTuple):
     stop: int
     lanes: int
     queued: int
-    queue: Int64s  # each once, from its entry as it stands; -1 when done
+    queue: Int64s  # each once, from its entry as it stands; -1 - tile when done
     settling: bool  # and then those of longer sequences, until they are settled
     guessing: bool  # the exits beyond the scope are not to be read
 
@@ -177,3 +179,7 @@ class Window(NamedTuple):
     settled: Checkpoints  # those that the job settles
     job: Job
     scope: Scope
+
+
+# Scratch space starts with room for the windows of a few passes: see `replay`.
+WINDOW_WORDS, MAX_PASSES = words_of(Window), 4

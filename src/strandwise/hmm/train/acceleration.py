@@ -8,13 +8,14 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
+from strandwise.hmm.decode.smoothing import ExpectedCounts
 from strandwise.arrays import Floats, Integers
 from strandwise.hmm.decode.batch import batches
 from strandwise.hmm.emissions.distinct import Distinct
 from strandwise.progress import status
 
 from .rules import rules_for
-from .training import ExpectedCounts, Model, expectation, updated_model
+from .training import Model, expectation, updated_model
 
 
 class Part(NamedTuple):

@@ -12,6 +12,7 @@ from typing import Any, Generic
 
 import numpy as np
 
+from strandwise.hmm.decode.smoothing import ExpectedCounts
 from strandwise.arguments import checked_scalar, require_range
 from strandwise.arrays import Floats, log_of
 from strandwise.errors import InputError
@@ -23,7 +24,7 @@ from strandwise.hmm.transitions import Transitions
 from strandwise.progress import status
 
 from .adam import Adam
-from .training import ExpectedCounts, Model, expectation, updated_model
+from .training import Model, expectation, updated_model
 
 
 class _ParameterVector(Generic[Model]):

@@ -43,6 +43,8 @@ def _edge(model: ModelParameters, pair: Any) -> tuple[int, int]:
 
 
 def _frozen_states(model: ModelParameters, frozen: Frozen) -> dict[str, Booleans]:
+    if type(frozen) is tuple and not frozen:
+        return {}
     by_distance = isinstance(model.transitions, StayOrRedraw)
     whole = ["start", "transitions", "rate", "redraw"] if by_distance else ["start"]
     known = [*whole, "transitions", "emissions", *model.emissions.parameter_names]

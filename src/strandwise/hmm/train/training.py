@@ -16,34 +16,20 @@ from strandwise.hmm.checks import read_only
 from strandwise.hmm.decode.batch import SequenceBatch
 from strandwise.hmm.decode.best_path import ViterbiLattice
 from strandwise.hmm.decode.lattice import Lattice
-from strandwise.hmm.decode.smoothing import SmoothingLattice
+from strandwise.hmm.decode.smoothing import ExpectedCounts, SmoothingLattice
 from strandwise.hmm.decode.unrolling import UnrollableModel
 from strandwise.hmm.estimation import Pseudocounts, Rules
 from strandwise.hmm.transitions import StayOrRedraw
 from strandwise.messages import warn
-from strandwise.parallel import ordered_map
-from strandwise.progress import status
+from strandwise.progress import is_listened_to, status
 
 from . import chain_update
+from .fast_forward import Advance, fast_forward, is_plain
 
 Model = TypeVar("Model", bound=UnrollableModel)
 Method = Literal["baum-welch", "viterbi"]
 _RESTART_SAMPLE = 20_000  # positions
 _COUNTED_AT_ONCE = 2**20
-
-
-@dataclass
-class ExpectedCounts:
-    """The sufficient statistics of re-estimation. Those of two sets of sequences add."""
-
-    first: Floats
-    last: Floats
-    transitions: Floats
-    emissions: Any
-    ages: Any = 0  # of states with durations: see `Unrolled.chain_counts`
-
-    def __add__(self, other: "ExpectedCounts") -> "ExpectedCounts":
-        return ExpectedCounts(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
 def _folded(model: UnrollableModel, counts: ExpectedCounts) -> ExpectedCounts:
@@ -73,11 +59,9 @@ def expectation(
             best = ViterbiLattice(model, batch, threads).states
             counted = model.replace(labels=None), dataclasses.replace(batch, labels=best)
         if counting:
-            lattice: Any = SmoothingLattice(*counted, threads, backward=True)
-            for counts in ordered_map(lattice.counts, lattice.blocks, threads):
-                total = (
-                    ExpectedCounts(*counts) if total is None else total + ExpectedCounts(*counts)
-                )
+            lattice: Any = SmoothingLattice(*counted, threads)
+            for counts in lattice.all_counts():
+                total = counts if total is None else total + counts
         else:
             lattice = Lattice(*counted, threads)
             lattice.sweep(lattice.forward, lone=True)
@@ -123,28 +107,31 @@ class Trainer:
             checked_scalar("method", self.method, Method)
         for name, kind in (("max_iterations", int), ("tolerance", float), ("restarts", int)):
             require_range(name, checked_scalar(name, getattr(self, name), kind), 0)
-
-    @functools.cached_property
-    def _distance(self) -> float:
         all_gaps = [batch.gaps for batch in self.batches if batch.gaps is not None]
-        return sum(float(gaps.sum(where=np.isfinite(gaps))) for gaps in all_gaps)
+        self._distance = sum(float(gaps.sum(where=np.isfinite(gaps))) for gaps in all_gaps)
+
+    def _has_converged(self, history: list[float]) -> bool:
+        return len(history) > 1 and abs(history[-1] - history[-2]) < self.tolerance
 
     def _converge(self, model: Model, start: int) -> tuple[Model, list[float], bool]:
         history: list[float] = []
-        heading = "Iteration"
-        if self.restarts:
-            heading = f"Start {start} of {self.restarts + 1}, iteration"
+        heading = f"Start {start} of {self.restarts + 1}, iteration" if self.restarts else "Iteration"
+        quick = self.method == "baum-welch" and is_plain(model, self.batches, self.rules)
         while True:
-            counting = len(history) < self.max_iterations
-            log_likelihood, counts = expectation(
-                model, self.batches, self.threads, self.method, counting
-            )
-            history.append(log_likelihood)
-            status(f"{heading} {len(history) - 1}: log-likelihood {log_likelihood:,.2f}")
-            converged = len(history) > 1 and abs(history[-1] - history[-2]) < self.tolerance
-            if converged or counts is None:
-                return model, history, converged
-            model = updated_model(model, counts, self.rules, self._distance)
+            left, known = self.max_iterations - len(history), len(history)
+            found = quick and fast_forward(model, self.batches[0], self.rules, left, self.tolerance)
+            if not found:
+                total, counts = expectation(model, self.batches, self.threads, self.method, left > 0)
+                found, quick = Advance(counts, [total], counts is None), False
+            history.append(found.log_likelihoods[0])
+            if not (converged := self._has_converged(history)):
+                history += found.log_likelihoods[1:]
+            for number in range(known, len(history)) if is_listened_to() else ():
+                status(f"{heading} {number}: log-likelihood {history[number]:,.2f}")
+            if found.counts and not converged:
+                model = updated_model(model, found.counts, self.rules, self._distance)
+            if converged or found.final:
+                return model, history, self._has_converged(history)
 
     def _random_start(self, model: Model, rng: np.random.Generator) -> Model:
         """Re-estimation from random counts, which keeps zeros, ties and frozen values.

@@ -130,30 +130,49 @@ def _word(context: Any, builder: Any, value: Any, given: Any, annotation: Any, m
     return builder.ptrtoint(value, _WORD)
 
 
-def _filled(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    (record, fields, *memory), aligned = signature.args, None
-    if memory:
-        address = _word(context, builder, values[2], memory[0], Floats, None)
-        aligned = builder.and_(builder.add(address, _WORD(63)), _WORD(-64))
+def _fill(context: Any, builder: Any, signature: Any, values: Any, base: Any, memory: Any) -> Any:
+    record, fields = signature.args[:2]
     members = cgutils.unpack_tuple(builder, values[1])
-    base = cgutils.alloca_once(builder, _WORD, size=len(members))
     for place, row in enumerate(zip(members, fields, _leaves(record.instance_class), strict=True)):
-        builder.store(_word(context, builder, *row, aligned), builder.gep(base, [_WORD(place)]))
+        builder.store(_word(context, builder, *row, memory), builder.gep(base, [_WORD(place)]))
     return base
 
 
 def _new_struct(typing: Any, record: Any, fields: Any) -> Any:
     """A struct on the stack, from a flat tuple. Only a routine may read it."""
-    return StructType(record.instance_class)(record, fields), _filled
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        base = cgutils.alloca_once(builder, _WORD, size=len(fields))
+        return _fill(context, builder, signature, values, base, None)
+
+    return StructType(record.instance_class)(record, fields), generate
 
 
-def _new_struct_over(typing: Any, record: Any, fields: Any, memory: Any) -> Any:
-    """The same, where a number of bytes past the first cache line of `memory` may be an array."""
-    return StructType(record.instance_class)(record, fields, memory), _filled
+def _write_struct(typing: Any, record: Any, fields: Any, place: Any, memory: Any) -> Any:
+    """The same at a pointer. An array may be given as bytes past `memory`'s first cache line."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.ptrtoint(values[3], _WORD)
+        aligned = builder.and_(builder.add(address, _WORD(63)), _WORD(-64))
+        base = builder.bitcast(values[2], _WORD.as_pointer())
+        return _fill(context, builder, signature, values, base, aligned)
+
+    return StructType(record.instance_class)(record, fields, place, memory), generate
+
+
+def _struct_at(typing: Any, record: Any, place: Any) -> Any:
+    """One that an earlier kernel wrote."""
+    signature = StructType(record.instance_class)(record, place)
+    return signature, lambda _, builder, __, values: builder.bitcast(values[1], _WORD.as_pointer())
 
 
 new_struct: Any = intrinsic(_new_struct)
-new_struct_over: Any = intrinsic(_new_struct_over)
+write_struct: Any = intrinsic(_write_struct)
+struct_at: Any = intrinsic(_struct_at)
+
+
+def words_of(record: type) -> int:
+    return len(_leaves(record))
 
 
 def _array_words(dtype: Any, axes: int, array: Any) -> list[int]:

@@ -1,1 +1,17 @@
 """Emissions, as the recursion takes them: looked up by code, or computed a piece at a time."""
+
+from .bounds import all_within, narrow_symbols
+from .estimates import MIN_TRAINED_VARIANCE
+from .pieces import PIECE, apply_to_rows
+from .plans import plan_of
+from .staging import context_codes
+
+__all__ = [
+    "MIN_TRAINED_VARIANCE",
+    "PIECE",
+    "all_within",
+    "apply_to_rows",
+    "context_codes",
+    "narrow_symbols",
+    "plan_of",
+]

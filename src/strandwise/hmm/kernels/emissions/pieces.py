@@ -30,7 +30,7 @@ class PlannedFactor(NamedTuple):
     statistic: int
 
 
-_FIELDS = len(PlannedFactor._fields)
+PLAN_FIELDS = len(PlannedFactor._fields)
 
 
 class Piece(NamedTuple):
@@ -65,7 +65,7 @@ def apply_factors(
         for time in range(length, runs * RUN.size):
             target[time] = math.nan
     for index in range(factors.n_factors):
-        row = pointer(plan, index * _FIELDS)
+        row = pointer(plan, index * PLAN_FIELDS)
         parameters, observed = pointer(factors.parameters, row[3]), pointer(columns, row[2] * PIECE)
         fields = n_states, runs, row[1], parameters, observed, cells, pointer(sums, row[4]), spare
         call(row[0], new_struct(Piece, fields))

@@ -9,27 +9,34 @@ import numpy as np
 from strandwise.hmm.kernels.compiler.structs import Int64s
 from strandwise.hmm.kernels.jit import routine
 
-from . import linear, listed, multivariate, normal
+from . import estimates, linear, listed, multivariate, normal
 from .pieces import PIECE, RUN, PlannedFactor
 
 
 class _Routines(NamedTuple):
     logs: Callable[..., int]
     statistics: Callable[..., int]
-    constants: tuple[Any, ...] = ()
+    estimate: Callable[..., int] | None = None
+    constants: tuple[Any, ...] = ()  # of the first two
 
 
-def _linear(features: Any) -> _Routines:
-    return _Routines(linear.linear_logs, linear.linear_statistics, (features,))
+def _linear(features: Any, estimate: Any = None) -> _Routines:
+    return _Routines(linear.linear_logs, linear.linear_statistics, estimate, (features,))
 
 
 _FAMILIES = {
-    "normal": _Routines(normal.normal_logs, normal.normal_statistics),
-    "mixture": _Routines(normal.mixture_logs, normal.mixture_statistics),
-    "multivariate": _Routines(multivariate.multivariate_logs, multivariate.multivariate_statistics),
-    "poisson": _linear(linear.PoissonFeatures()),
-    "binomial": _linear(linear.BinomialFeatures()),
-    "bernoulli": _linear(linear.BernoulliFeatures()),
+    "normal": _Routines(normal.normal_logs, normal.normal_statistics, estimates.normal_estimate),
+    "mixture": _Routines(
+        normal.mixture_logs, normal.mixture_statistics, estimates.mixture_estimate
+    ),
+    "multivariate": _Routines(
+        multivariate.multivariate_logs,
+        multivariate.multivariate_statistics,
+        estimates.multivariate_estimate,
+    ),
+    "poisson": _linear(linear.PoissonFeatures(), estimates.poisson_estimate),
+    "binomial": _linear(linear.BinomialFeatures(), estimates.outcomes_estimate),
+    "bernoulli": _linear(linear.BernoulliFeatures(), estimates.outcomes_estimate),
     "gamma": _linear(linear.GammaFeatures()),
     "table": _Routines(listed.table_logs, listed.table_statistics),
     "given": _Routines(listed.given_logs, listed.no_statistics),
@@ -49,13 +56,21 @@ def _spare(family: str, size: int) -> int:
     return rows * PIECE + ((size + 2) * size * RUN.size if family == "multivariate" else 0)
 
 
+def can_estimate(family: str) -> bool:
+    return _FAMILIES[family].estimate is not None
+
+
 @functools.lru_cache(256)
-def plan_of(layouts: tuple[tuple[str, int, int, int, int], ...], counting: bool) -> Plan:
-    """A layout is a factor's family, size, and numbers of columns, parameters and statistics."""
+def plan_of(layouts: tuple[tuple[str, int, int, int, int], ...], step: str) -> Plan:
+    """A layout is a factor's family, size, and numbers of columns, parameters and statistics.
+
+    `step` is "logs", "statistics" or "estimate".
+    """
     rows, sums, column, parameter, statistic = [], [], 0, 0, 0
     for name, size, n_columns, n_parameters, n_sums in layouts:
         family = _FAMILIES[name]
-        address = routine(family.statistics if counting else family.logs, *family.constants)
+        function = getattr(family, step)
+        address = routine(function, *(() if step == "estimate" else family.constants))
         rows.append(PlannedFactor(address, size, column, parameter, statistic))
         sums.append(slice(statistic, statistic + n_sums))
         column, parameter, statistic = (

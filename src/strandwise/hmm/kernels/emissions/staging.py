@@ -13,6 +13,7 @@ from strandwise.hmm.kernels.jit import call, inlined, kernel
 from strandwise.hmm.kernels.simd import (
     Pointer,
     Shape,
+    any_of,
     consecutive,
     exponential,
     filled,
@@ -97,7 +98,7 @@ def stage_codes(storage: Storage, window: Window, tile: int, slot: int) -> int:
     labels = pointer(retyped(window.observed.labels, storage.label_type), start)
     for time in range(length if storage.labelled else 0):
         codes[time] += (labels[time] + 1) * lookup.n_codes
-    lanes.shifts[slot], lanes.lowests[slot] = shift, lookup.lowest
+    lanes.shifts[slot], lanes.lowests[slot] = shift, lookup.lowest[0]
     return 1
 
 
@@ -135,21 +136,26 @@ def stage_factors(storage: Storage, window: Window, tile: int, slot: int) -> int
         apply_factors(factors, factors.plan, chain.n_states, values, length, scratch, cells)
         labels = pointer(retyped(observed.labels, storage.label_type), first)
         for state in range(chain.n_states if storage.labelled else 0):
-            logs, label = pointer(cells, state * PIECE), observed.state_labels[state]
+            masked, label = pointer(cells, state * PIECE), observed.state_labels[state]
             for time in range(length):
-                logs[time] = -math.inf if 0 <= labels[time] != label else logs[time]
+                masked[time] = -math.inf if 0 <= labels[time] != label else masked[time]
         for run in range(runs):
-            top = load(RUN, cells, run)
+            top = bottom = load(RUN, cells, run)
             for state in range(1, chain.n_states):
-                top = maximum(top, load(RUN, cells, state * RUNS + run))
+                logs = load(RUN, cells, state * RUNS + run)
+                top, bottom = maximum(top, logs), minimum(bottom, logs)
             top = where(top > -math.inf, top, 0.0)
-            shifts += top
-            for state in range(chain.n_states):
-                weights = load(RUN, cells, state * RUNS + run) - top
-                if not chain.logarithmic:
-                    lowest = where(weights > -math.inf, minimum(weights, lowest), lowest)
-                    weights = exponential(weights)
-                store(cells, state * RUNS + run, weights)
+            if not chain.logarithmic and any_of(bottom == -math.inf):
+                bottom = top
+                for state in range(chain.n_states):
+                    logs = load(RUN, cells, state * RUNS + run)
+                    bottom = where(logs > -math.inf, minimum(bottom, logs), bottom)
+            store(lanes.columns, run, top)
+            shifts, lowest = shifts + top, minimum(lowest, bottom - top)
+        for state in range(chain.n_states):
+            for run in range(runs):
+                logs = load(RUN, cells, state * RUNS + run) - load(RUN, lanes.columns, run)
+                store(cells, state * RUNS + run, logs if chain.logarithmic else exponential(logs))
         call(observed.to_rows, window, row, runs)
     for row in range(slot * lanes.stride, slot * lanes.stride + stop - start):
         lanes.codes[row] = row

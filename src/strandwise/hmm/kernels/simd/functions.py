@@ -57,7 +57,10 @@ def exponential(typing: Any, vector: Any) -> Any:
         for part in _LOG_OF_TWO:
             rest = _fused(builder, power, floats(-part), rest)
         taylor = [Fraction(1, math.factorial(order)) for order in range(16)]
-        series = _polynomial(builder, rest, _economised(taylor, Fraction(347, 1000), 10))
+        terms, square = _economised(taylor, Fraction(347, 1000), 10), builder.fmul(rest, rest)
+        # Even and odd terms apart, so that neither waits for the other.
+        odd, even = (_polynomial(builder, square, terms[first::2]) for first in (1, 2))
+        series = _fused(builder, _fused(builder, even, rest, odd), rest, floats(terms[0]))
         exponent = builder.shl(builder.bitcast(shifted, integers), integers(52))
         result = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
         normal = builder.fcmp_ordered(">", values, floats(math.log(1e-300)))

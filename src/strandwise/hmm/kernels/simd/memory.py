@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from strandwise.hmm.kernels.jit import intrinsic
 
@@ -58,6 +59,17 @@ def retyped(typing: Any, source: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def on_stack(typing: Any, shape: Any) -> Any:
+    """Room for one vector, which LLVM can keep in registers since nothing else points to it."""
+    vector = ir.VectorType(ir.DoubleType(), shape.value.size)
+
+    def emit(builder: Any, _: Any) -> Any:
+        return builder.bitcast(cgutils.alloca_once(builder, vector), vector.element.as_pointer())
+
+    return emitting(types.CPointer(types.float64)(shape), emit)
+
+
+@intrinsic
 def load(typing: Any, shape: Any, source: Any, index: Any) -> Any:
     """The vector that starts `index` whole vectors past a pointer."""
     vector = VectorType(shape.value, source.dtype)
@@ -95,7 +107,7 @@ def spread(typing: Any, shape: Any, source: Any, place: Any) -> Any:
     starts = range(0, vector.size, width)
 
     def emit(builder: Any, _: Any, base: Any, at: Any) -> Any:
-        if width >= REGISTER or len(starts) == 1:  # loading with a broadcast is free
+        if width >= REGISTER and vector.size > REGISTER:  # loading with a broadcast is free
             cells = [builder.gep(builder.gep(base, [at]), [INT64(start)]) for start in starts]
             return concatenate(builder, [widen(builder, builder.load(c), width) for c in cells])
         whole = chosen = _load(builder, base, INT64(0), vector.size)

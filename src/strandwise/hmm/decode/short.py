@@ -1,0 +1,81 @@
+"""One short sequence, in a few microseconds: its passes are recorded once for each model."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strandwise.arrays import Floats
+from strandwise.hmm.arithmetic import Arithmetic
+from strandwise.hmm.kernels.jit import routine
+from strandwise.hmm.kernels.replay import replay
+from strandwise.hmm.kernels.settle import settle
+from strandwise.hmm.parameters import ModelParameters
+
+from .batch import SequenceBatch, observed, require_threads
+from .best_path import ViterbiLattice
+from .evidence import is_reusable
+from .lattice import Lattice
+from .smoothing import SmoothingLattice
+from .tiling import lone_length
+
+_MAX_STATES = 128  # beyond this, preparing is little of the work
+_SIZED = frozenset([np.ndarray, str, bytes, list])
+_ARITHMETICS = {
+    "likelihood": (Arithmetic.SCALED, Arithmetic.LOG_SUM),
+    "viterbi": (Arithmetic.MAX_PLUS,),
+    "posterior": (Arithmetic.SCALED, Arithmetic.LOG_SUM),
+}
+
+
+class _Recording:
+    """`values` has room for the longest such sequence, and `result` for its path or posteriors."""
+
+    def __init__(
+        self, model: ModelParameters, task: str, arithmetic: Arithmetic, like: NDArray[Any]
+    ) -> None:
+        room = lone_length(model.n_states)
+        self.values = np.empty((room, *like.shape[1:]), like.dtype)
+        batch = SequenceBatch(np.zeros(1, np.int64), np.array([0, room]), self.values, None, None)
+        self.result: Any = None
+        self._passes: list[Any] = []
+        lattice: Lattice
+        if task == "viterbi":
+            self.result = (lattice := ViterbiLattice(model, batch, 1, None, self._passes)).states
+        elif task == "posterior":
+            lattice = SmoothingLattice(model, batch, 1, None, arithmetic, self._passes)
+            self.result = lattice.all_posteriors()
+        else:
+            lattice = Lattice(model, batch, 1, None, arithmetic, self._passes)
+            lattice.sweep(lattice.forward, lone=True)
+        self.arguments: tuple[int, Floats, int] = routine(settle), lattice.memory, len(self._passes)
+
+
+def _room(model: ModelParameters) -> int:
+    fixed = model.transitions.structure != "redraw" and not model.durations
+    suits = fixed and model.n_states <= _MAX_STATES and is_reusable(model.emissions)
+    return lone_length(model.n_states) if suits else 0
+
+
+def decoded(model: ModelParameters, task: str, x: Any, threads: int | None) -> Any:
+    """The total, and the path or posteriors. None if `x` is not short, or is impossible."""
+    prepared = model.prepared
+    if (room := prepared.get("room")) is None:
+        room = prepared["room"] = _room(model)
+    if type(x) not in _SIZED or (type(x) is np.ndarray and x.ndim == 0) or len(x) > room:
+        return None
+    if threads is not None:
+        require_threads(threads)
+    if not (length := len(values := observed(model, x, "x", 1))):
+        return None
+    for arithmetic in _ARITHMETICS[task]:
+        key = task, arithmetic, values.dtype
+        # A caller on another thread finds none, and records its own.
+        recording: _Recording = prepared.pop(key, None) or _Recording(model, task, arithmetic, values)
+        recording.values[:length] = values
+        total = replay(*recording.arguments, length)
+        result = None if task == "likelihood" else recording.result[:length].copy()
+        prepared[key] = recording
+        if total == total:
+            return (total, result) if total > -np.inf else None
+    return None

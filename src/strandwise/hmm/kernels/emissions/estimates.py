@@ -1,0 +1,120 @@
+"""Each family's parameters from its sufficient statistics, for `replay.iterate`.
+
+Each returns a checksum of what had no weight and so keeps its parameters, or -1 if it cannot go on.
+"""
+
+import math
+from typing import NamedTuple
+
+from strandwise.hmm.kernels.compiler.structs import Doubles
+from strandwise.hmm.kernels.jit import called
+from strandwise.hmm.kernels.simd import Pointer, maximum, pointer
+
+from .pieces import HALF_LOG_TAU
+
+MIN_TRAINED_VARIANCE = 1e-9  # in any direction, of columns that are scaled to variances of 1
+_ROOT_HALF = math.sqrt(0.5)
+
+
+class Estimate(NamedTuple):
+    n_states: int
+    size: int
+    parameters: Doubles
+    sums: Doubles
+    floors: Doubles  # the least standard deviation of each column
+    free: Doubles  # 0 for each state that is frozen
+
+
+@called
+def _normals(estimate: Estimate, mixed: bool) -> int:
+    count, parameters, sums, unseen = (
+        estimate.n_states * estimate.size,
+        estimate.parameters,
+        estimate.sums,
+        0,
+    )
+    for state in range(estimate.n_states):
+        first, total = state * estimate.size, 0.0
+        for at in range(first, first + estimate.size):
+            total += sums[at]
+        for at in range(first, first + estimate.size if estimate.free[state] else 0):
+            if sums[at] > 0.0:
+                floor = estimate.floors[0 if mixed else at - first]
+                sd = maximum(math.sqrt(sums[2 * count + at] / sums[at]), floor)
+                parameters[at], parameters[count + at] = sums[count + at], _ROOT_HALF / sd
+                weight = sums[at] / total if mixed else 1.0
+                parameters[2 * count + at] = math.log(weight / sd) - HALF_LOG_TAU
+            else:
+                unseen += at + 1
+                if mixed and total > 0.0:
+                    parameters[2 * count + at] = -math.inf
+    return unseen
+
+
+def normal_estimate(estimate: Estimate) -> int:
+    return _normals(estimate, False)
+
+
+def mixture_estimate(estimate: Estimate) -> int:
+    return _normals(estimate, True)
+
+
+@called
+def _factorise(
+    covariance: Pointer, size: int, floors: Pointer, narrowing: float, out: Pointer
+) -> float:
+    """Cholesky's factor, as `multivariate` has it, after the floors are taken off if `narrowing`.
+
+    Returns the log-density at the mean, or NaN if what is left is not positive definite.
+    """
+    peak = -size * HALF_LOG_TAU
+    for i in range(size):
+        for j in range(i + 1):
+            rest = covariance[i * size + j]
+            if i == j:
+                rest -= narrowing * maximum(floors[i] * floors[i], MIN_TRAINED_VARIANCE * rest)
+            for k in range(j):
+                rest -= out[i * size + k] * out[j * size + k]
+            out[i * size + j] = rest * out[j * size + j] if j < i else 1.0 / math.sqrt(rest)
+        peak += math.log(out[i * size + i])
+    return peak
+
+
+def multivariate_estimate(estimate: Estimate) -> int:
+    size, square, unseen = estimate.size, estimate.size * estimate.size, 0
+    for state in range(estimate.n_states):
+        moments = pointer(estimate.sums, state * (square + size + 1))
+        means = pointer(estimate.parameters, state * (2 * square + size + 1))
+        factor, covariance = pointer(means, size), pointer(means, size + square)
+        unseen += 0 if moments[0] > 0.0 else state + 1
+        if moments[0] > 0.0 and estimate.free[state]:
+            for column in range(size):
+                means[column] = moments[1 + column]
+            for index in range(square):
+                covariance[index] = moments[1 + size + index] / moments[0]
+            if not _factorise(covariance, size, estimate.floors, 1.0, factor) < math.inf:
+                return -1
+            covariance[square] = _factorise(covariance, size, estimate.floors, 0.0, factor)
+    return unseen
+
+
+@called
+def _pairs(estimate: Estimate, counts: bool) -> int:
+    """Features in twos: a count and 1, or else two outcomes."""
+    unseen = 0
+    for at in range(0, estimate.n_states * estimate.size, 2):
+        sums, coefficients = pointer(estimate.sums, at), pointer(estimate.parameters, at)
+        total = sums[1] if counts else sums[0] + sums[1]
+        unseen += 0 if total > 0.0 else at + 1
+        if total > 0.0 and estimate.free[at // estimate.size]:
+            coefficients[0] = math.log(sums[0] / total)
+            coefficients[1] = -sums[0] / total if counts else math.log(sums[1] / total)
+    return unseen
+
+
+def poisson_estimate(estimate: Estimate) -> int:
+    return _pairs(estimate, True)
+
+
+def outcomes_estimate(estimate: Estimate) -> int:
+    return _pairs(estimate, False)
