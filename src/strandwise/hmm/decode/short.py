@@ -71,7 +71,9 @@ def decoded(model: ModelParameters, task: str, x: Any, threads: int | None) -> A
     for arithmetic in _ARITHMETICS[task]:
         key = task, arithmetic, values.dtype
         # A caller on another thread finds none, and records its own.
-        recording: _Recording = prepared.pop(key, None) or _Recording(model, task, arithmetic, values)
+        recording: _Recording = prepared.pop(key, None) or _Recording(
+            model, task, arithmetic, values
+        )
         recording.values[:length] = values
         total = replay(*recording.arguments, length)
         result = None if task == "likelihood" else recording.result[:length].copy()

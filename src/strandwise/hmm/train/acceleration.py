@@ -8,9 +8,9 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from strandwise.hmm.decode.smoothing import ExpectedCounts
 from strandwise.arrays import Floats, Integers
 from strandwise.hmm.decode.batch import batches
+from strandwise.hmm.decode.smoothing import ExpectedCounts
 from strandwise.hmm.emissions.distinct import Distinct
 from strandwise.progress import status
 

@@ -12,12 +12,12 @@ from typing import Any, Generic
 
 import numpy as np
 
-from strandwise.hmm.decode.smoothing import ExpectedCounts
 from strandwise.arguments import checked_scalar, require_range
 from strandwise.arrays import Floats, log_of
 from strandwise.errors import InputError
 from strandwise.hmm import checks
 from strandwise.hmm.decode.batch import batches, one_each
+from strandwise.hmm.decode.smoothing import ExpectedCounts
 from strandwise.hmm.emissions.categorical import Categorical
 from strandwise.hmm.estimation import Rules
 from strandwise.hmm.transitions import Transitions

@@ -38,7 +38,9 @@ def is_plain(model: ModelParameters, batches: Sequence[SequenceBatch], rules: Ru
     return (
         not (others or model.durations or rules.followers or rules.tied_transitions)
         and len(batch) * model.n_states <= _MAX_CELLS
-        and batch.labels is None and batch.gaps is None and model.end is None
+        and batch.labels is None
+        and batch.gaps is None
+        and model.end is None
         and rules.frozen.keys() <= _WHOLE_PARTS
         and all(map(is_zero, vars(rules.pseudocounts).values()))
         and is_reusable(emissions)

@@ -10,7 +10,6 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from strandwise.arguments import checked_scalar, require_range
-from strandwise.arrays import Floats
 from strandwise.errors import ImpossibleSequenceError, InputError
 from strandwise.hmm.checks import read_only
 from strandwise.hmm.decode.batch import SequenceBatch
@@ -115,13 +114,17 @@ class Trainer:
 
     def _converge(self, model: Model, start: int) -> tuple[Model, list[float], bool]:
         history: list[float] = []
-        heading = f"Start {start} of {self.restarts + 1}, iteration" if self.restarts else "Iteration"
+        heading = (
+            f"Start {start} of {self.restarts + 1}, iteration" if self.restarts else "Iteration"
+        )
         quick = self.method == "baum-welch" and is_plain(model, self.batches, self.rules)
         while True:
             left, known = self.max_iterations - len(history), len(history)
             found = quick and fast_forward(model, self.batches[0], self.rules, left, self.tolerance)
             if not found:
-                total, counts = expectation(model, self.batches, self.threads, self.method, left > 0)
+                total, counts = expectation(
+                    model, self.batches, self.threads, self.method, left > 0
+                )
                 found, quick = Advance(counts, [total], counts is None), False
             history.append(found.log_likelihoods[0])
             if not (converged := self._has_converged(history)):
