@@ -37,6 +37,10 @@ def draw_overview():
 
 
 def run_tutorial(path="docs/tutorial.ipynb"):
+    if not Path("demo/tumour.wig.gz").exists():
+        raise SystemExit(
+            "the stored outputs are of demo/tumour.wig.gz; the tutorial says where it is"
+        )
     notebook = nbformat.read(path, 4)
     kernel = KernelManager(transport="ipc")
     nbclient.NotebookClient(notebook, kernel, record_timing=False).execute(cleanup_kc=True)

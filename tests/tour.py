@@ -23,6 +23,7 @@ COMMANDS = {
     "hmm decode": "model.json rolls.fa",
     "hmm posterior": "model.json rolls.fa",
     "hmm train": "model.json rolls.fa --max-iterations 3",
+    "hmm learn": "rolls.fa --states 1-3 --emissions categorical",
     "cpg call": "human.fa",
     "cpg train": "human.fa",
     "ancestry simulate": "--grid 2x1 --founders people.vcf --populations people.tsv --seed 1",

@@ -9,4 +9,8 @@ CALLS = {
     "hmm decode": (sw.custom.decode, ROLLS),
     "hmm posterior": (sw.custom.posterior, ROLLS),
     "hmm train": (sw.custom.train, ROLLS | {"max_iterations": 3}),
+    "hmm learn": (
+        sw.custom.learn,
+        {"data": "rolls.fa", "states": [1, 2, 3], "emissions": "categorical"},
+    ),
 }

@@ -1,6 +1,5 @@
 """`strandwise chromatin`."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -17,17 +16,9 @@ from .options import (
     columns_option,
     folder_options,
     options_of,
+    whole_numbers,
 )
 from .running import perform
-
-
-def _state_counts(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
-    pattern = r"\s*(\d{1,4})(?:\s*(?:-|:|\.\.)\s*(\d{1,4}))?\s*"
-    matches = [re.fullmatch(pattern, part) for part in text.split(",")]
-    spans = [range(int(ends[1]), int(ends[2] or ends[1]) + 1) for ends in matches if ends]
-    if not all(matches + spans):
-        raise click.BadParameter("give numbers from 2 to 200, such as 10, 8-15 or 10,15")
-    return [count for span in spans for count in span]
 
 
 def _number(flag: str, text: str) -> Callable[[Command], Command]:
@@ -94,7 +85,7 @@ def binarize(**options: Any) -> None:
 @chromatin.command()
 @click.argument("data", metavar="INPUT_DIR", type=INPUT)
 @click.option(
-    "--states", required=True, callback=_state_counts, metavar="N|A-B", help="A range is compared."
+    "--states", required=True, callback=whole_numbers, metavar="N|A-B", help="A range is compared."
 )
 @_number("--restarts", "Random starts. Default: 12.")
 @_number("--max-iterations", "Default: 200.")

@@ -15,6 +15,7 @@ from .options import (
     columns_option,
     file_options,
     options_of,
+    whole_numbers,
 )
 from .running import perform
 
@@ -53,8 +54,7 @@ def _bin_size(text: str) -> int | str:
 
 
 _model = click.argument("model", type=INPUT)
-_model_and_data = options_of(
-    _model,
+_data = options_of(
     click.argument("data", nargs=-1, required=True, type=INPUT),
     click.option("--columns", type=_names, metavar="A,B", help="The table's columns of values."),
     columns_option("place", "chrom, position, start, end, distance"),
@@ -70,6 +70,7 @@ _model_and_data = options_of(
         help="What a track's bins with no value are. Default: skip.",
     ),
 )
+_model_and_data = options_of(_model, _data)
 
 
 @hmm.command()
@@ -184,6 +185,38 @@ def train(**options: Any) -> None:
       strandwise hmm train examples/die.json examples/rolls.fa -o fitted.json
     """
     perform(sw.custom.train, options)
+
+
+@hmm.command()
+@click.option(
+    "--states",
+    required=True,
+    callback=whole_numbers,
+    metavar="N|A-B",
+    help="One number, or a range to choose from by BIC.",
+)
+@click.option(
+    "--emissions",
+    metavar="TYPE",
+    help="gaussian (the default), multivariate-gaussian, gaussian-mixture, gamma, poisson, "
+    "negative-binomial, binomial, bernoulli or categorical.",
+)
+@click.option(
+    "--covariance",
+    type=click.Choice(["full", "diagonal"], case_sensitive=False),
+    help="Of multivariate-gaussian. Default: full.",
+)
+@click.option("--components", type=int, metavar="N", help="Of gaussian-mixture. Default: 2.")
+@_data
+@file_options("the model", FIT_SEED)
+def learn(**options: Any) -> None:
+    """Learn a model from data alone.
+
+    \b
+    Example:
+      strandwise hmm learn examples/rolls.fa --states 1-3 --emissions categorical -o learned.json
+    """
+    perform(sw.custom.learn, options)
 
 
 @hmm.command()

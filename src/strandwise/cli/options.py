@@ -1,5 +1,6 @@
 """Options that commands share. Each is named as the library's argument that it fills."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -99,6 +100,17 @@ figure_options = options_of(
     ),
 )
 FIT_SEED, DRAW_SEED = "Default: 1.", "Default: a new one, which is reported."
+
+
+def whole_numbers(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
+    """The callback of an option that takes numbers and ranges."""
+    counts: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*([0-9]{1,5})\s*(?:(?:-|:|\.\.)\s*([0-9]{1,5})\s*)?", part)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise click.BadParameter(f"{text!r} is not like 3, 1-8 or 2,4,6.")
+        counts.update(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return sorted(counts)
 
 
 def _run_options(seed: str | None) -> Callable[[Command], Command]:

@@ -1,7 +1,7 @@
 """The public calls."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,8 @@ from strandwise.arguments import require_range, seed_of_draw, seed_of_fit
 from strandwise.data.sequences import listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError, wrong_type
-from strandwise.hmm import StayOrRedraw
+from strandwise.formats.model_file import ModelFile
+from strandwise.hmm import HMM, Fit, StayOrRedraw
 from strandwise.inputs.files import file_names
 from strandwise.inputs.kinds import Columns, ModelLike, ObservationsLike, TableLike
 from strandwise.messages import warn
@@ -18,8 +19,11 @@ from strandwise.progress import Progress
 from strandwise.results.calls import analysis_call
 
 from .labels import labels_of_sites
+from .learning import read_unmodelled, with_alphabet
+from .levels import Levels
 from .observations import Observations, as_model_file
-from .result import Decoding, Diagram, Draws, Likelihoods, Posteriors, TrainedModel
+from .reader import SeriesReader
+from .result import Decoding, Diagram, Draws, LearnedModel, Likelihoods, Posteriors, TrainedModel
 from .tracks.bin_size import BinSize
 from .tracks.binning import Gaps
 
@@ -39,7 +43,7 @@ def score(
     """Each sequence's log-likelihood, by the forward algorithm (Rabiner 1989).
 
     Args:
-        model: An `HMM`, a model file, or a result of `train`.
+        model: An `HMM`, a model file, or a result of `train` or `learn`.
         data: Paths, a frame with a row for each site, one sequence, a dict of sequences by name,
             Biopython records, or a result of `sample`. For emissions of several columns, a list of
             tracks (bigWig, WIG or bedGraph) has one for each.
@@ -164,6 +168,22 @@ def posterior(
     return result
 
 
+def _trained_on(
+    reader: SeriesReader, fit: Fit, settings: dict[str, Any], data: Any, labels: Any = None
+) -> dict[str, Any]:
+    return {
+        "files": file_names(*(data if isinstance(data, list | tuple) else [data]), labels),
+        "sequences": len(reader.origins),
+        "observations": fit.n_observations,
+        **({"bin_size": reader.bin_size} if reader.bin_size else {}),
+        **settings,
+        "converged": fit.converged,
+        "log_likelihood": fit.log_likelihoods[-1],
+        "free_parameters": fit.n_parameters,
+        "bic": fit.bic,
+    }
+
+
 @analysis_call
 def train(
     model: ModelLike,
@@ -246,24 +266,78 @@ def train(
     if not fit.converged:
         gain = fit.log_likelihoods[-1] - fit.log_likelihoods[-2]
         warn(f"Not converged: the last step gained {gain:.3g}. Raise `max_iterations`.")
-    trained_on = {
-        "files": file_names(*(data if isinstance(data, list | tuple) else [data]), labels),
-        "sequences": len(group),
-        "observations": fit.n_observations,
-        **({"bin_size": observed.bin_size} if observed.bin_size else {}),
-        **settings,
-        "pseudocounts": str(pseudocounts or 0),
-        **{name: rule for name, rule in rules.items() if rule},
-        "iterations": len(fit.log_likelihoods) - 1,
-        "converged": fit.converged,
-        "log_likelihood": fit.log_likelihoods[-1],
-        "free_parameters": fit.n_parameters,
-        "bic": fit.bic,
-    }
+    settings["pseudocounts"] = str(pseudocounts or 0)
+    settings |= {name: rule for name, rule in rules.items() if rule}
+    settings["iterations"] = len(fit.log_likelihoods) - 1
+    trained_on = _trained_on(observed, fit, settings, data, labels)
     changes: dict[str, Any] = {"trained_on": trained_on, "columns": observed.columns}
     return TrainedModel(
         fit.model, fit, dataclasses.replace(observed.saved, model=fit.model, **changes)
     )
+
+
+@analysis_call
+def learn(
+    data: ObservationsLike,
+    states: int | Iterable[int],
+    *,
+    emissions: str = "gaussian",
+    covariance: Literal["full", "diagonal"] | None = None,
+    components: int | None = None,
+    columns: Sequence[str] | None = None,
+    place_columns: Columns = None,
+    bin_size: BinSize = None,
+    gaps: Gaps = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> LearnedModel:
+    """Learn a model from data alone, by maximum likelihood (Rabiner 1989).
+
+    Args:
+        data: As in `score`.
+        states: How many states, or several counts to choose among by BIC.
+        emissions: As in `HMM.from_data`.
+        covariance: As in `HMM.from_data`.
+        components: As in `HMM.from_data`.
+        columns: As in `score`.
+        place_columns: As in `score`.
+        bin_size: As in `score`.
+        gaps: As in `score`.
+
+    Returns:
+        The model, and the counts that were tried. `save` writes its file.
+
+    Example:
+        ```python
+        learned = sw.custom.learn("examples/rolls.fa", range(1, 4), emissions="categorical")
+        sw.custom.decode(learned, "examples/rolls.fa")
+        ```
+    """
+    from strandwise.hmm.learn.families import family_named
+    from strandwise.hmm.learn.selection import checked_counts
+
+    counts, family = (
+        checked_counts(states, "states"),
+        family_named(emissions, covariance, components),
+    )
+    options = columns, place_columns, bin_size, gaps, threads
+    reader, group, alphabet = read_unmodelled(data, family, options)
+    settings: dict[str, Any] = {"emissions": emissions.lower(), "seed": seed_of_fit(seed)}
+    with reader.arguments(group) as arguments:
+        fit = HMM.from_data(
+            arguments["sequences"],
+            counts,
+            covariance=covariance,
+            components=components,
+            threads=threads,
+            **settings,
+        )
+    levels = Levels.of(group, fit.model, reader.columns, threads)
+    fit = dataclasses.replace(fit, model=with_alphabet(fit.model, alphabet))
+    trained_on = _trained_on(reader, fit, settings | {"states_tried": counts}, data)
+    saved = ModelFile(fit.model, trained_on=trained_on, columns=reader.columns)
+    return LearnedModel(fit.model, fit, saved, levels)
 
 
 @analysis_call

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from strandwise.errors import InputError, ObservationError
 from .sequences import listed
 
 MISSING = -1
+MAX_SYMBOLS = 100_000  # of an alphabet that is found from data
 _INVALID = -2
 _CACHED_LETTERS = 2**18
 MISSING_WORDS = ("", ".", "?", "NA", "N/A", "#N/A", "#NA", "<NA>", "NAN", "NULL", "NONE")
@@ -116,6 +117,33 @@ class Alphabet:
             letters = np.frombuffer("".join([*self.symbols, "?"]).encode(), np.uint8)
             return letters[codes].tobytes().decode()
         return " ".join(np.array([*self.symbols, "?"], object)[codes])
+
+
+class OpenAlphabet(Alphabet):
+    """For unknown symbols: every printable character, and then each word as it is met."""
+
+    def __init__(self) -> None:
+        super().__init__(map(chr, range(33, 127)))
+        self.words = {symbol: code for code, symbol in enumerate(self.symbols)}
+
+    def code(self, symbol: Any) -> int:
+        if super().code(symbol) == MISSING:
+            return MISSING
+        if len(self.words) > MAX_SYMBOLS:
+            raise InputError(f"there are over {MAX_SYMBOLS:,} symbols; choose other `emissions`")
+        return self.words.setdefault(str(symbol).strip(), len(self.words))
+
+
+def alphabet_of(counts: Mapping[str, int]) -> Alphabet:
+    """That of data with so many of each symbol. Bases and amino acids are known in either case."""
+    seen = {word.strip() for word in counts if word.strip().upper() not in MISSING_WORDS}
+    letters = {word.upper() for word in seen}
+    for usual, unknown in _UNKNOWN_LETTERS.items():
+        # Any letter but N that is common is a symbol, as those of a protein are.
+        odd = sum(n for word, n in counts.items() if word.upper() in {*unknown} - {"N", "X"})
+        if usual <= letters <= {*usual, *unknown} and 20 * odd < sum(counts.values()):
+            return Alphabet(sorted(usual))
+    return Alphabet(sorted(seen, key=lambda word: (len(word) * word.isdigit(), word)))
 
 
 DNA = Alphabet("ACGT")

@@ -12,7 +12,7 @@ from .emissions.gaussian import Gaussian, GaussianMixture
 from .emissions.multivariate import MultivariateGaussian
 from .estimation import Pseudocounts, estimate_probabilities
 from .model import HMM, Fit
-from .results import Path, PosteriorBlock, Sample, Segment
+from .results import Path, PosteriorBlock, Sample, Segment, StateCount
 from .special.candidates import CandidateLattice, Candidates, Link
 from .transitions import StayOrRedraw, Transitions
 
@@ -41,6 +41,7 @@ __all__ = [
     "Pseudocounts",
     "Sample",
     "Segment",
+    "StateCount",
     "StayOrRedraw",
     "Transitions",
     "estimate_probabilities",

@@ -6,7 +6,7 @@ Methods import the engine late, so that building or drawing a model does not wai
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, cast
 
 import numpy as np
@@ -30,7 +30,7 @@ from .decode.unrolling import UnrollableModel
 from .display import html_table
 from .estimation import Pseudocount, Pseudocounts
 from .observations import as_list, as_sequence
-from .results import Path, PosteriorBlock, Sample
+from .results import Path, PosteriorBlock, Sample, StateCount
 from .train.rules import Frozen, TiedEmissions, TiedTransitions, rules_for
 
 
@@ -452,6 +452,56 @@ class HMM(UnrollableModel):
         with showing_progress(progress):
             return Fit(*trainer.fit(self, seed_of_fit(seed)))
 
+    @classmethod
+    def from_data(
+        cls,
+        sequences: Any,
+        n_states: int | Iterable[int],
+        emissions: str = "gaussian",
+        *,
+        covariance: Literal["full", "diagonal"] | None = None,
+        components: int | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+    ) -> "Fit":
+        """Learn a model from data alone, searching for the highest maximum of the likelihood.
+
+        Varied starts compete, and the best is improved by splitting and removing states.
+
+        Args:
+            sequences: One sequence, or a list of them.
+            n_states: How many states, or several counts to choose among by BIC.
+            emissions: "gaussian", "multivariate-gaussian", "gaussian-mixture", "gamma", "poisson",
+                "negative-binomial", "binomial", "bernoulli" or "categorical".
+            covariance: Of "multivariate-gaussian"; "full" by default.
+            components: In each state of "gaussian-mixture"; 2 by default.
+
+        Returns:
+            The model, with states in the order of their means, and the counts that were tried.
+
+        Example:
+            ```python
+            truth = sw.HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], sw.Gaussian([0, 3], [1, 1]))
+            fit = sw.HMM.from_data(truth.sample(2000, seed=1).observations, range(1, 4))
+            fit.model.emissions.means, fit.state_counts
+            ```
+        """
+        from .learn.families import family_named
+        from .learn.selection import PSEUDOCOUNT, select
+
+        family = family_named(emissions, covariance, components)
+        with showing_progress(progress):
+            found = select(cls, sequences, n_states, family, seed_of_fit(seed), threads)
+            fit: Fit = found.model.fit(found.sequences, pseudocounts=PSEUDOCOUNT, threads=threads)
+        counts = tuple(
+            row._replace(log_likelihood=fit.log_likelihoods[-1], bic=fit.bic)
+            if row.n_states == fit.model.n_states
+            else row
+            for row in found.state_counts
+        )
+        return replace(fit, state_counts=counts)
+
     def fit_conditional(
         self,
         sequences: Iterable[Any],
@@ -549,6 +599,7 @@ class Fit:
         n_parameters: How many parameters were free.
         n_observations: The positions that are not wholly missing.
         restart_log_likelihoods: Where each start ended, the given model's first.
+        state_counts: From `HMM.from_data`, a row for each number of states that was tried.
     """
 
     model: HMM
@@ -557,6 +608,7 @@ class Fit:
     n_parameters: int
     n_observations: int
     restart_log_likelihoods: list[float]
+    state_counts: tuple[StateCount, ...] = ()
 
     def __repr__(self) -> str:
         ending = "converged" if self.converged else "not converged"

@@ -101,3 +101,21 @@ class Sample(NamedTuple):
 
     def __repr__(self) -> str:
         return brief_fields(self, self._asdict())
+
+
+class StateCount(NamedTuple):
+    """The best model that `HMM.from_data` found with one number of states.
+
+    Attributes:
+        n_states: How many states.
+        log_likelihood: NaN if none was fitted.
+        n_parameters: How many parameters are free.
+        bic: The Bayesian information criterion; lower is better.
+        problem: Why the data cannot support so many states; empty if they can.
+    """
+
+    n_states: int
+    log_likelihood: float
+    n_parameters: int
+    bic: float
+    problem: str = ""

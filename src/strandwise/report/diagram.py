@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,14 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 
 from strandwise.errors import InputError
-from strandwise.hmm import HMM, Categorical, Emission, Independent, StayOrRedraw
+from strandwise.hmm import (
+    HMM,
+    Categorical,
+    Emission,
+    Independent,
+    MultivariateGaussian,
+    StayOrRedraw,
+)
 
 from .page import MAX_ROWS, Section
 from .style import INK, colour, panels, public_figure, short
@@ -21,6 +29,8 @@ MAX_ARROWS = 1500
 _MAX_NUMBERED_ARROWS = 30
 _MAX_DESCRIBED_STATES = 8
 _MAX_SYMBOLS = 6
+_MAX_NUMBERS = 20
+_MAX_LINE = 32  # characters
 _BEND = 0.18
 
 
@@ -41,11 +51,24 @@ def emission_lines(emission: Emission, state: int) -> list[str]:
         shown = sorted(np.argsort(-row, kind="stable")[: min(_MAX_SYMBOLS, np.count_nonzero(row))])
         lines = [f"{short(str(names[index]), 14)}: {_rounded(row[index])}" for index in shown]
         return lines + ["…"] * int(len(shown) < np.count_nonzero(row))
-    return [
-        f"{name}: "
-        + ", ".join(f"{value:.4g}" for value in np.ravel(getattr(emission, name)[state]))
-        for name in emission.parameter_names
+    parameters = {name: getattr(emission, name)[state] for name in emission.parameter_names}
+    if isinstance(emission, MultivariateGaussian):
+        covariance = parameters.pop("covariances")
+        parameters["sds"] = sds = np.sqrt(
+            covariance.diagonal() if covariance.ndim > 1 else covariance
+        )
+        if covariance.ndim > 1 and len(sds) > 1:
+            pairs = np.triu_indices(len(sds), 1)
+            parameters["correlations"] = (covariance / np.outer(sds, sds))[pairs].round(2) + 0.0
+    return [f"{name}: {_numbers(np.ravel(values))}" for name, values in parameters.items()]
+
+
+def _numbers(values: Any) -> str:
+    shown = [
+        f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
+        for value in values[:_MAX_NUMBERS]
     ]
+    return ", ".join(shown if len(values) <= _MAX_NUMBERS else [*shown, "…"])
 
 
 def state_lines(model: HMM, state: int) -> list[str]:
@@ -106,10 +129,11 @@ def _describe(axes: Any, model: HMM, state: int, centre: complex, radius: float)
     if model.end is not None:
         lines.append(f"end: {_rounded(model.end[state])}")
     lines += state_lines(model, state)
+    text = "\n".join(textwrap.shorten(line, _MAX_LINE, placeholder=" …") for line in lines)
     side = "left" if centre.real > 0.3 else "right" if centre.real < -0.3 else "center"
     height = "center" if side != "center" else "bottom" if centre.imag > 0 else "top"
     place = centre * (1 + 1.8 * radius + (0.42 if side != "center" else 0.18))
-    axes.text(*_xy(place), "\n".join(lines), ha=side, va=height, fontsize=9, color="#57606A")
+    axes.text(*_xy(place), text, ha=side, va=height, fontsize=9, color="#57606A")
 
 
 @public_figure

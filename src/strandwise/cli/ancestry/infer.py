@@ -1,6 +1,5 @@
 """`strandwise ancestry infer`."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +15,9 @@ from ..options import (
     columns_option,
     folder_options,
     scheduler_option,
+    whole_numbers,
 )
 from ..running import perform
-
-
-def _cluster_counts(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
-    counts: list[int] = []
-    for part in text.split(","):
-        found = re.fullmatch(r"\s*([0-9]{1,5})\s*(?:-\s*([0-9]{1,5})\s*)?", part)
-        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
-            raise click.BadParameter(f"{text!r} is not like 3, 1-8 or 2,4,6.")
-        counts += range(int(found[1]), int(found[2] or found[1]) + 1)
-    return sorted(set(counts))
 
 
 @click.command()
@@ -37,7 +27,7 @@ def _cluster_counts(context: click.Context, parameter: click.Parameter, text: st
     "clusters",
     required=True,
     metavar="N|A-B",
-    callback=_cluster_counts,
+    callback=whole_numbers,
     help="Clusters: one number, or a range to choose from.",
 )
 @click.option(

@@ -11,6 +11,8 @@ from strandwise.hmm import HMM, Fit
 from strandwise.output.streams import as_text_cell, open_output
 from strandwise.results.base import Result, frame_of
 
+from ..levels import Levels
+
 if TYPE_CHECKING:
     from strandwise.results.types import Axes, DataFrame, Figure, Page
 
@@ -111,17 +113,26 @@ class Likelihoods(ModelResult):
 
 
 @dataclass
-class TrainedModel(ModelResult):
+class _FittedModel(ModelResult):
+    fit: Fit
+    model_file: ModelFile
+
+    def save(self, path: PathLike, *, report: PathLike | None = None) -> None:
+        """Write the model file, and the report if it is named."""
+        with self._staged(path, report=report) as (draft,):
+            write_model_file(self.model_file, draft)
+
+
+@dataclass
+class TrainedModel(_FittedModel):
     """A fitted model, which the other calls take.
 
     Attributes:
         model (HMM): The fitted model.
-        fit: How its training went.
+        fit (Fit): How its training went.
     """
 
     analysis = "hmm train"
-    fit: Fit
-    model_file: ModelFile
 
     @property
     def summary(self) -> str:
@@ -140,12 +151,50 @@ class TrainedModel(ModelResult):
 
     plot = plot_training
 
-    def save(self, path: PathLike, *, report: PathLike | None = None) -> None:
-        """Write the model file, and the report if it is named."""
-        with self._staged(path, report=report) as (draft,):
-            write_model_file(self.model_file, draft)
-
     def _page(self) -> "Page":
         from ..report import training_page
 
         return training_page(self.model_file, self.fit.log_likelihoods)
+
+
+@dataclass
+class LearnedModel(_FittedModel):
+    """A model learned from data alone, which the other calls take.
+
+    Attributes:
+        model (HMM): The model, with states in the order of their means.
+        fit (Fit): Its likelihood, and in `state_counts` that of each count that was tried.
+    """
+
+    analysis = "hmm learn"
+    _levels: Levels
+
+    @property
+    def summary(self) -> str:
+        fit, tried = self.fit, [row.n_states for row in self.fit.state_counts]
+        text = f"Learned {self.model.n_states} state(s) from {fit.n_observations:,} observations"
+        if len(tried) > 1:
+            text += f", by BIC among {len(tried)} counts from {tried[0]} to {tried[-1]}"
+        return (
+            f"{text}. The log-likelihood is {fit.log_likelihoods[-1]:,.4f}, and BIC is "
+            f"{fit.bic:,.2f} with {fit.n_parameters:,} free parameters."
+        )
+
+    def plot_data(self, ax: "Axes | None" = None) -> "Figure":
+        """The first sequences, coloured by their Viterbi paths."""
+        from ..plots import plot_data
+
+        return plot_data(self._levels, self.model.states, ax)
+
+    plot = plot_data
+
+    def plot_state_counts(self, ax: "Axes | None" = None) -> "Figure":
+        """BIC by the number of states."""
+        from ..plots import plot_state_counts
+
+        return plot_state_counts(self.fit.state_counts, self.model.n_states, ax)
+
+    def _page(self) -> "Page":
+        from ..report import learning_page
+
+        return learning_page(self.model_file, self.fit, self._levels)

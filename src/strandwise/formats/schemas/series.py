@@ -1,7 +1,7 @@
 """Tables of observations, with optional sequence and position columns, and tracks of them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from strandwise.arrays import Floats, Integers
-from strandwise.data.alphabet import MISSING, Alphabet
+from strandwise.data.alphabet import MISSING, Alphabet, OpenAlphabet
 from strandwise.data.chromosomes import Respeller
 from strandwise.data.intervals import Intervals
 from strandwise.data.sequences import listed
@@ -70,6 +70,15 @@ def _plausibility(table: Table) -> float:
     return 2 if (ends > starts).all() and (sliding or after.item() in (None, 1)) else 0
 
 
+def _symbol_column(source: Source, alphabets: Sequence[Alphabet]) -> Number:
+    if isinstance(alphabets[0], OpenAlphabet):  # a symbol recurs, and a heading does not
+        words = Counter(re.findall(r"\w+", source.first_text))
+        return Number(
+            fits=lambda cell: all(w.isdigit() or words[w] > 1 for w in re.findall(r"\w+", cell))
+        )
+    return Number(fits=lambda cell: any(alphabet.code(cell) >= MISSING for alphabet in alphabets))
+
+
 def _table(
     source: Source,
     alphabets: Alphabets | None,
@@ -80,13 +89,13 @@ def _table(
     """And whether it is a track. The values are its `extras`."""
     count, symbols = len(alphabets or [None]), list(filter(None, alphabets or ()))
     layouts = [places + " _" * count for places in ("", "chrom position", "chrom start end")]
-    value = Number(fits=lambda cell: any(alphabet.code(cell) >= MISSING for alphabet in symbols))
+    what = f"{count} column(s) of values" if alphabets else "values"
     schema = Schema(
-        f"a table of {count} column(s) of values, a row a site",
+        f"a table of {what}, a row a site",
         _PLACES,
         layouts=layouts if count == 1 else [*layouts, "chrom start end signal"],
         score=_plausibility,
-        extras=value if symbols else Number(),
+        extras=_symbol_column(source, symbols) if symbols else Number(),
         mismatch="; add a header line",
     )
     reader = TableReader(source, schema, columns, known=wanted)

@@ -3,7 +3,7 @@
 Data come in parts, each a list of distinct observations and sequences of indices into it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -76,6 +76,34 @@ def stepwise_em(
     return model
 
 
+def squarem(
+    model: Model,
+    step: Callable[[Model], tuple[float, Floats]],
+    model_at: Callable[[Floats], Model],
+    may_leap: Callable[[], bool] = lambda: True,
+) -> Iterator[tuple[Model, float]]:
+    """SQUAREM (Varadhan and Roland 2008): the model given, then that after each three passes.
+
+    `step` gives a model's log-likelihood and the point that EM goes to from it. A worse
+    extrapolation is not taken.
+    """
+    (reached, first), longest = step(model), 4.0
+    while True:
+        yield model, reached
+        _, second = step(model_at(first))
+        reached, third = step(model := model_at(second))
+        change, bend = second - first, third - 2 * second + first
+        stride = min(float(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300)), longest)
+        if stride > 1 and may_leap():
+            leapt, after = step(leap := model_at(first + 2 * stride * change + stride**2 * bend))
+            if leapt >= reached:
+                model, reached, third = leap, leapt, after
+                longest *= 2 if stride == longest else 1
+            else:
+                longest = max(stride / 2, 2.0)
+        first = third
+
+
 def extrapolated_em(
     model: Model,
     part: Part,
@@ -85,10 +113,9 @@ def extrapolated_em(
     max_passes: int,
     threads: int | None = None,
 ) -> AcceleratedFit[Model]:
-    """SQUAREM (Varadhan and Roland 2008), on the roots of the counts, so that none goes negative.
+    """`squarem` on the roots of the counts, so that none goes negative.
 
-    It ends when a round of three passes gains less than `tolerance`. A worse extrapolation is
-    not taken.
+    It ends when a round gains less than `tolerance`.
     """
     space = CountSpace(model, pseudocount, threads)
     history: list[float] = []
@@ -99,22 +126,10 @@ def extrapolated_em(
         status(f"Iteration {len(history)}: log-likelihood {total:,.2f}")
         return total, np.sqrt(counts)
 
-    (total, first), longest = step(model), 4.0
+    rounds = squarem(model, step, lambda x: space.model(x**2), lambda: len(history) < max_passes)
+    model, total = next(rounds)
     while len(history) + 2 <= max_passes:
-        _, second = step(space.model(first**2))
-        reached, third = step(candidate := space.model(second**2))
-        change, bend = second - first, third - 2 * second + first
-        stride = min(float(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300)), longest)
-        following = third
-        if stride > 1 and len(history) < max_passes:
-            leap = space.model((first + 2 * stride * change + stride**2 * bend) ** 2)
-            leapt, after = step(leap)
-            if leapt >= reached:
-                candidate, reached, following = leap, leapt, after
-                longest *= 2 if stride == longest else 1
-            else:
-                longest = max(stride / 2, 2.0)
-        gain, model, total, first = reached - total, candidate, reached, following
-        if gain < tolerance:
+        before, (model, total) = total, next(rounds)
+        if total - before < tolerance:
             return AcceleratedFit(model, total, len(history), True)
     return AcceleratedFit(model, total, len(history), False)

@@ -1,0 +1,1 @@
+"""A model from data alone: `HMM.from_data`."""
