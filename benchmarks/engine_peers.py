@@ -51,6 +51,9 @@ def log_densities(library, emissions, x):
 class OtherHMM(base.BaseHMM):
     """As hmmlearn's users add a kind. It learns only the chain, which is in its favour."""
 
+    def _init(self, *_, **__):
+        pass
+
     def _compute_log_likelihood(self, x):
         return log_densities(stats, self.emissions, x)
 

@@ -1,6 +1,8 @@
 """What a model's methods return."""
 
+from collections import deque
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ class Segment(NamedTuple):
     state: str
 
 
-@dataclass(frozen=True, eq=False, init=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Path:
     """A state for each position.
 
@@ -38,14 +40,6 @@ class Path:
     states: Integers
     log_probability: float
     model: ModelParameters
-
-    def __init__(self, states: Integers, log_probability: float, model: ModelParameters) -> None:
-        fields = self.__dict__  # a frozen dataclass's own way takes longer than decoding a read
-        fields["states"], fields["log_probability"], fields["model"] = (
-            states,
-            log_probability,
-            model,
-        )
 
     def __repr__(self) -> str:
         return (
@@ -69,6 +63,14 @@ class Path:
         bounds = run_bounds(values)
         runs = np.column_stack([bounds[:-1], bounds[1:], values[bounds[:-1]]]).tolist()
         return [Segment(start, end, names[value]) for start, end, value in runs]
+
+
+def many_paths(states: list[Integers], scores: list[float], model: ModelParameters) -> list[Path]:
+    """A field at a time, since a frozen dataclass's constructor takes longer than decoding a read."""
+    paths: list[Any] = list(map(object.__new__, repeat(Path, len(states))))
+    for name, values in zip(Path.__match_args__, (states, scores, repeat(model)), strict=True):
+        deque(map(getattr(Path, name).__set__, paths, values), 0)
+    return paths
 
 
 class PosteriorBlock(NamedTuple):

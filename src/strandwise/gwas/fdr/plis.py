@@ -16,6 +16,7 @@ from strandwise.arrays import Floats
 from strandwise.data.associations import log10_p_of
 from strandwise.hmm import HMM, GaussianMixture
 from strandwise.hmm.decode.batch import batches
+from strandwise.hmm.train.fast_forward import fast_forward, is_plain
 from strandwise.hmm.train.rules import rules_for
 from strandwise.hmm.train.training import expectation, updated_model
 from strandwise.parallel import map_stoppable
@@ -96,6 +97,7 @@ def fit_chain(
     model, iterations = _first_guess(components), 0
     data = list(batches(model, [z], None, 1))
     rules = dataclasses.replace(rules_for(model, frozen=[("emissions", "null")]), min_sds=MIN_SD)
+    quick = is_plain(model, data, rules)
     while True:
         check()
         (log_likelihood, counts), iterations = expectation(model, data, 1), iterations + 1
@@ -105,6 +107,11 @@ def fit_chain(
         if iterations > 1 and (move <= _TOLERANCE or iterations >= max_iterations):
             break
         model = updated if iterations > 1 else _with_standard_null(updated)
+        left = max_iterations - iterations - 1
+        found = left > 0 and quick and fast_forward(model, data[0], rules, left, 0.0, _TOLERANCE)
+        if found and found.counts:
+            model = updated_model(model, found.counts, rules)
+            iterations += len(found.log_likelihoods) - found.final
     lis = np.minimum(model.posterior(z, threads=1)[:, 0], 1.0)
     return ChainFit(model, lis, log_likelihood, iterations, move <= _TOLERANCE)
 

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from strandwise.arrays import Floats, Integers, log_of
 from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 from strandwise.hmm.parameters import ModelParameters
-from strandwise.hmm.results import Path, PosteriorBlock
+from strandwise.hmm.results import Path, PosteriorBlock, many_paths
 from strandwise.parallel import for_each, ordered_map
 
 from .batch import OneSequence, SequenceBatch, batches, checked_indices, index_type
@@ -106,7 +105,7 @@ def _paths(
         )
 
     paths = [
-        (batch.members, list(map(Path, batch.split(states), scores.tolist(), repeat(model))))
+        (batch.members, many_paths(batch.split(states), scores.tolist(), model))
         for batch, states, scores in found
     ]
     return _in_order(count, paths, empty)

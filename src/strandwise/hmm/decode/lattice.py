@@ -13,6 +13,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.errors import ImpossibleSequenceError
 from strandwise.hmm.arithmetic import Arithmetic
 from strandwise.hmm.kernels.jit import routine
+from strandwise.hmm.kernels.replay import run_again
 from strandwise.hmm.kernels.settle import run, settle
 from strandwise.hmm.kernels.window import NO_INTEGERS, Chain, Checkpoints, Job
 from strandwise.hmm.parameters import ModelParameters
@@ -35,7 +36,7 @@ JobFor = Callable[[Routines], Job]
 class Lattice:
     """The forward algorithm. `blocks` are what threads share.
 
-    With a `recording`, passes are not run. They stay in `memory` for `kernels.replay`, and the list
+    With a `recording`, passes are not run. They stay in its scratch space for `kernels.replay`, and the list
     keeps what they point to.
     """
 
@@ -70,9 +71,10 @@ class Lattice:
         kind, lone = self.model.transitions.structure, self.tiles.count == 1
         return routines_for(kind, self.model.n_states, arithmetic, lone)
 
-    @property
-    def memory(self) -> Floats:
-        return self._prepared[self.routines][1]
+    def recorded(self) -> tuple[int, int, Floats, int]:
+        """The first arguments of `kernels.replay`'s kernels."""
+        memory = self._prepared[self.routines][1]
+        return routine(run_again), routine(settle), memory, len(self._recording or ())
 
     def blocks_of(self, cells: int) -> list[slice]:
         return self.tiles.blocks(self.model.n_states, cells, self._cycles)

@@ -2,7 +2,7 @@
 
 import functools
 
-from strandwise.hmm.kernels.emissions.pieces import PIECE, RUN
+from strandwise.hmm.kernels.emissions.pieces import PIECE, RUN, SPARE_COLUMNS
 from strandwise.hmm.kernels.window import MAX_PASSES, WINDOW_WORDS, Lanes
 
 from .routines import MAX_LANES, Routines
@@ -27,7 +27,7 @@ def scratch_sizes(
     sizes |= dict.fromkeys(("predicted", "current", "initial"), bundle)
     sizes |= {"history": 0 if tally is None else stride * bundle, "tally": (tally or 0) + 7}
     return sizes | {
-        "columns": max(columns, 1) * PIECE,
+        "columns": (columns + SPARE_COLUMNS) * PIECE,
         "cells": routines.length * PIECE,
         "spare": spare,
     }

@@ -3,15 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from strandwise.arrays import Floats
 from strandwise.hmm.arithmetic import Arithmetic
-from strandwise.hmm.kernels.jit import routine
 from strandwise.hmm.kernels.replay import replay
-from strandwise.hmm.kernels.settle import settle
 from strandwise.hmm.parameters import ModelParameters
 
+from . import tiling
 from .batch import SequenceBatch, observed, require_threads
 from .best_path import ViterbiLattice
 from .evidence import is_reusable
@@ -20,6 +17,7 @@ from .smoothing import SmoothingLattice
 from .tiling import lone_length
 
 _MAX_STATES = 128  # beyond this, preparing is little of the work
+_MAX_TILES, _MAX_CELLS = 64, 2**17
 _SIZED = frozenset([np.ndarray, str, bytes, list])
 _ARITHMETICS = {
     "likelihood": (Arithmetic.SCALED, Arithmetic.LOG_SUM),
@@ -32,9 +30,8 @@ class _Recording:
     """`values` has room for the longest such sequence, and `result` for its path or posteriors."""
 
     def __init__(
-        self, model: ModelParameters, task: str, arithmetic: Arithmetic, like: NDArray[Any]
+        self, model: ModelParameters, task: str, arithmetic: Arithmetic, room: int, like: Any
     ) -> None:
-        room = lone_length(model.n_states)
         self.values = np.empty((room, *like.shape[1:]), like.dtype)
         batch = SequenceBatch(np.zeros(1, np.int64), np.array([0, room]), self.values, None, None)
         self.result: Any = None
@@ -48,32 +45,37 @@ class _Recording:
         else:
             lattice = Lattice(model, batch, 1, None, arithmetic, self._passes)
             lattice.sweep(lattice.forward, lone=True)
-        self.arguments: tuple[int, Floats, int] = routine(settle), lattice.memory, len(self._passes)
+        self.arguments: tuple[Any, ...] = (*lattice.recorded(), lattice.tiles.longest)
 
 
-def _room(model: ModelParameters) -> int:
+def _rooms(model: ModelParameters) -> tuple[int, int]:
+    """For a sequence of one tile, and of several."""
     fixed = model.transitions.structure != "redraw" and not model.durations
-    suits = fixed and model.n_states <= _MAX_STATES and is_reusable(model.emissions)
-    return lone_length(model.n_states) if suits else 0
+    if not (fixed and model.n_states <= _MAX_STATES and is_reusable(model.emissions)):
+        return 0, 0
+    lone = lone_length(model.n_states)
+    return lone, max(
+        lone,
+        min(_MAX_TILES * tiling.TILE, _MAX_CELLS // max(model.n_states, model.emissions.n_columns)),
+    )
 
 
 def decoded(model: ModelParameters, task: str, x: Any, threads: int | None) -> Any:
     """The total, and the path or posteriors. None if `x` is not short, or is impossible."""
     prepared = model.prepared
-    if (room := prepared.get("room")) is None:
-        room = prepared["room"] = _room(model)
-    if type(x) not in _SIZED or (type(x) is np.ndarray and x.ndim == 0) or len(x) > room:
+    if (rooms := prepared.get("rooms")) is None:
+        rooms = prepared["rooms"] = _rooms(model)
+    if type(x) not in _SIZED or (type(x) is np.ndarray and x.ndim == 0) or len(x) > rooms[1]:
         return None
     if threads is not None:
         require_threads(threads)
     if not (length := len(values := observed(model, x, "x", 1))):
         return None
+    room = rooms[length > rooms[0]]
     for arithmetic in _ARITHMETICS[task]:
-        key = task, arithmetic, values.dtype
+        key = task, arithmetic, room, values.dtype
         # A caller on another thread finds none, and records its own.
-        recording: _Recording = prepared.pop(key, None) or _Recording(
-            model, task, arithmetic, values
-        )
+        recording = prepared.pop(key, None) or _Recording(model, task, arithmetic, room, values)
         recording.values[:length] = values
         total = replay(*recording.arguments, length)
         result = None if task == "likelihood" else recording.result[:length].copy()

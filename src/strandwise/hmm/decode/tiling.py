@@ -25,7 +25,7 @@ _BOTH_ENDS, _FIRST = np.ones(2, bool), np.zeros(1, np.int64)
 
 def lone_length(n_states: int) -> int:
     """A batch of one sequence up to this long is one tile, in one lane."""
-    return TILE * (3 if n_states <= 8 else 1)
+    return TILE * (5 if n_states <= 8 else 1)
 
 
 class Tiles:

@@ -94,7 +94,11 @@ class CompiledEmission(Emission):
         if rows.shape != (len(values), self.n_states):
             raise ValueError(f"posteriors of shape {rows.shape} do not fit the observations")
         plan = kernels.plan_of((layout,), "statistics" if counting else "logs")
-        sizes = self.n_columns * kernels.PIECE, self.n_states * kernels.PIECE, plan.spare
+        sizes = (
+            (self.n_columns + kernels.SPARE_COLUMNS) * kernels.PIECE,
+            self.n_states * kernels.PIECE,
+            plan.spare,
+        )
         sums, scratch = np.zeros(plan.sums[0].stop if counting else 0), tuple(map(np.zeros, sizes))
         kernels.apply_to_rows(1, plan.rows, parameters, values, rows, sums, scratch)
         return statistics(sums) if counting else rows

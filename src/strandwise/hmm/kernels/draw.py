@@ -8,7 +8,7 @@ its first state, as in `traceback`.
 import math
 from typing import Any
 
-from .jit import call, inlined
+from .jit import call, compact, inlined
 from .semirings import Semiring
 from .simd import Pointer, load, maximum, pointer, retyped, store
 from .structures import Structure
@@ -31,6 +31,7 @@ def _choose(semiring: Semiring, weights: Pointer, n_states: int, uniform: float)
     return chosen
 
 
+@compact
 def draw(
     semiring: Semiring, structure: Structure, path: Any, window: Window, count: int, leader: int
 ) -> int:

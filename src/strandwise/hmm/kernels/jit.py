@@ -82,6 +82,12 @@ def call(typing: Any, address: Any, *arguments: Any) -> Any:
     return types.int64(types.int64, types.StarArgTuple.from_types(arguments)), generate
 
 
+def compact(function: Function) -> Function:
+    """Keep LLVM from unrolling and vectorising a function's loops, where that is not worth its time."""
+    vars(function)["is_compact"] = True
+    return function
+
+
 def _callable_from_kernels(function: Function, options: dict[str, Any]) -> Function:
     overload(function, jit_options=options)(functools.wraps(function)(lambda *_, **__: function))
     return function

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .emissions.pieces import PIECE, RUN, RUNS, apply_factors
-from .jit import call
+from .jit import call, compact
 from .simd import (
     Shape,
     consecutive,
@@ -80,6 +80,7 @@ def to_columns(shape: Shape, window: Window, lane: int, first: int, length: int)
     return 1
 
 
+@compact
 def write_sums(window: Window, count: int) -> int:
     """Write a column for each group of states."""
     lanes, job = window.lanes, window.job
@@ -101,6 +102,7 @@ def write_sums(window: Window, count: int) -> int:
     return 1
 
 
+@compact
 def add_statistics(window: Window, count: int) -> int:
     """Add the sufficient statistics of emissions that are computed."""
     lanes, factors, job = window.lanes, window.factors, window.job

@@ -6,19 +6,23 @@ side by side at the start of their scratch space, and all that they point to is 
 
 import math
 
+import numpy as np
+
 from strandwise.arrays import Floats
 
-from .compiler.structs import Int64s, new_struct, struct_at
+from .compiler.structs import Doubles, Int64s, new_struct, struct_at
 from .emissions.estimates import Estimate
 from .emissions.pieces import PLAN_FIELDS
-from .jit import call, called, kernel
-from .simd import Pointer, minimum, pointer
-from .window import WINDOW_WORDS, Window
+from .jit import call, called, compact, kernel
+from .simd import Pointer, maximum, minimum, pointer, retyped
+from .window import WINDOW_WORDS, Scope, Window
+
+_SCOPE_STOP = WINDOW_WORDS - len(Scope._fields) + Scope._fields.index("stop")
 
 
-@called
-def _run_again(settle: int, memory: Pointer, first: int, stop: int) -> bool:
-    """False if an underflow may matter."""
+@compact
+def run_again(settle: int, memory: Doubles, first: int, stop: int) -> int:
+    """The routine that runs some of the passes. Returns 0 if an underflow may matter."""
     for place in range(first, stop):
         window = struct_at(Window, pointer(memory, place * WINDOW_WORDS))
         scope, settled, lanes = window.scope, window.settled, window.lanes
@@ -34,22 +38,38 @@ def _run_again(settle: int, memory: Pointer, first: int, stop: int) -> bool:
             for state in range(settled.size):
                 settled.exits[tile * settled.size + state] = 0.0
         if call(settle, window):
-            return False
-    return True
+            return 0
+    return 1
 
 
 @kernel
-def replay(settle: int, memory: Floats, n_passes: int, length: int) -> float:
+@compact
+def replay(
+    again: int, settle: int, memory: Floats, n_passes: int, tile_length: int, length: int
+) -> float:
     """On one sequence of so many positions. Returns its total, or NaN after an underflow."""
-    window = struct_at(Window, pointer(memory, 0))
-    window.tiling.bounds[1] = length
-    return (
-        window.forward.gains[0] if _run_again(settle, pointer(memory, 0), 0, n_passes) else math.nan
+    window, n_tiles = (
+        struct_at(Window, pointer(memory, 0)),
+        (length + tile_length - 1) // tile_length,
     )
+    for tile in range(1, n_tiles + 1):
+        window.tiling.bounds[tile] = minimum(tile * tile_length, length)
+        window.tiling.breaks[tile] = tile == n_tiles
+    for place in range(n_passes):
+        retyped(pointer(memory, place * WINDOW_WORDS), np.int64)[_SCOPE_STOP] = n_tiles
+    if not call(again, settle, pointer(memory, 0), 0, n_passes):
+        return math.nan
+    total = 0.0
+    for tile in range(n_tiles):
+        total += window.forward.gains[tile]
+    return total
 
 
 @called
-def _update_chain(window: Window, sources: Int64s, picks: Int64s, free: Floats) -> int:
+@compact
+def _update_chain(
+    window: Window, sources: Int64s, picks: Int64s, free: Floats, move: Pointer
+) -> int:
     """Returns a checksum of the states that had no counts."""
     chain, counts, totals = window.chain, window.job.numbers, window.lanes.work
     moves, start = pointer(chain.probabilities, 1), pointer(chain.probabilities, 1 + len(sources))
@@ -63,7 +83,8 @@ def _update_chain(window: Window, sources: Int64s, picks: Int64s, free: Floats) 
         unseen += 0 if totals[state] > 0.0 else state + 1
     for edge in range(len(sources)):
         if totals[sources[edge]] > 0.0 and free[chain.n_states + sources[edge]]:
-            moves[edge] = flows[edge] / totals[sources[edge]]
+            old, moves[edge] = moves[edge], flows[edge] / totals[sources[edge]]
+            move[0] = maximum(move[0], maximum(moves[edge] - old, old - moves[edge]))
         least = minimum(least, moves[edge] if moves[edge] > 0.0 else 1.0)
     for index in range(len(picks)):  # from the start's weights to the backward ones
         chain.start[index] = chain.probabilities[picks[index]]
@@ -72,6 +93,7 @@ def _update_chain(window: Window, sources: Int64s, picks: Int64s, free: Floats) 
 
 
 @called
+@compact
 def _update_lookup(window: Window, sums: Floats, free: Floats) -> int:
     """`sums` is (tables, codes, padded states). Returns a checksum of the contexts not seen."""
     lookup, length, least, unseen = (
@@ -97,8 +119,9 @@ def _update_lookup(window: Window, sums: Floats, free: Floats) -> int:
 
 
 @kernel
+@compact
 def iterate(
-    passes: tuple[int, Floats, int],
+    passes: tuple[int, int, Floats, int],
     chain: tuple[Int64s, Int64s],
     plan: Int64s,
     bounds: tuple[Floats, Floats],
@@ -107,17 +130,19 @@ def iterate(
     kept: Floats,
     history: Floats,
     tolerance: float,
+    min_move: float,
     last: bool,
 ) -> tuple[int, bool]:
     """Baum-Welch. Returns the number of updates that stand, and whether training is over.
 
     The last pass finds only the likelihood, and serves for the last of `history` if that is `last`
     in training too. `kept` gets the counts and sums of the latest update that stands, or two sets
-    in turn. It stops early if the parameters are no longer all decided by those counts.
+    in turn. It stops early if the parameters are no longer all decided by those counts, or before
+    an update that moves no transition, and no normal's mean or sd, by `min_move`.
     """
-    (settle, memory, n_passes), (sources, picks), (floors, free) = passes, chain, bounds
+    (again, settle, memory, n_passes), (sources, picks), (floors, free) = passes, chain, bounds
     window = struct_at(Window, pointer(memory, (n_passes - 2) * WINDOW_WORDS))
-    statistics, first_unseen = pointer(sums, 0), 0
+    statistics, move, first_unseen = pointer(sums, 0), window.lanes.gains, 0
     for done in range(len(history)):
         for index in range(len(counts)):
             counts[index] = 0.0
@@ -125,7 +150,7 @@ def iterate(
             statistics[index] = 0.0
         ending = last and done == len(history) - 1
         first, stop = (n_passes - 1, n_passes) if ending else (0, n_passes - 1)
-        if not _run_again(settle, pointer(memory, 0), first, stop):
+        if not call(again, settle, pointer(memory, 0), first, stop):
             return done, False
         total = 0.0
         for tile in range(window.tiling.n_tiles):
@@ -140,7 +165,8 @@ def iterate(
             row[index] = counts[index]
         for index in range(sums.size):
             row[len(counts) + index] = statistics[index]
-        unseen = _update_chain(window, sources, picks, free)
+        move[0] = 0.0
+        unseen = _update_chain(window, sources, picks, free, move)
         if not len(plan):
             unseen += _update_lookup(window, sums, free)
         for index in range(0, len(plan), PLAN_FIELDS):
@@ -154,12 +180,13 @@ def iterate(
                 its_sums,
                 its_floors,
                 pointer(free, 0),
+                move,
             )
             found = call(factor[0], new_struct(Estimate, fields))
             if found < 0:
                 return done + 1, False
             unseen += found * (index + 1)
         first_unseen = first_unseen if done else unseen
-        if unseen != first_unseen:
+        if unseen != first_unseen or move[0] < min_move:
             return done, False
     return len(history), False

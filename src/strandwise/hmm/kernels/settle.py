@@ -12,7 +12,7 @@ from typing import Any
 from strandwise.arrays import Floats
 
 from .compiler.structs import write_struct
-from .jit import call, called, kernel
+from .jit import call, called, compact, kernel
 from .simd import maximum, minimum, pointer
 from .window import COMPUTED, MAX_PASSES, UNDERFLOWED, WINDOW_WORDS, Window
 
@@ -22,6 +22,7 @@ _PATIENCE = 3  # groups that underflow, beyond those that do not, before the res
 
 
 @kernel
+@compact
 def run(address: int, fields: tuple[Any, ...], memory: Floats, place: int) -> int:
     """Write a `Window` in one of its places, and call a routine on it unless that is 0."""
     scratch = pointer(memory, MAX_PASSES * WINDOW_WORDS)
@@ -30,6 +31,7 @@ def run(address: int, fields: tuple[Any, ...], memory: Floats, place: int) -> in
 
 
 @called
+@compact
 def _claim(window: Window, tile: int) -> bool:
     """If the tile needs computing, bring its entry up to date and say so."""
     checkpoints, scope, breaks = window.settled, window.scope, window.tiling.breaks
@@ -51,6 +53,7 @@ def _claim(window: Window, tile: int) -> bool:
 
 
 @called
+@compact
 def _compute(window: Window, count: int) -> bool:
     """Do the job to the first `count` lanes' tiles. The other lanes repeat the longest."""
     lanes, bounds, leader = window.lanes, window.tiling.bounds, 0
@@ -62,6 +65,7 @@ def _compute(window: Window, count: int) -> bool:
     return call(window.job.compute, window, count, leader) != 0
 
 
+@compact
 def settle(window: Window) -> int:
     """Do the job to the scope's tiles. Returns how many are left for logarithms."""
     scope, lanes, flags, breaks = (

@@ -2,7 +2,7 @@
 
 import math
 
-from .jit import call, called
+from .jit import call, called, compact
 from .simd import Shape, filled, pointer, store
 from .tiles import unchecked_steps
 from .window import Window
@@ -11,6 +11,7 @@ _EIGHT = Shape(8)
 
 
 @called
+@compact
 def _count(window: Window, count: int) -> None:
     """Add the expected starts, ends and transitions."""
     chain, lanes, counts = window.chain, window.lanes, window.job.numbers
@@ -27,6 +28,7 @@ def _count(window: Window, count: int) -> None:
         counts[2 * chain.n_states + index] += total * chain.factors[index]
 
 
+@compact
 def smooth(window: Window, count: int, leader: int) -> int:
     """The job of finding posteriors, for `finish` to use. Returns 0 if an underflow may matter.
 

@@ -5,7 +5,7 @@ A lane with no tile, or whose tile has ended, repeats the work of the longest, t
 
 import math
 
-from .jit import call, called
+from .jit import call, called, compact
 from .semirings import FLOOR, LOG_MIN_SAFE_STEP, RESCALE_INTERVAL
 from .simd import Shape, exponential, load, logarithm, maximum, minimum, pointer, store
 from .window import Checkpoints, Window
@@ -15,6 +15,7 @@ _LOG_FLOOR = math.log(FLOOR)
 
 
 @called
+@compact
 def unchecked_steps(window: Window, count: int) -> int:
     """Stage the lanes' emissions, and see how many steps cannot underflow: see `recursion`."""
     lanes, lowest, steps = window.lanes, 0.0, RESCALE_INTERVAL
@@ -31,6 +32,7 @@ def unchecked_steps(window: Window, count: int) -> int:
     return steps - 1
 
 
+@compact
 def enter(window: Window, checkpoints: Checkpoints, lane: int, source: int, step: int) -> int:
     """Start a lane on the tile of lane `source`, whose time runs by `step`.
 
@@ -64,6 +66,7 @@ def enter(window: Window, checkpoints: Checkpoints, lane: int, source: int, step
     return 1 if fits or chain.logarithmic else 0
 
 
+@compact
 def leave(window: Window, checkpoints: Checkpoints, lane: int, unchecked: int) -> int:
     """Set the exit and the gain of a lane's tile. Returns 0 if an underflow may matter."""
     chain, lanes, tile = window.chain, window.lanes, window.lanes.tiles[lane]
@@ -97,6 +100,7 @@ def leave(window: Window, checkpoints: Checkpoints, lane: int, unchecked: int) -
     return 1
 
 
+@compact
 def fill(window: Window, count: int, leader: int) -> int:
     """Run the lanes across their tiles. Returns 0 if an underflow may matter.
 

@@ -17,9 +17,7 @@ from strandwise.hmm.decode.smoothing import ExpectedCounts, SmoothingLattice
 from strandwise.hmm.emissions.base import TabulatedEmission
 from strandwise.hmm.emissions.categorical import Categorical
 from strandwise.hmm.estimation import Rules, is_zero
-from strandwise.hmm.kernels.jit import routine
 from strandwise.hmm.kernels.replay import iterate
-from strandwise.hmm.kernels.settle import settle
 from strandwise.hmm.parameters import ModelParameters
 
 _ITERATIONS_AT_ONCE = 128  # between which Ctrl-C is heard
@@ -57,9 +55,15 @@ def _floors(rules: Rules, emissions: Any) -> Floats:
 
 
 def fast_forward(
-    model: ModelParameters, batch: SequenceBatch, rules: Rules, iterations: int, tolerance: float
+    model: ModelParameters,
+    batch: SequenceBatch,
+    rules: Rules,
+    iterations: int,
+    tolerance: float,
+    min_move: float = 0.0,
 ) -> Advance | None:
-    """Up to so many iterations. None if the kernel cannot do even one."""
+    """Up to so many iterations. None if the kernel cannot do even one, or it would be
+    smaller than `min_move`: see `iterate`."""
     private, passes = model._trained(), list[Any]()  # what it prepares is written over
     evidence = evidence_of(private, batch)
     if (plan := evidence.own_estimates()) is None:
@@ -77,10 +81,10 @@ def fast_forward(
     )
     transitions: Any = model.transitions
     done, final = iterate(
-        (routine(settle), lattice.memory, len(passes)),
+        lattice.recorded(),
         (transitions.sources, picks_of(model, lattice.routines)),
         *(plan, (_floors(rules, model.emissions), free), counts, sums, kept, history),
-        *(float(tolerance), len(history) == iterations + 1),
+        *(float(tolerance), min_move, len(history) == iterations + 1),
     )
     latest = kept[1 - done % 2]
     counts[:], sums.ravel()[:] = latest[: len(counts)], latest[len(counts) :]

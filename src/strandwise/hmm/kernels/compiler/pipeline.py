@@ -13,9 +13,14 @@ from numba.core.compiler import Compiler
 
 
 class _KernelLibrary(JITCodeLibrary):
+    is_compact = False
+
     def _optimize_functions(self, module: Any) -> None:
         """The passes over the whole module include these."""
         module.data_layout = self._codegen._data_layout
+        for function in module.functions if self.is_compact else ():
+            if not function.is_declaration:
+                function.add_function_attribute("optsize")
 
 
 class _CalleeLibrary(_KernelLibrary):
@@ -31,6 +36,7 @@ class KernelPipeline(Compiler):
 
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self._library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.is_compact = hasattr(function, "is_compact")
         self.state.library.enable_object_caching()
         collecting = gc.isenabled()
         gc.disable()  # the compiler makes millions of objects, and frees few

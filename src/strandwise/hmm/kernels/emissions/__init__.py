@@ -2,13 +2,14 @@
 
 from .bounds import all_within, narrow_symbols
 from .estimates import MIN_TRAINED_VARIANCE
-from .pieces import PIECE, apply_to_rows
+from .pieces import PIECE, SPARE_COLUMNS, apply_to_rows
 from .plans import plan_of
 from .staging import context_codes
 
 __all__ = [
     "MIN_TRAINED_VARIANCE",
     "PIECE",
+    "SPARE_COLUMNS",
     "all_within",
     "apply_to_rows",
     "context_codes",

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from strandwise.hmm.kernels.compiler.structs import Doubles
-from strandwise.hmm.kernels.jit import called
+from strandwise.hmm.kernels.jit import called, compact
 from strandwise.hmm.kernels.simd import Pointer, maximum, pointer
 
 from .pieces import HALF_LOG_TAU
@@ -23,9 +23,11 @@ class Estimate(NamedTuple):
     sums: Doubles
     floors: Doubles  # the least standard deviation of each column
     free: Doubles  # 0 for each state that is frozen
+    move: Doubles  # the largest so far
 
 
 @called
+@compact
 def _normals(estimate: Estimate, mixed: bool) -> int:
     count, parameters, sums, unseen = (
         estimate.n_states * estimate.size,
@@ -41,6 +43,11 @@ def _normals(estimate: Estimate, mixed: bool) -> int:
             if sums[at] > 0.0:
                 floor = estimate.floors[0 if mixed else at - first]
                 sd = maximum(math.sqrt(sums[2 * count + at] / sums[at]), floor)
+                shift, change = (
+                    sums[count + at] - parameters[at],
+                    sd - _ROOT_HALF / parameters[count + at],
+                )
+                estimate.move[0] = maximum(estimate.move[0], maximum(abs(shift), abs(change)))
                 parameters[at], parameters[count + at] = sums[count + at], _ROOT_HALF / sd
                 weight = sums[at] / total if mixed else 1.0
                 parameters[2 * count + at] = math.log(weight / sd) - HALF_LOG_TAU
@@ -60,6 +67,7 @@ def mixture_estimate(estimate: Estimate) -> int:
 
 
 @called
+@compact
 def _factorise(
     covariance: Pointer, size: int, floors: Pointer, narrowing: float, out: Pointer
 ) -> float:
@@ -80,6 +88,7 @@ def _factorise(
     return peak
 
 
+@compact
 def multivariate_estimate(estimate: Estimate) -> int:
     size, square, unseen = estimate.size, estimate.size * estimate.size, 0
     for state in range(estimate.n_states):
@@ -99,6 +108,7 @@ def multivariate_estimate(estimate: Estimate) -> int:
 
 
 @called
+@compact
 def _pairs(estimate: Estimate, counts: bool) -> int:
     """Features in twos: a count and 1, or else two outcomes."""
     unseen = 0

@@ -5,23 +5,38 @@ Parameters are (states, features) coefficients, and statistics the features' sum
 gives the term that no parameter affects.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from strandwise.hmm.kernels.compiler.constants import Constant
-from strandwise.hmm.kernels.jit import compiled_methods
+from strandwise.hmm.kernels.jit import compiled_methods, inlined
 from strandwise.hmm.kernels.simd import (
     Vector,
+    any_of,
     filled,
     load,
     log_gamma,
     logarithm,
+    pointer,
     store,
     sum_of,
+    tabulated,
     where,
 )
 
 from .pieces import RUN, RUNS, Piece
+
+_LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
+
+
+@inlined
+def _log_factorials(counts: Vector) -> Vector:
+    if any_of(counts >= len(_LOG_FACTORIALS)):
+        return log_gamma(counts + 1.0)
+    return tabulated(pointer(_LOG_FACTORIALS, 0), counts)
 
 
 @dataclass(frozen=True)
@@ -41,8 +56,7 @@ class PoissonFeatures(_Family):
         store(piece.spare, RUNS + run, where(counts >= 0.0, 1.0, 0.0))
 
     def base(self, piece: Piece, run: int) -> Vector:
-        counts = load(RUN, piece.spare, run)
-        return where(counts > 1.0, 0.0 - log_gamma(counts + 1.0), 0.0)
+        return 0.0 - _log_factorials(load(RUN, piece.spare, run))
 
 
 @compiled_methods
@@ -58,8 +72,8 @@ class BinomialFeatures(_Family):
 
     def base(self, piece: Piece, run: int) -> Vector:
         successes, failures = load(RUN, piece.spare, run), load(RUN, piece.spare, RUNS + run)
-        ways = log_gamma(successes + failures + 1.0)
-        ways -= log_gamma(successes + 1.0) + log_gamma(failures + 1.0)
+        ways = _log_factorials(successes + failures) - _log_factorials(successes)
+        ways -= _log_factorials(failures)
         return where((successes > 0.0) & (failures > 0.0), ways, 0.0)
 
 

@@ -11,12 +11,24 @@ from typing import Any, NamedTuple
 from strandwise.arrays import Floats
 from strandwise.hmm.kernels.compiler.structs import Doubles, Int64s, new_struct
 from strandwise.hmm.kernels.jit import call, called, kernel
-from strandwise.hmm.kernels.simd import Pointer, Shape, minimum, pointer
+from strandwise.hmm.kernels.simd import (
+    REGISTER,
+    Pointer,
+    Shape,
+    consecutive,
+    gather,
+    minimum,
+    pointer,
+    scatter,
+    transposed,
+)
 from strandwise.hmm.kernels.window import Factors
 
 RUN = Shape(16)
 RUNS = 9  # in a piece; odd, so that its rows do not compete for the same cache sets
 PIECE = RUNS * RUN.size
+_BLOCK = Shape(REGISTER, 4)  # of positions by columns
+SPARE_COLUMNS = _BLOCK.width - 1
 HALF_LOG_TAU = math.log(2 * math.pi) / 2
 
 
@@ -58,9 +70,22 @@ def apply_factors(
 ) -> None:
     columns, cells, spare = scratch
     n_columns, runs = factors.n_columns, (length + RUN.size - 1) // RUN.size
+    # Blocks reach into the next row, so the last is not among them.
+    blocked = (length - 1) // _BLOCK.lanes * _BLOCK.lanes if n_columns > 2 else 0
+    for column in range(0, n_columns, _BLOCK.width):
+        for time in range(0, blocked, _BLOCK.lanes):
+            block = gather(
+                _BLOCK, pointer(values, time * n_columns + column), consecutive(_BLOCK), n_columns
+            )
+            scatter(
+                pointer(columns, column * PIECE + time),
+                consecutive(_BLOCK.turned),
+                PIECE,
+                transposed(block),
+            )
     for column in range(n_columns):
         target = pointer(columns, column * PIECE)
-        for time in range(length):
+        for time in range(blocked, length):
             target[time] = values[time * n_columns + column]
         for time in range(length, runs * RUN.size):
             target[time] = math.nan

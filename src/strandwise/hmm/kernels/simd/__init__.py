@@ -50,6 +50,7 @@ from .memory import (
     spread,
     step_back,
     store,
+    tabulated,
 )
 from .vectors import COHORT, LANES, REGISTER, Bits, Indices, Pointer, Shape, Vector
 
@@ -98,6 +99,7 @@ __all__ = [
     "step_back",
     "store",
     "sum_of",
+    "tabulated",
     "transposed",
     "uniform",
     "where",

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from strandwise.hmm.kernels.jit import intrinsic
 
 from .vectors import (
+    INT32,
     INT64,
     REGISTER,
     VectorType,
@@ -159,6 +160,20 @@ def look_up(typing: Any, source: Any, indices: Any) -> Any:
         indices(source, indices),
         lambda b, base, at: [b.zext(b.load(b.gep(base, [i])), INT64) for i in _members(b, at)],
     )
+
+
+@intrinsic
+def tabulated(typing: Any, table: Any, vector: Any) -> Any:
+    """A table's entry for each of some small whole numbers."""
+
+    def emit(builder: Any, base: Any, values: Any) -> Any:
+        indices = builder.fptosi(values, ir.VectorType(INT32, vector.size))
+        for place in map(INT32, range(vector.size)):
+            entry = builder.load(builder.gep(base, [builder.extract_element(indices, place)]))
+            values = builder.insert_element(values, entry, place)
+        return values
+
+    return emitting(vector(table, vector), emit)
 
 
 @intrinsic
