@@ -38,3 +38,22 @@ def guarded_run(thread: threading.Thread, run=threading.Thread.run) -> None:
 guard_this_thread()
 threading.Thread.run = guarded_run
 arrays.aligned_empty = lambda *shape: np.empty(shape)  # its spare room would hide a small overrun
+
+
+def separate_scratch(*arguments):
+    """Each part of the engine's scratch space as an array of its own."""
+    from strandwise.hmm.decode.scratch import scratch_sizes
+    from strandwise.hmm.kernels.compiler.structs import compiled_type
+    from strandwise.hmm.kernels.window import MAX_PASSES, WINDOW_WORDS, Lanes
+
+    parts = [
+        np.empty(size).view(compiled_type(Lanes.__annotations__[name]).dtype.name)
+        for name, size in scratch_sizes(*arguments).items()
+    ]
+    return tuple(parts), MAX_PASSES * WINDOW_WORDS
+
+
+def pytest_configure() -> None:
+    from strandwise.hmm.decode import lattice
+
+    lattice.scratch_layout = separate_scratch

@@ -10,6 +10,10 @@ from strandwise.errors import InputError, ObservationError
 
 MAX_STATES = 20_000
 SUM_TOLERANCE = 1e-6
+MAX_SHAPE = (
+    1e7  # of a gamma: beyond it the terms of the log-density cancel, and a normal is as good
+)
+MIN_TRAINED_VARIANCE = 1e-9  # in any direction, of columns that are scaled to variances of 1
 
 
 class StateError(InputError):

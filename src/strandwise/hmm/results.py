@@ -66,9 +66,10 @@ class Path:
 
 
 def many_paths(states: list[Integers], scores: list[float], model: ModelParameters) -> list[Path]:
-    """A field at a time, since a frozen dataclass's constructor takes longer than decoding a read."""
+    """A field at a time: a frozen dataclass's constructor takes longer than decoding a read."""
     paths: list[Any] = list(map(object.__new__, repeat(Path, len(states))))
-    for name, values in zip(Path.__match_args__, (states, scores, repeat(model)), strict=True):
+    fields: list[Any] = [states, scores, repeat(model)]
+    for name, values in zip(Path.__match_args__, fields, strict=True):
         deque(map(getattr(Path, name).__set__, paths, values), 0)
     return paths
 

@@ -25,10 +25,16 @@ from strandwise.parallel import thread_count
 from .tiling import Tiles
 
 UNLABELLED = -1
-_SMALL_COUNTS = 1024
+_SMALL_COUNTS = 512
 _FIRST = np.zeros(1, np.int64)
 _BATCH_POSITIONS = 2**24  # a longer sequence is a batch by itself, and is not copied
 _BATCH_ROWS = 2**22  # sequences times states, which sets the size of the checkpoints
+
+
+@functools.cache
+def _whole_numbers(count: int) -> Floats:
+    """The same array each time, so that a table of it is known again."""
+    return np.arange(float(count))
 
 
 @dataclass(eq=False)
@@ -56,9 +62,11 @@ class SequenceBatch:
         """In rising order: every small whole number, and the larger ones that a column has."""
         if ("counts", column) not in self._found:
             counts = self.values.reshape(len(self), -1)[:, column]
-            small = min(np.fmax.reduce(counts, initial=0) + 1, _SMALL_COUNTS, len(self))
-            large = np.unique(counts[counts >= small])
-            self._found["counts", column] = np.append(np.arange(float(small)), large)
+            top = int(np.fmax.reduce(counts, initial=0))
+            rows = _whole_numbers(min(1 << top.bit_length(), _SMALL_COUNTS))
+            if top >= len(rows):
+                rows = np.append(rows, np.unique(counts[counts >= len(rows)]))
+            self._found["counts", column] = rows
         return self._found["counts", column]  # type: ignore[no-any-return]
 
     def split(self, rows: NDArray[Any]) -> list[Any]:

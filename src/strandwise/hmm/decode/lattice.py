@@ -36,8 +36,8 @@ JobFor = Callable[[Routines], Job]
 class Lattice:
     """The forward algorithm. `blocks` are what threads share.
 
-    With a `recording`, passes are not run. They stay in its scratch space for `kernels.replay`, and the list
-    keeps what they point to.
+    With a `recording`, passes are not run. They stay in its scratch space for `kernels.replay`, and
+    the list keeps what they point to.
     """
 
     keeps_history = False

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from strandwise.arrays import Floats
 from strandwise.hmm.arithmetic import Arithmetic
 from strandwise.hmm.kernels.replay import replay
 from strandwise.hmm.parameters import ModelParameters
@@ -45,7 +46,10 @@ class _Recording:
         else:
             lattice = Lattice(model, batch, 1, None, arithmetic, self._passes)
             lattice.sweep(lattice.forward, lone=True)
-        self.arguments: tuple[Any, ...] = (*lattice.recorded(), lattice.tiles.longest)
+        self.arguments: tuple[int, int, Floats, int, int] = (
+            *lattice.recorded(),
+            lattice.tiles.longest,
+        )
 
 
 def _rooms(model: ModelParameters) -> tuple[int, int]:
@@ -77,7 +81,8 @@ def decoded(model: ModelParameters, task: str, x: Any, threads: int | None) -> A
         # A caller on another thread finds none, and records its own.
         recording = prepared.pop(key, None) or _Recording(model, task, arithmetic, room, values)
         recording.values[:length] = values
-        total = replay(*recording.arguments, length)
+        again, settle, memory, n_passes, tile_length = recording.arguments
+        total = replay(again, settle, memory, n_passes, tile_length, length)
         result = None if task == "likelihood" else recording.result[:length].copy()
         prepared[key] = recording
         if total == total:

@@ -123,9 +123,13 @@ class NegativeBinomial(_Counts):
     def factors(self, distinct: DistinctCounts, column: int) -> list[Factor] | None:
         if len(counts := distinct(column)) * self.n_states > _MAX_TABLE:
             return None
-        return [
-            Factor.table(counts, self._log_masses(counts), functools.partial(Histogram, counts))
-        ]
+        latest, factor = self.prepared.get("table", (None, None))
+        if latest is not counts:
+            factor = Factor.table(
+                counts, self._log_masses(counts), functools.partial(Histogram, counts)
+            )
+            self.prepared["table"] = counts, factor
+        return [factor]
 
     def log_likelihoods(self, stretch: Stretch) -> Floats:
         values, codes = np.unique(np.fmax(stretch.observed, -1), return_inverse=True)

@@ -8,28 +8,15 @@ from numpy.typing import NDArray
 
 from strandwise.arrays import Floats, Integers
 from strandwise.hmm import checks
+from strandwise.hmm.checks import MAX_SHAPE
 from strandwise.hmm.estimation import Rules, ratio_or
 
 from .base import Factor
-from .compiled import CompiledEmission, linear_factor
+from .compiled import CompiledEmission, emission_kernels, linear_factor
 from .resolution import narrow_states, with_min_sds
 
-MAX_SHAPE = 1e7  # beyond this the terms of the log-density cancel, and a normal is as good
 _MIN_VALUE, _MAX_VALUE = 1e-300, 1e100
 _NEWTON_STEPS = 6
-
-
-def _shapes_of_spread(spreads: Floats) -> Floats:
-    """Solve log a - digamma(a) = spread, by Newton's method in 1 / a."""
-    from scipy.special import digamma, zeta
-
-    shapes = (3 - spreads + np.sqrt((spreads - 3) ** 2 + 24 * spreads)) / (12 * spreads)
-    for _ in range(_NEWTON_STEPS):
-        error = np.log(shapes) - digamma(shapes) - spreads
-        shapes = 1 / (1 / shapes + error / (shapes - shapes**2 * zeta(2, shapes)))
-        if np.abs(error / spreads).max() < 1e-6:  # each step squares it
-            break
-    return np.asarray(shapes)
 
 
 def _shapes_of_mean_log(targets: Floats) -> Floats:
@@ -82,7 +69,11 @@ class Gamma(CompiledEmission):
             np.where(seen, ratio_or(sums, weights, 1.0), 1.0),
             ratio_or(logs, weights, 0.0),
         )
-        shapes = _shapes_of_spread(np.maximum(np.log(means) - mean_logs, 0.5 / MAX_SHAPE))
+        spreads, shapes = (
+            np.maximum(np.log(means) - mean_logs, 0.5 / MAX_SHAPE),
+            np.empty(len(means)),
+        )
+        emission_kernels().gamma_shapes(spreads, shapes)
         shapes = np.minimum(shapes, np.maximum(np.minimum(means / rules.min_sds, 1e9) ** 2, 1.0))
         if rules.is_frozen("scales"):
             targets = np.minimum(mean_logs - np.log(self.scales), np.log(MAX_SHAPE))

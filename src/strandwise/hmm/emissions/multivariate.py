@@ -13,7 +13,6 @@ from strandwise.hmm import checks
 from strandwise.hmm.estimation import Rules
 
 from .base import Factor
-from .compiled import emission_kernels
 from .gaussian import Moments, RealValued, checked_means, normal_factor
 from .resolution import MIN_SD, narrow_states, sample_of, with_min_sds
 
@@ -52,9 +51,7 @@ def _checked_full(covariances: Floats) -> Floats:
 def _floors(covariances: Floats, rules: Rules) -> Floats:
     """(states, columns): a trained covariance exceeds the diagonal one of these sds."""
     return np.asarray(
-        np.maximum(
-            rules.min_sds, math.sqrt(emission_kernels().MIN_TRAINED_VARIANCE) * _sds(covariances)
-        )
+        np.maximum(rules.min_sds, math.sqrt(checks.MIN_TRAINED_VARIANCE) * _sds(covariances))
     )
 
 

@@ -83,7 +83,7 @@ def call(typing: Any, address: Any, *arguments: Any) -> Any:
 
 
 def compact(function: Function) -> Function:
-    """Keep LLVM from unrolling and vectorising a function's loops, where that is not worth its time."""
+    """Keep LLVM from unrolling and vectorising loops that are not worth its time."""
     vars(function)["is_compact"] = True
     return function
 

@@ -6,13 +6,15 @@ Each returns a checksum of what had no weight and so keeps its parameters, or -1
 import math
 from typing import NamedTuple
 
+from strandwise.arrays import Floats
+from strandwise.hmm.checks import MAX_SHAPE, MIN_TRAINED_VARIANCE
 from strandwise.hmm.kernels.compiler.structs import Doubles
-from strandwise.hmm.kernels.jit import called, compact
+from strandwise.hmm.kernels.jit import called, compact, kernel
 from strandwise.hmm.kernels.simd import Pointer, maximum, pointer
 
 from .pieces import HALF_LOG_TAU
 
-MIN_TRAINED_VARIANCE = 1e-9  # in any direction, of columns that are scaled to variances of 1
+_NEWTON_STEPS = 4
 _ROOT_HALF = math.sqrt(0.5)
 
 
@@ -128,3 +130,53 @@ def poisson_estimate(estimate: Estimate) -> int:
 
 def outcomes_estimate(estimate: Estimate) -> int:
     return _pairs(estimate, False)
+
+
+@compact
+@called
+def _shape_error(shape: float) -> tuple[float, float]:
+    """log a - digamma(a), and its derivative, by their asymptotic series from a + 10."""
+    far = 1.0 / (shape + 10.0)
+    square = far * far
+    value = far / 2 + square * (1 / 12 - square * (1 / 120 - square * (1 / 252 - square / 240)))
+    value += square**5 / 132 - math.log1p(10 / shape)
+    slope = 1 / shape - far - square / 2 - square * far * (1 / 6 - square * (1 / 30 - square / 42))
+    for step in range(10):
+        value, slope = value + 1 / (shape + step), slope - 1 / (shape + step) ** 2
+    return value, slope
+
+
+@kernel
+def gamma_shapes(spreads: Floats, shapes: Floats) -> None:
+    for state in range(len(spreads)):
+        shapes[state] = _gamma_shape(spreads[state])
+
+
+@compact
+@called
+def _gamma_shape(spread: float) -> float:
+    """Solve log a - digamma(a) = spread, by Newton's method in 1 / a."""
+    shape = (3 - spread + math.sqrt((spread - 3) ** 2 + 24 * spread)) / (12 * spread)
+    for _ in range(_NEWTON_STEPS):
+        value, slope = _shape_error(shape)
+        shape = 1 / (1 / shape + (value - spread) / (shape * shape * slope))
+    return shape
+
+
+@compact
+def gamma_estimate(estimate: Estimate) -> int:
+    unseen = 0
+    for state in range(estimate.n_states):
+        sums, coefficients = (
+            pointer(estimate.sums, 3 * state),
+            pointer(estimate.parameters, 3 * state),
+        )
+        unseen += 0 if sums[0] > 0.0 else state + 1
+        if sums[0] > 0.0 and estimate.free[state]:
+            mean = sums[1] / sums[0]
+            shape = _gamma_shape(math.log(mean) - sums[2] / sums[0])
+            if not (0.0 < shape < MAX_SHAPE and mean > estimate.floors[0] * math.sqrt(shape)):
+                return -1
+            coefficients[0] = shape * math.log(shape / mean) - math.lgamma(shape)
+            coefficients[1], coefficients[2] = -shape / mean, shape - 1
+    return unseen

@@ -27,7 +27,7 @@ from strandwise.hmm.kernels.simd import (
     where,
 )
 
-from .pieces import RUN, RUNS, Piece
+from .pieces import PIECE, RUN, RUNS, Piece
 
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
@@ -83,9 +83,10 @@ class BernoulliFeatures(_Family):
     """For each column, whether it is 0 and whether it is 1."""
 
     def features(self, piece: Piece, run: int) -> None:
-        for feature in range(piece.size):
-            values = load(RUN, piece.columns, feature // 2 * RUNS + run)
-            store(piece.spare, feature * RUNS + run, where(values == feature % 2, 1.0, 0.0))
+        for column in range(piece.size // 2):
+            values, at = load(RUN, piece.columns, column * RUNS + run), 2 * column * RUNS + run
+            store(piece.spare, at, where(values == 0.0, 1.0, 0.0))
+            store(piece.spare, at + RUNS, where(values == 1.0, 1.0, 0.0))
 
 
 @compiled_methods
@@ -105,15 +106,17 @@ def linear_logs(family: Any, piece: Piece) -> int:
         family.features(piece, run)
         store(piece.spare, piece.size * RUNS + run, family.base(piece, run))
     for state in range(piece.n_states):
-        for run in range(piece.runs):
-            logs = load(RUN, piece.spare, piece.size * RUNS + run)
-            for feature in range(piece.size):
-                values = load(RUN, piece.spare, feature * RUNS + run)
-                coefficient = piece.parameters[state * piece.size + feature]  # may be -inf
-                logs = where(values != 0.0, logs + values * coefficient, logs)
-            store(
-                piece.cells, state * RUNS + run, load(RUN, piece.cells, state * RUNS + run) + logs
+        cells = pointer(piece.cells, state * PIECE)
+        for feature in range(piece.size + 1):
+            row = pointer(piece.spare, feature * PIECE)
+            coefficient = (
+                piece.parameters[state * piece.size + feature] if feature < piece.size else 1.0
             )
+            for run in range(piece.runs):
+                values, logs = load(RUN, row, run), load(RUN, cells, run)
+                store(
+                    cells, run, where(values != 0.0, logs + values * coefficient, logs)
+                )  # not 0 * -inf
     return 1
 
 

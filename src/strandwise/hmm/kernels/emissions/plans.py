@@ -10,7 +10,7 @@ from strandwise.hmm.kernels.compiler.structs import Int64s
 from strandwise.hmm.kernels.jit import routine
 
 from . import estimates, linear, listed, multivariate, normal
-from .pieces import PIECE, RUN, PlannedFactor
+from .pieces import PIECE, PlannedFactor
 
 
 class _Routines(NamedTuple):
@@ -37,7 +37,7 @@ _FAMILIES = {
     "poisson": _linear(linear.PoissonFeatures(), estimates.poisson_estimate),
     "binomial": _linear(linear.BinomialFeatures(), estimates.outcomes_estimate),
     "bernoulli": _linear(linear.BernoulliFeatures(), estimates.outcomes_estimate),
-    "gamma": _linear(linear.GammaFeatures()),
+    "gamma": _linear(linear.GammaFeatures(), estimates.gamma_estimate),
     "table": _Routines(listed.table_logs, listed.table_statistics),
     "given": _Routines(listed.given_logs, listed.no_statistics),
 }
@@ -52,8 +52,9 @@ class Plan(NamedTuple):
 
 
 def _spare(family: str, size: int) -> int:
-    rows = 0 if family in ("normal", "table", "given") else size + 1
-    return rows * PIECE + ((size + 2) * size * RUN.size if family == "multivariate" else 0)
+    if family == "multivariate":
+        return multivariate.spare_size(size)
+    return 0 if family in ("normal", "table", "given") else (size + 1) * PIECE
 
 
 def can_estimate(family: str) -> bool:
