@@ -12,6 +12,7 @@ import time
 import warnings
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import strandwise as sw
 
@@ -142,7 +143,8 @@ def hmmlearn_fit(case, data, n_states, seed):
     rows, lengths = np.concatenate(data), list(map(len, data))
     rows, began = rows.reshape(len(rows), -1), time.process_time()
     try:
-        total = peer.fit(rows, lengths).monitor_.history[-1]
+        with threadpool_limits(1):
+            total = peer.fit(rows, lengths).monitor_.history[-1]
     except ValueError:
         total = -np.inf
     return total, time.process_time() - began
