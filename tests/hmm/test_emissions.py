@@ -203,3 +203,10 @@ def test_model_files_and_samples(kind, tmp_path):
     assert 0 < fit.log_likelihoods[-1] - fit.log_likelihoods[0] < fit.n_parameters + 10
     sw.write_model(fit.model, tmp_path / "model.json")
     assert sw.read_model(tmp_path / "model.json").log_likelihood(x) == fit.model.log_likelihood(x)
+
+
+def test_a_negative_binomial_of_almost_only_zeros_is_trained():
+    model = sw.HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], sw.NegativeBinomial([1e-3, 90], [50, 50]))
+    for count in range(40, 130, 10):
+        fit = model.fit([[0] * 20 + [count, count + 9] * 10], max_iterations=1)
+        assert fit.model.emissions.means[0] < 1e-30

@@ -172,7 +172,7 @@ def _estimated_size(counts: Floats, fractions: Floats, mean: float, guess: float
         there = min(max(here + math.copysign(span, now), low), high)
         if there == here:
             return SIZE_RANGE[1] if now > 0 else SIZE_RANGE[0]
-        if (then := score(there)) * now <= 0:
+        if (then := score(there)) * math.copysign(1, now) <= 0:  # their product may underflow
             return math.exp(brentq(score, here, there))
         here, now, span = there, then, 8 * span
     return math.exp(here)
