@@ -1,7 +1,7 @@
 """How often `HMM.from_data` finds the best mode, on simulated data, beside hmmlearn.
 
 The best mode is the highest of every seed's fit and of a fit that starts from the truth. The search
-was tuned on draws below 100.
+was tuned on draws below 200.
 
     python validation/learning_accuracy.py [FIRST_DRAW [DRAWS [SEEDS [CASE...]]]]
 """
@@ -150,7 +150,7 @@ def hmmlearn_fit(case, data, n_states, seed):
     return total, time.process_time() - began
 
 
-def main(first=100, draws=2, seeds=5, *cases, with_peer=True):
+def main(first=200, draws=2, seeds=4, *cases, with_peer=True):
     warnings.simplefilter("ignore")
     logging.disable()
     print(

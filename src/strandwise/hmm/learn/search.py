@@ -28,7 +28,7 @@ _CLOSE, _NEAR = 3.0, 15.0  # maxima that may change places once exact; and that 
 _RIVALS = 8
 _SHORT = 2 * _FIRST_SAMPLE
 # Up to so many positions, the sweeps without gain that end the search: usually, and if rugged.
-_PATIENCE = ((2**13, 4, 24), (_SHORT, 4, 12), (2**18, 2, 6), (np.inf, 1, 2))
+_PATIENCE = ((2**13, 8, 24), (_SHORT, 5, 12), (2**18, 2, 6), (np.inf, 1, 2))
 _THREADED_CELLS = 50_000  # positions times states, below which threads only wait for each other
 
 
@@ -110,7 +110,7 @@ class _Stage:
         A model below the `needed` log-likelihood will not be chosen.
         """
         best, failures, propose, fewest = met[0], 0, self.propose, -np.inf
-        rounds = 2 if len(self._data) <= _SHORT else 1
+        rounds, first_score = 2 if len(self._data) <= _SHORT else 1, best.score
         for sweep in range(_MAX_SWEEPS + best.n_states):
             status(f"{best.n_states} states: log-likelihood {best.log_likelihood:,.2f}")
             # Once the best has been tried enough, its rivals may lead further.
@@ -130,9 +130,11 @@ class _Stage:
             margin = _CLOSE if met[0].resembles(best) else _DISTINCT
             gained = (met[0].rank[0], met[0].score - margin) > best.rank
             best, failures = met[0], 0 if gained else failures + 1
-            # Where another maximum is nearly as high, there are usually many.
+            # Where another maximum is nearly as high, or the starts missed one, there are many.
             near = _NEAR * max(len(self._data) / _SHORT, 1)
-            rugged = len(met) > 1 and met[1].score + near > best.score > needed - near
+            has_rival = len(met) > 1 and met[1].score + near > best.score
+            was_missed = best.score > first_score + _CLOSE and len(self._data) <= _SHORT
+            rugged = (has_rival or was_missed) and best.score > needed - near
             if failures >= next(row for size, *row in _PATIENCE if len(self._data) <= size)[rugged]:
                 break
         return met, fewest
