@@ -62,6 +62,12 @@ def test_states_that_empty_or_collapse_on_the_way(seed, monkeypatch):
     assert np.diff(fit.log_likelihoods)[1:].min() > -1e-4
 
 
+def test_a_forbidden_transition_stays_forbidden_in_the_kernel(monkeypatch):
+    model = sw.HMM([1, 0], [[0.9, 0.1], [0, 1]], sw.Categorical([[0.9, 0.1], [0.001, 0.999]]))
+    x = np.repeat([0, 1, 0], [5, 150, 40])
+    assert_same_fits(model, [x], monkeypatch, max_iterations=4, frozen=["emissions"])
+
+
 def test_results_outlast_later_calls_and_threads_do_not_share():
     model = random_model(np.random.default_rng(0), 3, emission="gaussian")
     sequences = [model.sample(n, seed=n).observations for n in range(900, 1, -7)]

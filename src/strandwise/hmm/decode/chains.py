@@ -59,7 +59,8 @@ def _layout(model: ModelParameters, routines: Routines) -> _Layout:
         forward, backward = np.append(0 * states, 1 + states), np.append(1 + states, 0 * states)
     elif isinstance(routines.structure, Dense):
         count, sources, targets = len(transitions.sources), transitions.sources, transitions.targets
-        matrix = np.full((n_states, n_states), -1, np.int32)
+        zero = 1 + count + n_states * (1 if model.end is None else 2)
+        matrix = np.full((n_states, n_states), zero, np.int32)
         matrix[sources, targets] = np.arange(1, count + 1)
         forward, backward = _panels(matrix, routines), _panels(matrix.T, routines)
         rows = targets // width * n_states + sources
@@ -123,10 +124,10 @@ def chain_of(model: ModelParameters, routines: Routines, gaps: Floats | None) ->
     moves = (
         transitions.probabilities if isinstance(transitions, Transitions) else transitions.redraw
     )
-    ends = _ZERO if model.end is None else model.end
+    ends = _ZERO[:0] if model.end is None else model.end
     probabilities = np.concatenate((_ONE, moves, model.start, ends, _ZERO))
     weights = aligned_empty(len(layout.picks))
-    routines.arithmetic.from_probabilities(probabilities).take(layout.picks, None, weights, "wrap")
+    routines.arithmetic.from_probabilities(probabilities).take(layout.picks, None, weights, "clip")
     if isinstance(transitions, StayOrRedraw):
         assert gaps is not None
         rows, lowest = _gap_rows(transitions, routines.arithmetic, gaps)
