@@ -4,6 +4,7 @@ The start and the stopping rule are those of the authors' R package, so that res
 """
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -59,20 +60,14 @@ class ChainFit:
         return parameters * math.log(len(self.lis)) - 2 * self.log_likelihood
 
 
-def _first_guess(count: int) -> HMM:
+@functools.cache
+def _first_guess(count: int, null_mean: float) -> HMM:
     transitions, means = [[0.95, 0.05], [0.5, 0.5]], [1.5 * part - 1 for part in range(count)]
     if count == 1:
         transitions, means = [[0.8, 0.2], [0.4, 0.6]], [4.0]
     weights = [np.eye(count)[0], np.full(count, 1 / count)]
-    normals = GaussianMixture(weights, [[2] * count, means], np.ones((2, count)))
+    normals = GaussianMixture(weights, [[null_mean] * count, means], np.ones((2, count)))
     return HMM([0.5, 0.5], transitions, normals, states=["null", "signal"])
-
-
-def _with_standard_null(model: Any) -> HMM:
-    """The null starts at N(2, 1), and is N(0, 1) from the first update on."""
-    normals = model.emissions
-    centred = GaussianMixture(normals.weights, normals.means * [[0], [1]], normals.sds)
-    return model.replace(emissions=centred)  # type: ignore[no-any-return]
 
 
 def _largest_move(old: Any, new: Any) -> float:
@@ -94,7 +89,8 @@ def fit_chain(
     check: Callable[[], None] = lambda: None,  # raises to stop the fit
 ) -> ChainFit:
     """EM for null N(0, 1) and a signal state that is a mixture of normals."""
-    model, iterations = _first_guess(components), 0
+    # The null starts at N(2, 1), and is N(0, 1) from the first update on.
+    model, iterations = _first_guess(components, 2.0), 0
     data = list(batches(model, [z], None, 1))
     rules = dataclasses.replace(rules_for(model, frozen=[("emissions", "null")]), min_sds=MIN_SD)
     quick = is_plain(model, data, rules)
@@ -102,12 +98,13 @@ def fit_chain(
         check()
         (log_likelihood, counts), iterations = expectation(model, data, 1), iterations + 1
         assert counts is not None
-        updated = updated_model(model, counts, rules)
+        base = model if iterations > 1 else _first_guess(components, 0.0)
+        updated = updated_model(base, counts, rules)
         move = _largest_move(model, updated)
         if iterations > 1 and (move <= _TOLERANCE or iterations >= max_iterations):
             break
-        model = updated if iterations > 1 else _with_standard_null(updated)
-        left = max_iterations - iterations - 1
+        model, left = updated, max_iterations - iterations - 1
+        # The kernel stops short of the update that may be the last.
         found = left > 0 and quick and fast_forward(model, data[0], rules, left, 0.0, _TOLERANCE)
         if found and found.counts:
             model = updated_model(model, found.counts, rules)

@@ -162,7 +162,7 @@ def sequence_list(model: ModelParameters, given: Any, labels: Any = None) -> lis
     """The argument `sequences`. One sequence is refused, or its letters would pass for many."""
     wanted = "a list of sequences"
     if type(given) is list and given and type(given[0]) in (np.ndarray, str):
-        return given
+        return given[:]
     _require_one_index(given, labels)
     single = isinstance(given, str | bytes | Sample) or is_record(given)
     if not single and not is_one_sequence(model, given):

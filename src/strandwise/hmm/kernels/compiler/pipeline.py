@@ -18,9 +18,12 @@ class _KernelLibrary(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """The passes over the whole module include these."""
         module.data_layout = self._codegen._data_layout
+
+    def add_ir_module(self, module: Any) -> None:
         for function in module.functions if self.is_compact else ():
             if not function.is_declaration:
-                function.add_function_attribute("optsize")
+                function.attributes.add("optsize")
+        super().add_ir_module(module)
 
 
 class _CalleeLibrary(_KernelLibrary):
