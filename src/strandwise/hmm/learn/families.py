@@ -9,11 +9,12 @@ from strandwise.arguments import checked_scalar, require_range
 from strandwise.arrays import Floats
 from strandwise.data.alphabet import Alphabet
 from strandwise.errors import InputError
+from strandwise.hmm.checks import MAX_SHAPE
 from strandwise.hmm.emissions.base import Emission
 from strandwise.hmm.emissions.bernoulli import Bernoulli
 from strandwise.hmm.emissions.categorical import Categorical
 from strandwise.hmm.emissions.counts import SIZE_RANGE, Binomial, NegativeBinomial, Poisson
-from strandwise.hmm.emissions.gamma import MAX_SHAPE, Gamma
+from strandwise.hmm.emissions.gamma import Gamma
 from strandwise.hmm.emissions.gaussian import Gaussian, GaussianMixture
 from strandwise.hmm.emissions.multivariate import MultivariateGaussian
 
