@@ -14,7 +14,7 @@ from .lattice import Lattice
 from .settling import rows_of, unsettled
 from .tiling import Tiles
 
-_LENGTHS = 24, 48, 96  # each is used if the one before is enough at all of a few places
+_LENGTHS = 48, 64, 96, 160  # one is used if half of it is enough at all of a few places
 _PLACES = 16
 _MIN_TILES = 128
 
@@ -40,12 +40,16 @@ def burn_in_length(lattice: Lattice) -> int:
     """0 if the chain forgets too slowly, or there is too little to gain."""
     tiles = lattice.tiles
     seams = tiles.bounds[~tiles.breaks]
-    if len(seams) < _MIN_TILES or np.diff(tiles.bounds)[~tiles.breaks[1:]].min() < 4 * _LENGTHS[-1]:
+    if len(seams) < _MIN_TILES:
         return 0
-    stops = np.tile(seams[:: len(seams) // _PLACES][:_PLACES], len(_LENGTHS))
-    starts = stops - np.repeat(_LENGTHS, _PLACES)
-    *shorter, longest = _exits(lattice, 1, starts, stops, 0 * stops).reshape(len(_LENGTHS), -1)
-    for exits, length in zip(shorter, _LENGTHS[1:], strict=True):
+    shortest = np.diff(tiles.bounds)[~tiles.breaks[1:]].min()
+    if not (lengths := [length for length in _LENGTHS if 4 * length <= shortest]):
+        return 0
+    tried = [*(length // 2 for length in lengths), lengths[-1]]
+    stops = np.tile(seams[:: len(seams) // _PLACES][:_PLACES], len(tried))
+    starts = stops - np.repeat(tried, _PLACES)
+    *halves, longest = _exits(lattice, 1, starts, stops, 0 * stops).reshape(len(tried), -1)
+    for exits, length in zip(halves, lengths, strict=True):
         if np.allclose(exits, longest, ROUNDING, AGREEMENT):
             return length
     return 0

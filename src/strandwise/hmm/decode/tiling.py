@@ -17,7 +17,8 @@ _LONE_TILES, _LONE_CELLS = 5, 2**18
 _CHECKPOINT_CELLS = 2**21  # tiles times states, beyond which tiles grow as the root of the length
 _BLOCK_POSITIONS = 2**21
 _BLOCKS_TO_SHARE = 16
-_SHARED_TILES = 128  # in a block, so that little goes to guesses
+# Tiles in a block, so that little goes to guesses: in each of two, in each of more, and lone ones.
+_TILES_TO_HALVE, _TILES_TO_SHARE, _LONE_TO_SHARE = 128, 768, 16
 _SHARED_CYCLES = 1_500_000  # in a block, so that little goes to starting it
 _MIN_BLOCK_TILES, _MIN_BLOCK_CELLS = 32, 2**23  # to fill the lanes, if memory allows
 _BOTH_ENDS, _FIRST = np.ones(2, bool), np.zeros(1, np.int64)
@@ -42,11 +43,12 @@ class Tiles:
         if n_sequences == 1 and total <= lone_length(n_states):
             return cls(offsets, _BOTH_ENDS, total, 1)
         wanted = min(total * n_states // _CHECKPOINT_CELLS, math.isqrt(total))
-        if (
-            not computed and total >= 3 * _FEW_TILES * TILE
-        ):  # the cache has only the history to hold
-            wanted = max(wanted, 3 * TILE if n_states <= 4 else 0)
-        length = TILE * (-(-wanted // TILE) | 1) if total >= _FEW_TILES * TILE else -(-TILE // 3)
+        length = -(-TILE // 3)
+        if total >= _FEW_TILES * TILE:
+            length = TILE * (-(-wanted // TILE) | 1)
+        if total >= 2 * _FEW_TILES * TILE:  # fewer states or no table leave the cache more room
+            pieces = (5 if n_states <= 4 else 3) + (0 if computed else 4)
+            length = max(length, TILE * pieces // 3)
         if n_sequences == 1:
             bounds = np.arange(0, total + length, length)
             breaks = np.zeros(len(bounds), bool)
@@ -88,7 +90,8 @@ class Tiles:
         needed = -(-total // min(_BLOCK_POSITIONS, max(cells // n_states, fewest)))
         if needed == 1 and total * cycles < 2 * _SHARED_CYCLES:
             return [slice(0, self.count)]
-        by_tiles = (self.count + 7 * self.n_lone) // _SHARED_TILES
+        by_tiles = max(min(self.count // _TILES_TO_HALVE, 2), self.count // _TILES_TO_SHARE)
+        by_tiles += self.n_lone // _LONE_TO_SHARE
         shared = max(1, min(_BLOCKS_TO_SHARE, by_tiles, int(total * cycles) // _SHARED_CYCLES))
         if needed < _BLOCKS_TO_SHARE:  # a power of two is shared evenly by most machines
             needed = max(1 << (needed - 1).bit_length(), 1 << shared.bit_length() - 1)
