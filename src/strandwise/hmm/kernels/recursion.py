@@ -22,6 +22,7 @@ from .simd import (
     maximum,
     on_stack,
     pointer,
+    prefetch,
     store,
     where,
 )
@@ -149,6 +150,9 @@ def retreat(
                 semiring.times(normaliser, load(shape, lanes.active, 1)) if first else normaliser
             )
             structure.tally(semiring, window, before, counted, origins, time + 1)
+        elif not window.job.n_groups:  # the posteriors' places, while there is other work to do
+            row = 8 * window.chain.n_states
+            prefetch(pointer(window.job.out, time * row), origins, row)
         for chunk in range(chunks):
             joint = semiring.times(load(shape, before, chunk), load(shape, predicted, chunk))
             store(before, chunk, semiring.probabilities(semiring.times(joint, normaliser)))

@@ -77,7 +77,7 @@ class Dense(Constant):
             for state in range(1, sources):
                 place = state & (width - 1)
                 weights = spread(shape, pointer(source, (state - place) * shape.lanes), place)
-                if semiring.maximal and REGISTER == 8:
+                if semiring.maximal and REGISTER == 8 and not self.whole:
                     # A multiply-add by one is exact, and leaves AMD's adders free to compare.
                     weights *= chain.unit
                 arriving = semiring.times(weights, load_for_all(shape, panel, state))

@@ -188,6 +188,21 @@ def gather(typing: Any, shape: Any, source: Any, rows: Any, stride: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, target: Any, rows: Any, stride: Any) -> Any:
+    """Have the start of each lane's row brought to the second-level cache."""
+    byte = ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [byte, INT32, INT32, INT32])
+
+    def emit(builder: Any, base: Any, at: Any, step: Any) -> None:
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        for row in _members(builder, at):
+            address = builder.bitcast(builder.gep(base, [builder.mul(row, step)]), byte)
+            builder.call(function, [address, INT32(0), INT32(2), INT32(1)])
+
+    return emitting(types.none(target, rows, types.int64), emit)
+
+
+@intrinsic
 def scatter(typing: Any, target: Any, rows: Any, stride: Any, vector: Any) -> Any:
     """Store each lane's values at the start of its row."""
 
