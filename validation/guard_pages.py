@@ -42,7 +42,7 @@ arrays.aligned_empty = lambda *shape: np.empty(shape)  # its spare room would hi
 
 def separate_scratch(*arguments):
     """Each part of the engine's scratch space as an array of its own."""
-    from strandwise.hmm.decode.scratch import scratch_sizes
+    from strandwise.hmm.decode.preparation.scratch import scratch_sizes
     from strandwise.hmm.kernels.compiler.structs import compiled_type
     from strandwise.hmm.kernels.window import MAX_PASSES, WINDOW_WORDS, Lanes
 

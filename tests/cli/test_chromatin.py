@@ -193,6 +193,14 @@ def test_binarize(cli):
     )
 
 
-@pytest.mark.parametrize("states", ["1", "9-3", "x", "500"])
-def test_wrong_state_counts(cli, states):
-    cli("chromatin", "learn", "in", "--states", states, "-o", "out", error="from 2 to 200")
+@pytest.mark.parametrize(
+    ("states", "error"),
+    [
+        ("1", "from 2 to 200"),
+        ("9-3", "not like 3, 1-8"),
+        ("x", "not like"),
+        ("500", "from 2 to 200"),
+    ],
+)
+def test_wrong_state_counts(cli, states, error):
+    cli("chromatin", "learn", "in", "--states", states, "-o", "out", error=error)

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("tiny_tiles")
 
 # Every width of the dense kernel, with and without padding; listed edges; chains that never forget.
 MODELS = [
-    *[(n_states, "dense") for n_states in (1, 2, 3, 4, 7, 8, 11, 19, 35, 99)],
+    *[(n_states, "dense") for n_states in (1, 2, 3, 4, 7, 8, 11, 19, 35)],
     (5, "jumpy"),
     (4, "ring"),
     (40, "ring"),
@@ -157,7 +157,8 @@ def test_entries_from_a_burn_in_are_checked_and_mended(stay, guessed, monkeypatc
     monkeypatch.setattr("strandwise.hmm.decode.tiling._BLOCK_POSITIONS", 4000)
     monkeypatch.setattr("strandwise.hmm.decode.lattice._KEPT_CELLS", 0)
     monkeypatch.setattr("strandwise.hmm.train.fast_forward._MAX_CELLS", 0)
-    monkeypatch.setattr(burn_in, "_MIN_TILES", 16)
+    monkeypatch.setattr(burn_in, "_MIN_TILES", 8)
+    monkeypatch.setattr(burn_in, "_PLACES", 8)
     lengths = []
     monkeypatch.setattr(
         "strandwise.hmm.decode.smoothing.burn_in_length",
@@ -196,6 +197,15 @@ def test_legal_decoding_of_a_long_sequence():
     twin.steps = [np.where(step > -np.inf, 0, -np.inf) for step in twin.steps]
     decoded = model.posterior_decode(x, legal=True)
     assert twin.path_score(decoded.states) == pytest.approx(twin.best_score(), rel=1e-12)
+
+
+def test_a_large_dense_matrix():
+    rng = np.random.default_rng(6)
+    model = random_model(rng, 99)
+    sequences = [random_data(rng, model, n)[0] for n in (70, 9)]
+    counts = sum(t.pair_posteriors().sum(axis=0) for t in check_against_twin(model, sequences))
+    stepped = model.fit(sequences, max_iterations=1).model
+    np.testing.assert_allclose(stepped.transitions, counts / counts.sum(1)[:, None], atol=1e-12)
 
 
 def test_many_states_from_a_sparse_matrix():

@@ -8,7 +8,7 @@ from strandwise.data.sequences import listed
 from strandwise.data.series import Series
 from strandwise.errors import InputError
 from strandwise.hmm import HMM
-from strandwise.hmm.decode.batch import index_type
+from strandwise.hmm.decode.arguments import index_type
 from strandwise.inputs.kinds import Columns, TableLike
 from strandwise.messages import warn
 

@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arguments import checked_scalar, require_range
-from strandwise.data.intervals import Intervals
+from strandwise.data.intervals import Intervals, Track, track_name
 from strandwise.data.sequences import in_groups, listed, not_used_up
 from strandwise.data.series import Series
-from strandwise.data.tracks import Track, track_name
 from strandwise.errors import InputError, NamedColumns, ObservationError, wrong_type
 from strandwise.formats.files.reading import PathLike, display_name
 from strandwise.formats.models.observations import ObservationKind, read_observations

@@ -1,13 +1,15 @@
-"""Intervals on named sequences. Coordinates are 0-based and half-open."""
+"""Intervals on named sequences, and signals on them. Coordinates are 0-based and half-open."""
 
 import bisect
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arrays import Booleans, Integers
+from strandwise.arrays import Booleans, Floats, Integers
 
 from .chromosomes import Respeller, name_key
 from .sequences import no_shared_names
@@ -98,3 +100,24 @@ class Covered:
         edges = [start] * (1 - low % 2) + self._edges[low:high] + [end] * (1 - high % 2)
         self._edges[low:high] = [start] * (1 - low % 2) + [end] * (1 - high % 2)
         return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """An interval may be one bin, or a run of bins with equal values."""
+
+    origin: str  # as messages name it
+    # In order of their starts. The names are (intervals, columns) values, or codes of symbols.
+    intervals: dict[str, Intervals]
+    columns: tuple[str, ...]  # the names of the values
+    lengths: dict[str, int] = field(default_factory=dict)  # of sequences, if the file has them
+
+
+def track_name(path: str) -> str:
+    """H3K4me3 for data/H3K4me3.wig.gz."""
+    return PurePath(path.removesuffix(".gz")).stem
+
+
+def values_of(spans: Intervals) -> Floats:
+    assert spans.names is not None
+    return spans.names

@@ -17,15 +17,15 @@ from strandwise.data.sequences import listed
 from strandwise.errors import InputError
 from strandwise.progress import Progress, showing_progress
 
-from .decode.batch import (
+from .decode.arguments import (
     UNLABELLED,
     OneSequence,
-    batches,
     checked_indices,
     is_one_sequence,
     one_each,
     sequence_list,
 )
+from .decode.batch import batches
 from .decode.unrolling import UnrollableModel
 from .display import html_table
 from .estimation import Pseudocount, Pseudocounts

@@ -8,7 +8,7 @@ from strandwise.arguments import checked_scalar, require_range, seed_of_draw
 from strandwise.arrays import Floats, Integers
 from strandwise.errors import InputError
 
-from .decode.batch import checked_distances, index_type
+from .decode.arguments import checked_distances, index_type
 from .kernels.walk import walk_chain
 from .observations import as_sequence
 from .parameters import ModelParameters

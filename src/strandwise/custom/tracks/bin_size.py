@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from strandwise.arrays import Integers
-from strandwise.data.intervals import Intervals
-from strandwise.data.tracks import Track, values_of
+from strandwise.data.intervals import Intervals, Track, values_of
 from strandwise.errors import InputError
 
 BinSize = int | Literal["intervals"] | None

@@ -9,10 +9,9 @@ import numpy as np
 from strandwise.arrays import Integers, run_bounds
 from strandwise.data.alphabet import MISSING
 from strandwise.data.chromosomes import Spellings
-from strandwise.data.intervals import Intervals
+from strandwise.data.intervals import Intervals, Track, values_of
 from strandwise.data.sequences import listed
 from strandwise.data.series import Series
-from strandwise.data.tracks import Track, values_of
 from strandwise.errors import InputError
 from strandwise.formats.models.observations import ObservationKind
 from strandwise.messages import note, warn

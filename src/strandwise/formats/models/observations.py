@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from strandwise.data.alphabet import Alphabet
+from strandwise.data.intervals import Track
 from strandwise.data.series import Series
-from strandwise.data.tracks import Track
 from strandwise.hmm import HMM, Categorical, Emission, Independent, StayOrRedraw
 
 from ..files.reading import PathLike, open_source

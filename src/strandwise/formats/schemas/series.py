@@ -11,10 +11,9 @@ import polars as pl
 from strandwise.arrays import Floats, Integers
 from strandwise.data.alphabet import MISSING, Alphabet, OpenAlphabet
 from strandwise.data.chromosomes import Respeller
-from strandwise.data.intervals import Intervals
+from strandwise.data.intervals import Intervals, Track, track_name, values_of
 from strandwise.data.sequences import listed
 from strandwise.data.series import Series
-from strandwise.data.tracks import Track, track_name, values_of
 from strandwise.errors import InputError
 from strandwise.formats.files.reading import Source
 from strandwise.formats.tables.reader import Columns, TableReader

@@ -10,25 +10,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from strandwise.arguments import checked_scalar
-from strandwise.arrays import Floats, Integers, index_of
-from strandwise.data.sequences import listed, not_used_up
-from strandwise.errors import InputError, ObservationError, wrong_type
-from strandwise.hmm import checks
+from strandwise.arrays import Floats, Integers
+from strandwise.errors import InputError, ObservationError
 from strandwise.hmm.emissions.base import Stretch
-from strandwise.hmm.observations import as_array, as_list, as_sequence, is_record
 from strandwise.hmm.parameters import ModelParameters
-from strandwise.hmm.results import Sample
-from strandwise.hmm.transitions import StayOrRedraw
-from strandwise.parallel import thread_count
 
+from .arguments import (
+    UNLABELLED,
+    OneSequence,
+    checked_distances,
+    checked_indices,
+    observed,
+    one_each,
+    require_one_index,
+    require_threads,
+)
 from .tiling import Tiles
 
-UNLABELLED = -1
 _SMALL_COUNTS = 512
 _FIRST = np.zeros(1, np.int64)
 _BATCH_POSITIONS = 2**24  # a longer sequence is a batch by itself, and is not copied
 _BATCH_ROWS = 2**22  # sequences times states, which sets the size of the checkpoints
+_BATCH_SEQUENCES = 2**16
 
 
 @functools.cache
@@ -94,114 +97,6 @@ class _Member(NamedTuple):
     labels: Integers | None
 
 
-def checked_distances(model: ModelParameters, distances: Any, length: int) -> Floats | None:
-    if not isinstance(model.transitions, StayOrRedraw):
-        if distances is not None:
-            raise InputError("this model's transitions are fixed, so it takes no `distances`")
-        return None
-    if distances is None:
-        raise InputError("this model's transitions depend on distance, so give `distances`")
-    values = checks.observed_numbers(as_sequence(distances, "distances"), 1, "`distances`")
-    if len(values) != max(length - 1, 0):
-        raise InputError(f"{length} sites have {length - 1} `distances`, not {len(values)}")
-    checks.require_observed(values >= 0, values, "a distance of 0 or more to the next site")
-    return values
-
-
-def checked_indices(given: Any, name: str, names: Sequence[str], length: int) -> Integers:
-    """The argument `path` or `labels`, given as names or indices. A label may be unknown."""
-    given, lowest = as_sequence(given, name), UNLABELLED if name == "labels" else 0
-    if isinstance(given, bytes):
-        given = given.decode("latin-1")
-    indices = as_array(list(given) if isinstance(given, str) else given)
-    if indices.shape not in ((length,), (length, 1)):
-        raise InputError(f"`{name}` must have a state or label for each of {length} positions")
-    if indices.dtype.kind == "f":  # a table's column of integers, with some missing
-        indices = np.ma.masked_where(np.isnan(indices), indices)
-    if np.ma.is_masked(indices) or indices.dtype.kind == "f":
-        indices = np.array(indices.tolist(), object)
-    indices = np.asarray(indices).ravel()
-    expected = f"one of {listed(names, 25)}, or its index"
-    values = indices
-    if indices.dtype.kind in "OU":
-        known: dict[Any, int] = {None: UNLABELLED} | {n: i for i, n in enumerate(names)}
-        known |= {index: index for index in range(UNLABELLED, len(names))}
-        try:
-            indices = np.array([known.get(cell, -2) for cell in indices.tolist()], np.int64)
-        except TypeError:
-            raise InputError(f"each value of `{name}` must be {expected}") from None
-        values = values.astype(str)
-    elif indices.dtype.kind not in "iub" and length > 0:
-        raise InputError(f"each value of `{name}` must be {expected}, not of type {indices.dtype}")
-    if length > 0 and (indices.min() < lowest or indices.max() >= len(names)):
-        checks.require_observed((indices >= lowest) & (indices < len(names)), values, expected)
-    return indices.astype(index_type(len(names)), copy=False)
-
-
-def index_type(n_states: int) -> type[np.signedinteger[Any]]:
-    return np.int8 if n_states < 128 else np.int16
-
-
-class OneSequence(list[Any]):
-    """The argument `x`, as a list of sequences. Its faults are reported under that name."""
-
-
-def is_one_sequence(model: ModelParameters, given: Any) -> bool:
-    """An array or frame with a column for each of the emissions', as hmmlearn takes it."""
-    return tuple(getattr(given, "shape", ()))[1:] == (model.emissions.n_columns,)
-
-
-def _require_one_index(sequences: Any, labels: Any) -> None:
-    """pandas would pair them by index, and we by position."""
-    ours, theirs = index_of(sequences), index_of(labels)
-    if ours is not None and theirs is not None and not ours.equals(theirs):
-        raise InputError("`sequences` and `labels` have different indexes; align them, or drop one")
-
-
-def sequence_list(model: ModelParameters, given: Any, labels: Any = None) -> list[Any]:
-    """The argument `sequences`. One sequence is refused, or its letters would pass for many."""
-    wanted = "a list of sequences"
-    if type(given) is list and given and type(given[0]) in (np.ndarray, str):
-        return given[:]
-    _require_one_index(given, labels)
-    single = isinstance(given, str | bytes | Sample) or is_record(given)
-    if not single and not is_one_sequence(model, given):
-        if hasattr(given, "columns"):
-            raise InputError(f"`sequences` must be {wanted}; give a frame's columns, or [frame]")
-        rest = not_used_up(given, "sequences") if isinstance(given, Iterator) else given
-        sequences = as_list(rest, "sequences", wanted)
-        if sequences and hasattr(sequences[0], "columns"):
-            orders = {tuple(getattr(frame, "columns", ())) for frame in sequences}
-            if len(orders) > len(set(map(frozenset, orders))):
-                raise InputError("`sequences` have the same columns in different orders")
-        if not sequences or not np.isscalar(sequences[0]) or isinstance(sequences[0], str | bytes):
-            return sequences
-    raise InputError(f"`sequences` must be {wanted}; write [sequence] for a single one")
-
-
-def one_each(given: Any, name: str, count: int) -> list[Any]:
-    """`labels` or `distances`: an entry for each of `count` sequences."""
-    if given is None:
-        return [None] * count
-    wanted = "a list with an entry for each sequence"
-    if hasattr(given, "columns") or is_record(given):
-        raise wrong_type(name, given, wanted)
-    if len(entries := as_list(given, name, wanted)) != count:
-        raise InputError(f"there are {count} sequences but {len(entries)} lists of `{name}`")
-    return entries
-
-
-def observed(model: ModelParameters, sequence: Any, name: str, threads: int | None) -> NDArray[Any]:
-    """One sequence of the argument `name`, as the model's emissions take it."""
-    sequence = as_sequence(sequence, name)
-    try:
-        return model.emissions.observations(sequence, threads)
-    except ObservationError:
-        raise
-    except InputError as error:
-        raise InputError(f"`{name}`: {error}") from None
-
-
 def _member(
     model: ModelParameters,
     number: int,
@@ -215,7 +110,7 @@ def _member(
         values = observed(model, sequence, name, threads)
         gaps = checked_distances(model, distances, len(values))
         if labels is not None:
-            _require_one_index(sequence, labels)
+            require_one_index(sequence, labels)
             labels = checked_indices(labels, "labels", model.label_names, len(values))
     except ObservationError as error:
         raise ObservationError(error.position, error.cause, number) from None
@@ -250,31 +145,31 @@ def _as_one(parts: Sequence[Any], has_letters: bool) -> Any:
 
 def _checked_together(
     model: ModelParameters, sequences: Sequence[Any], labels: list[Any] | None, threads: int | None
-) -> SequenceBatch | None:
-    """Much quicker than one by one. None if the sequences are unlike, or one is wrong."""
+) -> tuple[SequenceBatch, int] | None:
+    """As many as fit a batch, and how many. None if they are unlike or long, or one is wrong."""
     alphabet = getattr(model.emissions, "alphabet", None)
     with contextlib.suppress(TypeError, InputError):
         lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
         offsets = np.zeros(len(lengths) + 1, np.int64)
-        if not 0 < np.add.accumulate(lengths, out=offsets[1:])[-1] <= _BATCH_POSITIONS:
+        count = int(
+            np.add.accumulate(lengths, out=offsets[1:]).searchsorted(_BATCH_POSITIONS, "right")
+        )
+        sequences, lengths, offsets = sequences[:count], lengths[:count], offsets[: count + 1]
+        if count < 2 or offsets[-1] == 0:
             return None
         if (joined := _as_one(sequences, alphabet is not None and alphabet.has_letters)) is None:
             return None
         values, marks = model.emissions.observations(joined, threads), None
         if labels is not None:
-            marks = _as_one(labels, True)
+            marks = _as_one(labels := labels[:count], True)
             if marks is None or list(map(len, labels)) != lengths.tolist():
                 return None
             marks = checked_indices(marks, "labels", model.label_names, len(values))
         members = lengths.nonzero()[0]
         if len(members) < len(lengths):
             offsets = np.append(0, offsets[members + 1])
-        return SequenceBatch(members, offsets, values, None, marks)
+        return SequenceBatch(members, offsets, values, None, marks), count
     return None
-
-
-def require_threads(threads: Any) -> None:
-    thread_count(checked_scalar("threads", threads, int))
 
 
 def batches(
@@ -306,13 +201,14 @@ def _batches(
     alike = (
         model.emissions.built_in and distances is None and model.transitions.structure != "redraw"
     )
-    first, size = 0, max(_BATCH_ROWS // model.n_states, 1)
+    first, size = 0, min(_BATCH_ROWS // model.n_states, _BATCH_SEQUENCES)
     while first < count:
         stop = min(first + size, count)
         if alike and stop - first > 1:
             marks = None if labels is None else given[2][first:stop]
-            if batch := _checked_together(model, sequences[first:stop], marks, threads):
-                batch.members, first = batch.members + first, stop
+            if together := _checked_together(model, sequences[first:stop], marks, threads):
+                batch, taken = together
+                batch.members, first = batch.members + first, first + taken
                 yield batch
                 continue
         waiting: list[_Member] = []

@@ -15,9 +15,10 @@ from strandwise.hmm.kernels.traceback import LANES
 from strandwise.hmm.kernels.window import NO_INTEGERS, Checkpoints, Job
 from strandwise.hmm.parameters import ModelParameters
 
-from .batch import SequenceBatch, index_type
-from .evidence import Evidence
+from .arguments import index_type
+from .batch import SequenceBatch
 from .lattice import Lattice
+from .preparation.evidence import Evidence
 from .settling import repair, unsettled
 
 

@@ -14,10 +14,11 @@ from strandwise.hmm.parameters import ModelParameters
 from strandwise.hmm.results import Path, PosteriorBlock, many_paths
 from strandwise.parallel import for_each, ordered_map
 
-from .batch import OneSequence, SequenceBatch, batches, checked_indices, index_type
+from .arguments import OneSequence, checked_indices, index_type
+from .batch import SequenceBatch, batches
 from .best_path import ViterbiLattice
-from .evidence import GivenEvidence
 from .lattice import Lattice
+from .preparation.evidence import GivenEvidence
 from .smoothing import SmoothingLattice
 
 Distances = Sequence[Any] | None

@@ -19,10 +19,10 @@ from strandwise.hmm.kernels.window import NO_INTEGERS, Chain, Checkpoints, Job
 from strandwise.hmm.parameters import ModelParameters
 
 from .batch import SequenceBatch
-from .chains import chain_of
-from .evidence import Evidence, evidence_of
-from .routines import Routines, routines_for
-from .scratch import scratch_layout, slot_stride
+from .preparation.chains import chain_of
+from .preparation.evidence import Evidence, evidence_of
+from .preparation.routines import Routines, routines_for
+from .preparation.scratch import scratch_layout, slot_stride
 from .settling import rows_of, settle_batch, unsettled
 from .tiling import Tiles
 

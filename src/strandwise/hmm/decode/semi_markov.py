@@ -10,7 +10,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.hmm.results import Path, PosteriorBlock
 
 from . import inference
-from .batch import checked_indices, observed
+from .arguments import checked_indices, observed
 from .inference import Distances
 from .unrolling import UnrollableModel
 

@@ -10,10 +10,11 @@ from strandwise.hmm.kernels.replay import replay
 from strandwise.hmm.parameters import ModelParameters
 
 from . import tiling
-from .batch import SequenceBatch, observed, require_threads
+from .arguments import observed, require_threads
+from .batch import SequenceBatch
 from .best_path import ViterbiLattice
-from .evidence import is_reusable
 from .lattice import Lattice
+from .preparation.evidence import is_reusable
 from .smoothing import SmoothingLattice
 from .tiling import lone_length
 

@@ -16,11 +16,11 @@ from strandwise.hmm.kernels.posteriors import write_sums
 from strandwise.hmm.kernels.window import COMPUTED, NO_BYTES, NO_INTEGERS, Checkpoints, Job
 from strandwise.parallel import for_each, ordered_map
 
-from .batch import index_type
+from .arguments import index_type
 from .burn_in import burn_in, burn_in_length
-from .evidence import GivenEvidence, Tally
 from .lattice import JobFor, Lattice
-from .routines import Routines
+from .preparation.evidence import GivenEvidence, Tally
+from .preparation.routines import Routines
 from .settling import rows_of, settle_batch, unsettled
 
 Result = TypeVar("Result")

@@ -15,7 +15,7 @@ from strandwise.hmm.estimation import Rules
 from strandwise.hmm.parameters import ModelParameters
 from strandwise.hmm.transitions import Transitions
 
-from .batch import index_type
+from .arguments import index_type
 
 _MAX_TABLE = 2**22
 

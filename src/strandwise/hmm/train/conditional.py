@@ -16,7 +16,8 @@ from strandwise.arguments import checked_scalar, require_range
 from strandwise.arrays import Floats, log_of
 from strandwise.errors import InputError
 from strandwise.hmm import checks
-from strandwise.hmm.decode.batch import batches, one_each
+from strandwise.hmm.decode.arguments import one_each
+from strandwise.hmm.decode.batch import batches
 from strandwise.hmm.decode.smoothing import ExpectedCounts
 from strandwise.hmm.emissions.categorical import Categorical
 from strandwise.hmm.estimation import Rules

@@ -11,13 +11,13 @@ import numpy as np
 
 from strandwise.arrays import Floats
 from strandwise.hmm.decode.batch import SequenceBatch
-from strandwise.hmm.decode.chains import picks_of
-from strandwise.hmm.decode.evidence import evidence_of, is_reusable
+from strandwise.hmm.decode.preparation.chains import picks_of
+from strandwise.hmm.decode.preparation.evidence import evidence_of, is_reusable
 from strandwise.hmm.decode.smoothing import ExpectedCounts, SmoothingLattice
 from strandwise.hmm.emissions.base import TabulatedEmission
 from strandwise.hmm.emissions.categorical import Categorical
 from strandwise.hmm.estimation import Rules, is_zero
-from strandwise.hmm.kernels.replay import iterate
+from strandwise.hmm.kernels.iterate import iterate
 from strandwise.hmm.parameters import ModelParameters
 
 _ITERATIONS_AT_ONCE = 128  # between which Ctrl-C is heard

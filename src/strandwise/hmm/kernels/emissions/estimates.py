@@ -1,4 +1,4 @@
-"""Each family's parameters from its sufficient statistics, for `replay.iterate`.
+"""Each family's parameters from its sufficient statistics, for `iterate`.
 
 Each returns a checksum of what had no weight and so keeps its parameters, or -1 if it cannot go on.
 """

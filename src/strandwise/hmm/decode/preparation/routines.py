@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from strandwise.hmm.arithmetic import Arithmetic
+from strandwise.hmm.decode.arguments import index_type
 from strandwise.hmm.kernels import posteriors, recursion, tiles
 from strandwise.hmm.kernels.draw import draw
 from strandwise.hmm.kernels.emissions.staging import to_rows
@@ -14,8 +15,6 @@ from strandwise.hmm.kernels.smooth import smooth
 from strandwise.hmm.kernels.structures import Dense, Edges, Redraw
 from strandwise.hmm.kernels.traceback import trace_back
 from strandwise.hmm.kernels.window import Job
-
-from .batch import index_type
 
 # A dense row's pieces as (most states, lanes, width), by the doubles in a register and whether
 # paths are summed. A vector must be enough work to hide a step's latency, and fit the registers.

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from strandwise.arrays import Floats, aligned_empty
+from strandwise.hmm.decode.arguments import UNLABELLED
+from strandwise.hmm.decode.batch import SequenceBatch
 from strandwise.hmm.emissions.base import Emission, Factor, TabulatedEmission
 from strandwise.hmm.kernels.compiler.structs import Bytes, Int64s
 from strandwise.hmm.kernels.emissions.plans import can_estimate, plan_of
@@ -17,7 +19,6 @@ from strandwise.hmm.kernels.posteriors import add_statistics
 from strandwise.hmm.kernels.window import NO_FLOATS, NO_INTEGERS, Factors, Lookup
 from strandwise.hmm.parameters import ModelParameters
 
-from .batch import UNLABELLED, SequenceBatch
 from .routines import MAX_LANES, Routines
 
 _MAX_LABELLED_TABLE = 2**24

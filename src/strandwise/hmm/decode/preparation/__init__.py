@@ -1,0 +1,1 @@
+"""A model and a batch, as the kernels take them."""
