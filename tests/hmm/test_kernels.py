@@ -185,7 +185,10 @@ def test_a_ladder_of_distant_levels():
     model = sw.HMM(np.eye(size)[0], moves / moves.sum(1, keepdims=True), levels)
     sequences = [model.sample(n, seed=n).observations for n in (600, 20, 50, 9)]
     sequences[0][300:340] = 130
-    check_against_twin(model, sequences, atol=1e-8)
+    counts = check_against_twin(model, sequences, atol=1e-8)[1].pair_posteriors().sum(axis=0)
+    stepped, seen = model.fit(sequences[1:2], max_iterations=1).model, counts.sum(1) > 1e-9
+    expected = counts[seen] / counts[seen].sum(1)[:, None]
+    np.testing.assert_allclose(stepped.transitions.matrix[seen], expected, atol=1e-9)
 
 
 def test_legal_decoding_of_a_long_sequence():

@@ -62,6 +62,20 @@ def test_states_that_empty_or_collapse_on_the_way(seed, monkeypatch):
     assert np.diff(fit.log_likelihoods)[1:].min() > -1e-4
 
 
+@pytest.mark.parametrize("emission", ["gaussian", "categorical"])
+def test_iterations_in_logarithms(emission, monkeypatch):
+    size = 11
+    moves = np.eye(size) * 5 + np.eye(size, k=1) + np.eye(size, k=-1)
+    levels = sw.Gaussian(40.0 * np.arange(size), np.ones(size))
+    if emission == "categorical":
+        levels = sw.Categorical(np.eye(size) + 1e-150)
+    model = sw.HMM(np.eye(size)[0], moves / moves.sum(1, keepdims=True), levels)
+    x = model.sample(400, seed=1).observations
+    assert_same_fits(model, [x], monkeypatch, max_iterations=3)
+    drawn = model.sample_posterior(x, seed=1)[0]
+    assert drawn.tolist() == model.viterbi(x).states.tolist()
+
+
 def test_a_forbidden_transition_stays_forbidden_in_the_kernel(monkeypatch):
     model = sw.HMM([1, 0], [[0.9, 0.1], [0, 1]], sw.Categorical([[0.9, 0.1], [0.001, 0.999]]))
     x = np.repeat([0, 1, 0], [5, 150, 40])

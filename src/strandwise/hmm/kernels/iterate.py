@@ -34,7 +34,8 @@ def _update_chain(
             move[0] = maximum(move[0], maximum(moves[edge] - old, old - moves[edge]))
         least = minimum(least, moves[edge] if moves[edge] > 0.0 else 1.0)
     for index in range(len(picks)):  # from the start's weights to the backward ones
-        chain.start[index] = chain.probabilities[picks[index]]
+        weight = chain.probabilities[picks[index]]
+        chain.start[index] = math.log(weight) if chain.logarithmic else weight
     chain.lowest[0] = math.log(least)
     return unseen
 
@@ -55,7 +56,9 @@ def _update_lookup(window: Window, sums: Floats, free: Floats) -> int:
             unseen += 0 if total > 0.0 else first * length + state
             for code in range(first, first + lookup.n_symbols):
                 cell = pointer(lookup.table, code * length + state)
-                cell[0] = sums[0, code, state] / total if total > 0.0 and free[state] else cell[0]
+                if total > 0.0 and free[state]:
+                    weight = sums[0, code, state] / total
+                    cell[0] = math.log(weight) if window.chain.logarithmic else weight
                 least = minimum(least, cell[0] if cell[0] > 0.0 else 1.0)
     lookup.lowest[0] = math.log(least)
     return unseen

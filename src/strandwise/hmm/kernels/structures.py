@@ -25,6 +25,7 @@ from .simd import (
     add_folded,
     filled,
     gather,
+    indices_at,
     load,
     load_for_all,
     maximum,
@@ -115,6 +116,85 @@ class Dense(Constant):
         for chunk in range(chain.length // shape.width):
             arrivals = load(shape, chain.backward, chunk * sources + target)
             store(out, chunk, load(shape, row, chunk) * arrivals)
+
+
+@compiled_methods
+@dataclass(frozen=True)
+class Slices(Constant):
+    """One lane's allowed transitions, for sums. A *slice* has one into each of a vector's states.
+
+    The edges' array holds each vector's bounds among the slices, and then each weight's source.
+    """
+
+    shape: Shape
+    whole = False
+
+    @property
+    def folded(self) -> int:
+        return self.shape.width
+
+    def arriving(
+        self, semiring: Semiring, chain: Any, back: bool, source: Pointer, index: int
+    ) -> Vector:
+        edges, width = chain.backward_edges if back else chain.forward_edges, self.shape.width
+        rows = indices_at(
+            self.shape.turned, pointer(edges, chain.length // width + 1 + index * width)
+        )
+        weights = load(self.shape, chain.backward if back else chain.forward, index)
+        return semiring.times(transposed(gather(self.shape.turned, source, rows, 1)), weights)
+
+    def carry(
+        self,
+        semiring: Semiring,
+        window: Window,
+        back: bool,
+        source: Pointer,
+        target: Pointer,
+        origins: Indices,
+        gap: int,
+    ) -> None:
+        chain = window.chain
+        offsets = chain.backward_edges if back else chain.forward_edges
+        for chunk in range(chain.length // self.shape.width):
+            total = self.arriving(semiring, chain, back, source, offsets[chunk])
+            second = semiring.begin(total, 0)
+            for index in range(offsets[chunk] + 1, offsets[chunk + 1]):
+                arriving = self.arriving(semiring, chain, back, source, index)
+                total, second = semiring.merge(total, second, arriving, 0)
+            store(target, chunk, semiring.finish(total, second))
+
+    def tally(
+        self,
+        semiring: Semiring,
+        window: Window,
+        before: Pointer,
+        normaliser: Vector,
+        origins: Indices,
+        gap: int,
+    ) -> None:
+        chain, lanes = window.chain, window.lanes
+        for chunk in range(chain.length // self.shape.width):
+            arrivals = semiring.times(load(self.shape, lanes.current, chunk), normaliser)
+            for index in range(chain.forward_edges[chunk], chain.forward_edges[chunk + 1]):
+                joint = semiring.times(
+                    self.arriving(semiring, chain, False, before, index), arrivals
+                )
+                add_folded(pointer(lanes.tally, index * self.folded), semiring.probabilities(joint))
+
+    def weigh(
+        self, semiring: Semiring, chain: Any, row: Pointer, target: int, gap: int, out: Pointer
+    ) -> None:
+        width = self.shape.width
+        offsets, sources = (
+            chain.forward_edges,
+            pointer(chain.forward_edges, chain.length // width + 1),
+        )
+        for state in range(chain.n_states):
+            out[state] = semiring.zero
+        for index in range(offsets[target // width], offsets[target // width + 1]):
+            edge = index * width + target % width
+            if chain.forward[edge] > semiring.zero:  # or else it is padding
+                out[sources[edge]] = semiring.times(row[sources[edge]], chain.forward[edge])
 
 
 @inlined

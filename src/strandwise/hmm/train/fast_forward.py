@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from strandwise.arrays import Floats
+from strandwise.hmm.arithmetic import Arithmetic
 from strandwise.hmm.decode.batch import SequenceBatch
 from strandwise.hmm.decode.preparation.chains import picks_of
 from strandwise.hmm.decode.preparation.evidence import evidence_of, is_reusable
 from strandwise.hmm.decode.smoothing import ExpectedCounts, SmoothingLattice
+from strandwise.hmm.decode.tiling import lone_length
 from strandwise.hmm.emissions.base import TabulatedEmission
 from strandwise.hmm.emissions.categorical import Categorical
 from strandwise.hmm.estimation import Rules, is_zero
@@ -54,21 +56,21 @@ def _floors(rules: Rules, emissions: Any) -> Floats:
     return floors
 
 
-def fast_forward(
+def _advance(
     model: ModelParameters,
     batch: SequenceBatch,
     rules: Rules,
-    iterations: int,
-    tolerance: float,
-    min_move: float = 0.0,
+    arithmetic: Arithmetic,
+    limits: tuple[int, float, float],
 ) -> Advance | None:
-    """Up to so many iterations. None if the kernel cannot do even one, or it would be
-    smaller than `min_move`: see `iterate`."""
+    iterations, tolerance, min_move = limits
     private, passes = model._trained(), list[Any]()  # what it prepares is written over
     evidence = evidence_of(private, batch)
     if (plan := evidence.own_estimates()) is None:
         return None
-    lattice = SmoothingLattice(private, batch, 1, evidence, recording=passes).settled(backward=True)
+    lattice = SmoothingLattice(private, batch, 1, evidence, arithmetic, passes).settled(
+        backward=True
+    )
     counts, tally = lattice.count(lattice.blocks[0])
     lattice.sweep(lattice.forward, lone=True)
     size, sums = model.n_states, tally.out.reshape(-1, *(1, 1, *tally.out.shape)[-2:])
@@ -90,3 +92,20 @@ def fast_forward(
     counts[:], sums.ravel()[:] = latest[: len(counts)], latest[len(counts) :]
     found = ExpectedCounts.of(counts, size, tally) if done else None
     return Advance(found, history[: done + final].tolist(), final) if done or final else None
+
+
+def fast_forward(
+    model: ModelParameters,
+    batch: SequenceBatch,
+    rules: Rules,
+    iterations: int,
+    tolerance: float,
+    min_move: float = 0.0,
+) -> Advance | None:
+    """Up to so many iterations. None if the kernel cannot do even one, or it would be
+    smaller than `min_move`: see `iterate`."""
+    limits = iterations, tolerance, min_move
+    found = _advance(model, batch, rules, Arithmetic.SCALED, limits)
+    if found or min_move or len(batch) > lone_length(model.n_states):
+        return found
+    return _advance(model, batch, rules, Arithmetic.LOG_SUM, limits)  # it may have underflowed

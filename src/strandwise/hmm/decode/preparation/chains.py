@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, aligned_empty, log_of
+from strandwise.arrays import Floats, Integers, aligned_empty, log_of, ranges
 from strandwise.hmm.arithmetic import Arithmetic, lowest_finite
-from strandwise.hmm.kernels.structures import EVENTS, MOVE, STAY, Dense
+from strandwise.hmm.kernels.structures import EVENTS, MOVE, STAY, Dense, Slices
 from strandwise.hmm.kernels.window import NO_FLOATS, NO_INTEGERS
 from strandwise.hmm.parameters import ModelParameters
 from strandwise.hmm.transitions import StayOrRedraw, Transitions
@@ -44,49 +44,77 @@ def _by_target(sources: Integers, targets: Integers, n_states: int) -> tuple[Int
     return order, np.concatenate([offsets, sources[order]]).astype(np.int64)
 
 
+def _sliced(
+    sources: Integers, targets: Integers, n_states: int, routines: Routines
+) -> tuple[Integers, Integers]:
+    """The edges' array of `Slices`, and the transition in each of its places, or -1."""
+    order, edges = _by_target(sources, targets, n_states)
+    states = _padded(np.arange(n_states), routines.length).reshape(-1, routines.width)
+    firsts, degrees = edges[states], edges[states + 1] - edges[states]
+    depths = np.maximum(degrees.max(axis=1), 1)
+    chunks, ranks = ranges(0 * depths, depths)
+    places = np.where(ranks[:, None] < degrees[chunks], firsts[chunks] + ranks[:, None], -1)
+    listed = np.append(order, -1)[places.ravel()]
+    return np.concatenate([[0], np.cumsum(depths), np.append(sources, 0)[listed]]), listed
+
+
+class _Arrangement(NamedTuple):
+    """The part of a `_Layout` that depends on the structure."""
+
+    picks: list[Any]  # forward and backward
+    edges: list[Any]
+    cells: Integers
+    folds: tuple[int, int]
+    tally_size: int
+
+
+def _laid_out(transitions: Any, routines: Routines, zero: int) -> _Arrangement:
+    n_states, width, folded = transitions.n_states, routines.width, routines.structure.folded
+    if isinstance(transitions, StayOrRedraw):
+        anywhere, landing = np.zeros(n_states, np.int64), np.arange(1, n_states + 1)
+        picks = [np.append(anywhere, landing), np.append(landing, anywhere)]
+        cells = np.arange(n_states + 1) * folded
+        return _Arrangement(picks, [NO_INTEGERS] * 2, cells, (folded, 1), len(cells) * folded)
+    sources, targets = transitions.sources, transitions.targets
+    if isinstance(routines.structure, Dense):
+        matrix = np.full((n_states, n_states), zero, np.int32)
+        matrix[sources, targets] = np.arange(1, len(sources) + 1)
+        panels = [_panels(matrix, routines), _panels(matrix.T, routines)]
+        cells = (targets // width * n_states + sources) * folded + targets % width
+        folds = min(folded, routines.lanes * width) // width, width
+        return _Arrangement(
+            panels, [NO_INTEGERS] * 2, cells, folds, len(panels[0]) // width * folded
+        )
+    ways = (sources, targets), (targets, sources)
+    if isinstance(routines.structure, Slices):
+        edges, listed = zip(*(_sliced(*way, n_states, routines) for way in ways), strict=True)
+        found, cells = np.unique(listed[0], return_index=True)  # padding's copies come later
+        sliced = [np.where(places < 0, zero, places + 1) for places in listed]
+        return _Arrangement(sliced, list(edges), cells[found >= 0], (1, 1), len(listed[0]))
+    orders, edges = zip(*(_by_target(*way, n_states) for way in ways), strict=True)
+    cells = np.argsort(orders[0]) * folded
+    by_target = [order + 1 for order in orders]
+    return _Arrangement(by_target, list(edges), cells, (folded, 1), len(cells) * folded)
+
+
 def _layout(model: ModelParameters, routines: Routines) -> _Layout:
     transitions, n_states, width = model.transitions, model.n_states, routines.width
-    states, folded, edges = (
-        np.arange(n_states),
-        routines.structure.folded,
-        list[Any]([NO_INTEGERS] * 2),
+    first = 1 + (transitions.n_counts if isinstance(transitions, Transitions) else n_states)
+    zero = first + n_states * (1 if model.end is None else 2)
+    picks, edges, cells, folds, tally_size = _laid_out(transitions, routines, zero)
+    start, padded = (
+        _padded(first + np.arange(n_states), max(routines.length, 8)),
+        np.arange(routines.length),
     )
-    folds = folded, 1
-    forward: Any
-    backward: Any
-    if isinstance(transitions, StayOrRedraw):
-        count, cells = n_states, np.arange(n_states + 1) * folded
-        forward, backward = np.append(0 * states, 1 + states), np.append(1 + states, 0 * states)
-    elif isinstance(routines.structure, Dense):
-        count, sources, targets = len(transitions.sources), transitions.sources, transitions.targets
-        zero = 1 + count + n_states * (1 if model.end is None else 2)
-        matrix = np.full((n_states, n_states), zero, np.int32)
-        matrix[sources, targets] = np.arange(1, count + 1)
-        forward, backward = _panels(matrix, routines), _panels(matrix.T, routines)
-        rows = targets // width * n_states + sources
-        cells, folds = (
-            rows * folded + targets % width,
-            (min(folded, routines.lanes * width) // width, width),
-        )
-    else:
-        count, ends = len(transitions.sources), (transitions.sources, transitions.targets)
-        (forward, edges[0]), (backward, edges[1]) = (
-            _by_target(*way, n_states) for way in (ends, ends[::-1])
-        )
-        cells, forward, backward = np.argsort(forward) * folded, forward + 1, backward + 1
-    dense = isinstance(routines.structure, Dense)
-    start = _padded(1 + count + states, max(routines.length, 8))
-    parts = [start, 0 * start if model.end is None else start + n_states, forward, backward]
+    parts = [start, 0 * start if model.end is None else start + n_states, *picks]
     cuts = np.cumsum([0, *map(len, parts)]).tolist()
-    padded = np.arange(routines.length)
     fields = (
         *(n_states, routines.length, routines.lanes, width),
         *(routines.semiring.logarithmic, routines.semiring.maximal, 1.0),
         padded // width * width * routines.lanes + padded % width,
-        *(*edges, len(cells), cells, *folds),
-        (len(forward) // width if dense else len(cells)) * folded,
+        *(*edges, len(cells), cells, *folds, tally_size),
     )
-    factors = None if dense else np.ones(len(cells))
+    factors = None if isinstance(routines.structure, Dense) else np.ones(len(cells))
     return _Layout(
         fields, factors, np.concatenate(parts, dtype=np.int64), list(map(slice, cuts, cuts[1:]))
     )

@@ -12,7 +12,7 @@ from strandwise.hmm.kernels.jit import routine
 from strandwise.hmm.kernels.semirings import LogSum, MaxPlus, Scaled
 from strandwise.hmm.kernels.simd import REGISTER, Shape
 from strandwise.hmm.kernels.smooth import smooth
-from strandwise.hmm.kernels.structures import Dense, Edges, Redraw
+from strandwise.hmm.kernels.structures import Dense, Edges, Redraw, Slices
 from strandwise.hmm.kernels.traceback import trace_back
 from strandwise.hmm.kernels.window import Job
 
@@ -48,6 +48,8 @@ class Routines:
         if kind != "dense" or arithmetic is Arithmetic.LOG_SUM:
             shape = Shape(MAX_LANES if n_states <= _MAX_STATES_IN_LANES else 1, REGISTER)
             self.structure = Redraw(shape) if kind == "redraw" else Edges(shape)
+            if kind != "redraw" and arithmetic is Arithmetic.LOG_SUM and (lone or shape.lanes == 1):
+                self.structure = Slices(Shape(1, REGISTER))  # exponentials are the work
         self.lanes, self.width = self.structure.shape.lanes, self.structure.shape.width
         self.length = -(-n_states // self.width) * self.width
         self.piece = min(max(2, 1 << (n_states - 1).bit_length()), REGISTER)  # of a plain row
