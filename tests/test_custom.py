@@ -89,3 +89,49 @@ def test_results_are_the_same_in_memory_and_on_disk(monkeypatch):
     assert np.allclose(
         fractions[:, 1], np.add.reduceat(path.astype(int), edges[:-1]) / np.diff(edges)
     )
+
+
+def two_tracks(folder, names=("a", "b")):
+    truth = sw.HMM(
+        [0.5, 0.5],
+        [[0.9, 0.1], [0.1, 0.9]],
+        sw.MultivariateGaussian([[0, 9], [3, 5]], [[1, 1]] * 2),
+    )
+    values = truth.sample(300, seed=1).observations
+    for name, column in zip(names, values.T, strict=True):
+        lines = ["fixedStep chrom=chr1 start=1 step=50 span=50", *map(str, column)]
+        (folder / f"{name}.wig").write_text("\n".join(lines) + "\n")
+    return [folder / f"{name}.wig" for name in names], values
+
+
+def test_a_model_keeps_its_columns_and_bins_outside_its_file(tmp_path):
+    files, values = two_tracks(tmp_path)
+    learned = sw.custom.learn(files, 2, emissions="multivariate-gaussian")
+    learned.save(tmp_path / "model.json")
+    sw.write_model(model := sw.read_model(tmp_path / "model.json"), tmp_path / "copy.json")
+    expected = sw.custom.score(learned, files).to_frame()
+    for given in (learned.model, model, tmp_path / "copy.json"):
+        assert sw.custom.score(given, files[::-1]).to_frame().equals(expected)
+    assert sw.read_model(tmp_path / "copy.json").data_bin_size == 50
+    with pytest.raises(sw.InputError, match="in the model's order: a, b"):
+        model.posterior(pd.DataFrame(values, columns=["b", "a"]))
+    with pytest.raises(sw.InputError, match=r"b\.wig is in the place of a"):
+        sw.custom.score(model, [files[1], two_tracks(tmp_path, ("c", "d"))[0][0]])
+    with pytest.raises(sw.InputError, match="WIG is not written"):
+        sw.custom.posterior(model, files).save(tmp_path / "out.wig")
+
+
+def test_a_whole_genome_at_every_base_is_refused_before_it_is_split(tmp_path):
+    rows = [(0, 7, 0), (7, 8, 3), (8, 10, 5), (10, 11, 4), (11, 200_000_000, 0)]
+    lines = [f"chr{number}\t{a}\t{b}\t{depth}\n" for number in (1, 2) for a, b, depth in rows]
+    (tmp_path / "depth.bedgraph").write_text("".join(lines))
+    with pytest.raises(sw.InputError, match="about 400,000,000 values"):
+        sw.custom.learn(tmp_path / "depth.bedgraph", 2, emissions="poisson", bin_size=1)
+
+
+def test_a_learned_model_lets_other_sequences_start_anywhere_and_rows_are_no_sequences(tmp_path):
+    values = two_tracks(tmp_path)[1]
+    model = sw.HMM.from_data(values[:, 0], 2).model
+    assert [model.viterbi([level]).states[0] for level in (-0.5, 3.5)] == [0, 1]
+    with pytest.raises(sw.InputError, match="one sequence of 2 columns, or 300"):
+        sw.HMM.from_data(values.tolist(), 2)

@@ -9,6 +9,7 @@ import pytest
 
 import strandwise as sw
 from strandwise import HMM, InputError, StrandwiseWarning
+from strandwise.hmm.learn.selection import closing_pseudocounts
 
 FULL = "multivariate-gaussian"
 
@@ -48,7 +49,8 @@ KINDS = [
 @pytest.mark.parametrize(("name", "emissions"), KINDS)
 def test_every_seed_does_as_well_as_a_start_from_the_truth(name, emissions):
     x = draw(emissions)
-    best = sticky(emissions).fit([x], max_iterations=1000)
+    prior = closing_pseudocounts(emissions.n_states)
+    best = sticky(emissions).fit([x], max_iterations=1000, pseudocounts=prior)
     fits = [HMM.from_data(x, emissions.n_states, name, seed=seed) for seed in (1, 2)]
     for fit in fits:
         assert fit.converged and fit.log_likelihoods[-1] > best.log_likelihoods[-1] - 0.01

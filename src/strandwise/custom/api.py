@@ -259,7 +259,7 @@ def train(
         if not isinstance(rule, list | tuple):
             raise wrong_type(name, rule, "a list")
     observed = Observations(model, data, columns, place_columns, bin_size, gaps, threads)
-    hmm, group = observed.saved.model, list(observed.series())
+    hmm, group = observed.saved.model, observed.all_series()
     known = None if labels is None else labels_of_sites(group, labels, labels_columns, hmm, others)
     with observed.arguments(group) as arguments:
         fit = hmm.fit(labels=known, pseudocounts=pseudocounts, **arguments | settings | rules)

@@ -24,7 +24,7 @@ def read_unmodelled(
         return symbols, group, alphabet
     kind = ObservationKind([None] * family.n_columns if family.n_columns else None)
     reader = SeriesReader(data, kind, *options)
-    return reader, list(reader.series()), None
+    return reader, reader.all_series(), None
 
 
 def with_alphabet(model: HMM, alphabet: Alphabet | None) -> HMM:

@@ -52,7 +52,16 @@ def _in_order_of(columns: Sequence[str], files: Sequence[Any]) -> Sequence[Any]:
     """Tracks that are named as the columns are taken by name, in whatever order they came."""
     named = {track_name(os.fspath(file)): file for file in files if is_path(file)}
     is_named = len(named) == len(files) and sorted(named) == sorted(map(str, columns))
-    return [named[str(column)] for column in columns] if is_named else files
+    if is_named:
+        return [named[str(column)] for column in columns]
+    for file, column in zip(files, map(str, columns), strict=False):
+        name = track_name(os.fspath(file)) if is_path(file) else column
+        if len(files) == len(columns) and name != column and name in columns:
+            raise InputError(
+                f"the model's columns are {listed(columns, 25)}, and {display_name(file)} is in "
+                f"the place of {column}; give the tracks in that order"
+            )
+    return files
 
 
 def _warn_of_merged_bins(origin: str, table: Sequence[Series]) -> None:
@@ -93,7 +102,7 @@ class SeriesReader:
             require_range("bin_size", bin_size, 1, 2**32)
         self._data, self._kind, self._threads = data, kind, threads
         self._places, self._gaps = NamedColumns("place_columns", place_columns), gaps
-        self._numerals = _has_numerals(kind)
+        self._numerals, self._holds_all = _has_numerals(kind), False
         self._tracks: list[Track] = []  # which wait for each other, to share their bins
         self.bin_size: BinSize = bin_size  # once tracks are read, what was settled on
         self.columns = [columns] if isinstance(columns, str) else [*(columns or ())]
@@ -189,6 +198,8 @@ class SeriesReader:
         if self._tracks:
             binner = Binner(self._tracks, self._kind, self.bin_size, self._gaps)
             self.bin_size = binner.size or "intervals"
+            if self._holds_all:
+                binner.check_total_size()
             yield from binner.series()
         elif self.bin_size or self._gaps:
             raise InputError(
@@ -214,6 +225,11 @@ class SeriesReader:
             raise InputError("`data` has no sequence")
         if empty:
             warn(f"{len(empty):,} sequence(s) are empty: {listed(empty)}.")
+
+    def all_series(self) -> list[Series]:
+        """For training, which holds them all."""
+        self._holds_all = True
+        return list(self.series())
 
     def groups(self) -> Iterator[list[Series]]:
         return map(list, in_groups(announced(self.series()), lambda series: series.values.size))

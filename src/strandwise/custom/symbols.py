@@ -30,7 +30,7 @@ class SymbolReader(SeriesReader):
 
     def with_alphabet(self) -> tuple[list[Series], Alphabet]:
         """All the sequences, coded in the alphabet that they show."""
-        group = list(self.series())
+        group = self.all_series()
         words = list(self._open.words)
         codes = [_whole(series.values) for series in group]
         counts = sum(np.bincount(part + 1, minlength=len(words) + 1)[1:] for part in codes)

@@ -24,6 +24,20 @@ class ModelFile:
     cpg: dict[str, Any] = field(default_factory=dict)  # how `strandwise cpg call` uses the model
     chromatin: dict[str, Any] = field(default_factory=dict)  # the size of its bins
 
+    def __post_init__(self) -> None:
+        """The columns and the bin size go with the model, so that it reads data alike by itself."""
+        model = self.model
+        if not self.columns:
+            object.__setattr__(self, "columns", list(model.data_columns))
+        if model.data_bin_size and "bin_size" not in self.trained_on:
+            object.__setattr__(
+                self, "trained_on", self.trained_on | {"bin_size": model.data_bin_size}
+            )
+        model.data_columns, model.data_bin_size = (
+            tuple(self.columns),
+            self.trained_on.get("bin_size"),
+        )
+
 
 def _interpret(content: dict[str, Any]) -> ModelFile:
     extras = {key: content.pop(key) for key in _EXTRAS if key in content}

@@ -488,12 +488,13 @@ class HMM(UnrollableModel):
             ```
         """
         from .learn.families import family_named
-        from .learn.selection import PSEUDOCOUNT, select
+        from .learn.selection import closing_pseudocounts, select
 
         family = family_named(emissions, covariance, components)
         with showing_progress(progress):
             found = select(cls, sequences, n_states, family, seed_of_fit(seed), threads)
-            fit: Fit = found.model.fit(found.sequences, pseudocounts=PSEUDOCOUNT, threads=threads)
+            added = closing_pseudocounts(found.model.n_states)
+            fit: Fit = found.model.fit(found.sequences, pseudocounts=added, threads=threads)
         counts = tuple(
             row._replace(log_likelihood=fit.log_likelihoods[-1], bic=fit.bic)
             if row.n_states == fit.model.n_states

@@ -37,6 +37,10 @@ def checked_names(
 
 
 class ModelParameters:
+    # What its file, or the call that trained it, says of the data that it reads.
+    data_columns: tuple[str, ...] = ()
+    data_bin_size: int | str | None = None
+
     def __init__(
         self,
         start: Any,

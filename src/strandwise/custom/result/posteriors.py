@@ -114,6 +114,10 @@ class Posteriors(ModelResult):
     plot = plot_states
 
     def _format_of(self, path: Path) -> str:
+        if ".wig" in map(str.lower, path.suffixes):
+            raise InputError(
+                "WIG is not written; end the name in .bw or .bedgraph, or give `format`"
+            )
         tabular = {".tsv", ".txt"} & set(path.suffixes)
         one_track = is_bedgraph_name(path) or (len(self.states) == 1 and not tabular)
         return "bigwig" if is_bigwig_name(path) else "bedgraph" if one_track else "table"

@@ -64,6 +64,23 @@ class Binner:
         self.size, self._merged = bins_of(tracks, bin_size)
         self._n_sites = self._n_gaps = self._n_short = self._n_filled = 0
 
+    def check_total_size(self) -> None:
+        """Before any chromosome is split into bins."""
+        if not self.size or not (self._merged or self._gaps in ("missing", "zero")):
+            return
+        bases = sum(
+            len(track.columns) * int((spans.ends - spans.starts).sum())
+            if self._gaps in (None, "skip")
+            else len(track.columns) * int(spans.ends[-1] - spans.starts[0])
+            for track in self._tracks
+            for spans in track.intervals.values()
+        )
+        if (total := bases // self.size) > MAX_VALUES:
+            raise InputError(
+                f"training would hold about {total:,} values, in bins of {self.size:,} base(s), "
+                f"and the limit is {MAX_VALUES:,}; write the track in wider bins, or use some of it"
+            )
+
     def series(self) -> Iterator[tuple[str, Series]]:
         """With the names of their files."""
         widths, needed = [len(track.columns) for track in self._tracks], self._kind.n_columns
@@ -88,7 +105,7 @@ class Binner:
         spellings, blanks = Spellings(known), self._blanks(len(columns))
         may_omit_zeros = [self._may_omit_zeros(track) for track in tracks]
         if len(tracks) > 1:
-            note(f"The model's columns are, in order: {', '.join(t.origin for t in tracks)}.")
+            note(f"The tracks are taken in this order: {', '.join(t.origin for t in tracks)}.")
         for place, track in enumerate(tracks):
             if absent := [name for name, parts in chromosomes.items() if parts[place] is None]:
                 taken = "zero" if self._gaps == "zero" else "missing"

@@ -119,6 +119,12 @@ def one_each(given: Any, name: str, count: int) -> list[Any]:
 
 def observed(model: ModelParameters, sequence: Any, name: str, threads: int | None) -> NDArray[Any]:
     """One sequence of the argument `name`, as the model's emissions take it."""
+    if (named := model.data_columns) and hasattr(sequence, "columns"):
+        given = tuple(map(str, sequence.columns))
+        if given != named and sorted(given) == sorted(named):
+            raise InputError(
+                f"`{name}` must have its columns in the model's order: {listed(named, 25)}"
+            )
     sequence = as_sequence(sequence, name)
     try:
         return model.emissions.observations(sequence, threads)

@@ -47,7 +47,7 @@ class Gamma(CompiledEmission):
 
     parameter_names = ("shapes", "scales")
     allowed = _MIN_VALUE, _MAX_VALUE, 1.0
-    expected = "a number above 0 (a gamma density has no zeros) and below 1e100, or NaN"
+    expected = "a number above 0 and below 1e100 (a gamma density has no zeros: make them NaN)"
 
     def __init__(self, shapes: Any, scales: Any) -> None:
         values = checks.numbers(shapes, "shapes", None)

@@ -93,10 +93,10 @@ def narrow_states(
         if flags.any() and rules.free("emissions", spread)[state]:
             at = int(flags.argmax())
             place = f" in column {at} (counted from 0)" if np.size(rules.min_sds) > 1 else ""
-            value = round(centres[at], -math.floor(math.log10(widths[at]))) + 0.0
+            value = round(centres[at], -math.ceil(math.log10(widths[at]))) + 0.0
             yield (
                 state,
                 f"has closed in on one value{place}, near {value:g}, so its standard deviation is "
                 f"held at {widths[at]:.3g}, the least that the data can show; use fewer states or "
-                "emissions for counts, or mark that value as missing",
+                "emissions for counts, or make that value NaN",
             )

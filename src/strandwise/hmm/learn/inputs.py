@@ -21,6 +21,7 @@ from strandwise.hmm.results import Sample
 from .families import BernoulliFamily, CategoricalFamily, Family
 
 _MAX_WORD = 20  # letters
+_MAX_ROW = 20  # numbers in a list that may be a table's row
 
 
 def _is_value(item: Any) -> bool:
@@ -41,6 +42,13 @@ def _are_symbols(items: list[Any], is_column: bool) -> bool:
     return repeated
 
 
+def _are_rows(items: list[Any], width: int) -> bool:
+    is_table = all(isinstance(item, list | tuple) and len(item) == width for item in items)
+    return (
+        is_table and 1 < width <= _MAX_ROW and len(items) > width and all(map(_is_value, items[0]))
+    )
+
+
 def _listed(given: Any, family: Family) -> list[Any]:
     if isinstance(given, Sample):
         return [given.observations]
@@ -57,6 +65,12 @@ def _listed(given: Any, family: Family) -> list[Any]:
     may_be_row = isinstance(first, list | tuple) or type(family) is not BernoulliFamily
     if family.n_columns != 1 and may_be_row and all(map(_is_value, first)) and len(first):
         return [items]
+    is_list = isinstance(first, list | tuple) and not isinstance(family, CategoricalFamily)
+    if is_list and _are_rows(items, len(first)):
+        raise InputError(
+            f"`sequences` could be one sequence of {len(first)} columns, or {len(items):,} very "
+            "short ones; use `emissions='multivariate-gaussian'` for one, or make each an array"
+        )
     orders = {tuple(frame.columns) for frame in items if hasattr(frame, "columns")}
     if len(orders) > len(set(map(frozenset, orders))):
         raise InputError("`sequences` have the same columns in different orders")

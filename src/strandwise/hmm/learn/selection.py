@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from strandwise.arguments import checked_scalar, require_range
 from strandwise.errors import InputError
 from strandwise.hmm.decode.batch import batches
+from strandwise.hmm.estimation import Pseudocounts
 from strandwise.hmm.observations import as_list
 from strandwise.hmm.results import StateCount
 from strandwise.messages import note, warn
@@ -23,6 +24,7 @@ from .space import Climb, Data, Model, ModelSpace
 
 MAX_STATES = 50
 PSEUDOCOUNT = 1e-12  # so that the model calls no other sequence impossible
+_START_WEIGHT = 0.1  # in sequences: one says next to nothing of where another starts
 _NO_GAIN = 0.01  # in log-likelihood
 _SCALED_ROWS = 2**16
 
@@ -31,6 +33,10 @@ class Selection(NamedTuple):
     model: Model
     sequences: list[Any]
     state_counts: list[StateCount]
+
+
+def closing_pseudocounts(n_states: int) -> Pseudocounts:
+    return Pseudocounts(_START_WEIGHT / n_states, *[PSEUDOCOUNT] * 4)
 
 
 def checked_counts(given: Any, name: str) -> list[int]:
