@@ -1,11 +1,7 @@
-from .api import (
-    evaluate,
-    find_eukaryote_genes,
-    find_prokaryote_genes,
-    score_splice_sites,
-    train_eukaryote_model,
-    train_splice_model,
-)
+from .api.eukaryote import find_eukaryote_genes, train_eukaryote_model
+from .api.evaluation import evaluate
+from .api.prokaryote import find_prokaryote_genes
+from .api.splice import score_splice_sites, train_splice_model
 from .eukaryote.model import EukaryoteModel, load_eukaryote_model
 from .prokaryote.model import ProkaryoteModel, load_prokaryote_model
 from .result.evaluation import Evaluation
