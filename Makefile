@@ -60,13 +60,13 @@ guarded: $(READY)
 each = failed=0; for script in $(1); do echo; echo "\#\# $$script"; \
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python $$script --data "$(DATA)" || failed=1; done; exit $$failed
 
-BENCHMARKS ?= engine commands growth ancestry painting gwas coalescent genes topology chromatin conservation
+BENCHMARKS ?= engine commands growth ancestry painting gwas coalescent genes prokaryote_genes topology chromatin conservation
 
 bench: $(READY)
 	@$(call each,$(BENCHMARKS:%=benchmarks/%.py))
 
 validate: $(READY)
-	@$(call each,$(wildcard validation/*_accuracy.py))
+	@$(call each,$(wildcard validation/*_accuracy.py) validation/prokaryote_genes.py)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

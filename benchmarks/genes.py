@@ -1,13 +1,11 @@
-"""Gene finding beside Prodigal and AUGUSTUS (if on PATH) and pyrodigal (if installed).
+"""Gene finding beside AUGUSTUS, if it is on PATH.
 
     python benchmarks/genes.py --data FOLDER
 
 Prints the gene table of docs/performance.md, and fails if a target is missed. Linux only.
 """
 
-import importlib.util
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -25,26 +23,6 @@ def as_fasta(source: Path, target: Path) -> Path:
         for name, letters, _ in read_genome(source):
             write_fasta(stream, name, letters.decode())
     return target
-
-
-def prokaryotes(data: Path, folder: Path) -> None:
-    for source in sorted([*data.glob("*.fa.gz"), *data.glob("*.gbk.gz")]):
-        name, genome = source.name.split(".")[0], apart(as_fasta, source, folder / "genome.fa")
-        ours = measure(
-            [*STRANDWISE, "genes", "prokaryote", genome, "--threads", "1"], rounds=4
-        ).seconds
-        options, peers = (
-            ["-i", genome, "-f", "gff", "-g", "4" if "mycoplasma" in name else "11"],
-            {},
-        )
-        if shutil.which("prodigal"):
-            peers["Prodigal"] = measure(["prodigal", *options]).seconds
-        if importlib.util.find_spec("pyrodigal"):
-            peers["pyrodigal"] = measure([sys.executable, "-m", "pyrodigal", *options]).seconds
-        ratios = "".join(
-            f"; {peer} {time:.2f} s ({time / ours:.2f}x)" for peer, time in peers.items()
-        )
-        row(f"`prokaryote`, {name}", f"{ours:.2f} s{ratios}", ours <= peers.get("Prodigal", ours))
 
 
 def eukaryotes(data: Path, folder: Path) -> None:
@@ -69,7 +47,6 @@ def main() -> None:
     data = data_folder(__doc__)
     print("| Command | Measured |\n|---|---|")
     with tempfile.TemporaryDirectory() as name:
-        prokaryotes(data / "genes" / "bacteria", Path(name))
         eukaryotes(data, Path(name))
     finish()
 

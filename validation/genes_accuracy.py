@@ -1,4 +1,4 @@
-"""Gene finding against annotation, beside pyrodigal if it is installed.
+"""Gene finding against annotation.
 
     python validation/genes_accuracy.py --data FOLDER
 
@@ -6,7 +6,6 @@ Prints the tables of docs/genes.md, and fails if a target is missed.
 """
 
 import argparse
-import importlib.util
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +13,9 @@ from gene_hints import simulated_hints
 from targets import check, finish
 
 from strandwise import genes
-from strandwise.data.genes import Gene
 from strandwise.formats.annotation import read_genes
 from strandwise.formats.genome import read_genome
 
-PROKARYOTES = {
-    "E. coli": "ecoli_K12",
-    "Halobacterium": "halobacterium_R1",
-    "S. aureus": "staph_aureus_502A",
-    "Caulobacter": "caulobacter_CB15",
-    "M. genitalium": "mycoplasma_genitalium_G37",
-}
 # The model, the genome, the annotation, and the lowest exon sensitivity and precision.
 EUKARYOTES = {
     "Human loci": ("human", "human/test_loci.fa.gz", "human/test_loci.gff3.gz", 0.68, 0.78),
@@ -33,44 +24,6 @@ EUKARYOTES = {
     "Fly loci": ("fly", "fly/chr2R.test.gb.gz", "fly/chr2R.test.gb.gz", 0.85, 0.80),
 }
 MAX_DECOYS = {"donor": 0.058, "acceptor": 0.07}
-
-
-def pyrodigal_genes(records, code: int) -> list[Gene]:
-    import pyrodigal
-
-    finder = pyrodigal.GeneFinder()
-    finder.train(*(record.letters for record in records), translation_table=code)
-    return [
-        Gene(record.name, "+" if gene.strand > 0 else "-", ((gene.begin - 1, gene.end),))
-        for record in records
-        for gene in finder.find_genes(record.letters)
-    ]
-
-
-def prokaryotes(folder: Path) -> None:
-    has_peer, f1s = importlib.util.find_spec("pyrodigal") is not None, []
-    print("| Genome | Code | Sensitivity | Precision | Verified starts |\n|---|---|---|---|---|")
-    for name, stem in PROKARYOTES.items():
-        genome, annotation = folder / f"{stem}.fa.gz", folder / f"{stem}.cds.gff3.gz"
-        if not genome.exists():
-            genome = annotation = folder / f"{stem}.gbk.gz"
-        records, verified = list(read_genome(genome)), folder / f"{stem}.verified_starts.gff3.gz"
-        found = genes.find_prokaryote_genes(records)
-        calls = [found.genes] + ([pyrodigal_genes(records, found.code)] if has_peer else [])
-        stops = [genes.evaluate(one, read_genes(annotation)).stop for one in calls]
-        columns = [[one.sensitivity for one in stops], [one.precision for one in stops], []]
-        check(f"{name}'s accuracy", all(one[0] >= one[-1] - 0.005 for one in columns[:2]))
-        if verified.exists():
-            columns[2] = [
-                genes.evaluate(one, read_genes(verified)).gene.sensitivity for one in calls
-            ]
-            check(f"{name}'s starts", columns[2][0] >= 0.96)
-        f1s.append([one.f1 for one in stops])
-        cells = (" / ".join(f"{value:.3f}" for value in column) for column in columns)
-        print(f"| {name} | {found.code} | {' | '.join(cells)} |")
-    means = np.mean(f1s, axis=0)
-    print("Mean F1:", " / ".join(f"{mean:.4f}" for mean in means))
-    check("pyrodigal is installed, and its mean F1 is lower", means[0] > means[-1])
 
 
 def splice_sites(data: Path) -> None:
@@ -122,7 +75,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     data = parser.parse_args().data
-    prokaryotes(data / "genes" / "bacteria")
     splice_sites(data)
     eukaryotes(data / "genes")
     finish()

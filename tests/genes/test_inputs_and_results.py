@@ -13,7 +13,9 @@ from Bio.SeqFeature import SeqFeature
 
 from strandwise import InputError, genes
 from strandwise.formats.annotation import read_genes, read_hints
+from strandwise.formats.genome import find_region
 from strandwise.inputs.annotations import as_annotated_genome, as_genes, as_hints, as_intervals
+from strandwise.inputs.sequences import as_genome
 
 from builders import EXAMPLES, HUMAN, fasta
 from gene_builders import bacterium, genbank, spliced_species
@@ -140,3 +142,32 @@ def test_a_small_bacterium_loads_only_what_it_needs():
     code = f"import sys, strandwise as sw; {call}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"polars", "matplotlib", "strandwise.genes.eukaryote"} & set(loaded)
+
+
+@pytest.mark.parametrize("find", [genes.find_prokaryote_genes, genes.find_eukaryote_genes])
+def test_locus_tags_are_in_every_output(find):
+    model = "escherichia" if find is genes.find_prokaryote_genes else "human"
+    found = find(HUMAN, model=model, locus_tag="AB1")
+    found.save("g.gff3", gtf="g.gtf", proteins="p.fa", cds="c.fa")
+    tags = [f"AB1_{number:05}" for number in range(1, len(found.genes) + 1)]
+    assert tags and found.to_frame()["name"].to_list() == [f"{tag}.t1" for tag in tags]
+    for name, mark in (("g.gff3", "locus_tag=AB1_"), ("g.gtf", 'locus_tag "AB1_')):
+        assert [gene.locus for gene in read_genes(name)] == tags
+        assert all(mark in row for row in Path(name).read_text().splitlines() if "\tCDS\t" in row)
+    assert all(Path(name).read_text().startswith(">AB1_00001.t1 ") for name in ("p.fa", "c.fa"))
+    for wrong in ("", "AB", "1AB", "AB_C", "A;B=C", "ABC\n", "A" * 13):
+        with pytest.raises(InputError, match="`locus_tag` must be 3 to 12"):
+            find(HUMAN, model=model, locus_tag=wrong)
+
+
+@pytest.mark.parametrize(("locus", "name"), [("NC_012345", "NC_012345.3"), ("piece1", "piece1")])
+def test_genbank_names_keep_their_version_and_match_without_it(locus, name):
+    first, rest = genbank_text().replace("chr1", locus).split("\n", 1)
+    text = f"{first}\nVERSION     NC_012345.3  GI:1\n{rest}"
+    sequences, known = as_annotated_genome(text, None, ("a", "b"))
+    assert {one.name for one in sequences} == {gene.sequence for gene in known} == {name}
+    bare = [gene._replace(sequence=locus) for gene in KNOWN]
+    assert genes.evaluate(text, bare).gene.sensitivity == 1
+    assert not genes.train_splice_model(text, bare).warnings
+    assert len(as_intervals(f"{locus}\t5\t9\n", "a").on(name).starts) == 1
+    assert find_region(lambda _: as_genome(text, "a"), f"{locus}:1-9")[1] == (name, 0, 9)

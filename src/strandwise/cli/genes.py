@@ -6,7 +6,14 @@ import click
 
 import strandwise as sw
 
-from .options import FIT_SEED, INPUT, OUTPUT, file_options, folder_options, options_of
+from .options import (
+    FIT_SEED,
+    INPUT,
+    OUTPUT,
+    file_options,
+    folder_options,
+    options_of,
+)
 from .running import perform
 
 _SPLICE_TRAINING = ("annotation", "test", "test_genome", "order", "pseudocount", "score")
@@ -16,6 +23,7 @@ _finder_outputs = options_of(
     click.option("--gtf", type=OUTPUT, help="Also write the genes as GTF."),
     click.option("--proteins", type=OUTPUT, help="Also write their proteins, as FASTA."),
     click.option("--cds", type=OUTPUT, help="Also write their coding sequences, as FASTA."),
+    click.option("--locus-tag", metavar="PREFIX", help="Name genes PREFIX_00001, and so on."),
     file_options("the GFF3 file"),
 )
 

@@ -54,7 +54,8 @@ def plink_codes(names: Iterable[str]) -> dict[str, str]:
     return {name: _PLINK_CODES[key] for name, key in keys.items() if key in _PLINK_CODES}
 
 
-def _loose_key(name: str) -> str:
+def loose_key(name: str) -> str:
+    """As `name_key`, and without an accession's version."""
     return re.sub(r"^([a-z]+_?[a-z]*\d{5,})\.\d+$", r"\1", name_key(name))
 
 
@@ -63,8 +64,8 @@ class Spellings:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = dict.fromkeys(names)
-        times = Counter(map(_loose_key, self.names))
-        self._loose = {key: name for name in self.names if times[key := _loose_key(name)] == 1}
+        times = Counter(map(loose_key, self.names))
+        self._loose = {key: name for name in self.names if times[key := loose_key(name)] == 1}
 
     def find(self, name: str) -> str | None:
-        return name if name in self.names else self._loose.get(_loose_key(name))
+        return name if name in self.names else self._loose.get(loose_key(name))

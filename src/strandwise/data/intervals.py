@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from strandwise.arrays import Booleans, Floats, Integers
 
-from .chromosomes import Respeller, name_key
+from .chromosomes import Respeller, loose_key, name_key
 from .sequences import no_shared_names
 
 MAX_BED_SCORE = 1000
@@ -74,7 +74,9 @@ class Annotation:
         self._by_key = {name_key(name): name for name in reversed(self.by_name)}
 
     def _spelling(self, name: str) -> str | None:
-        return name if name in self.by_name else self._by_key.get(name_key(name))
+        if name in self.by_name:
+            return name
+        return self._by_key.get(name_key(name)) or self._by_key.get(loose_key(name))
 
     def on(self, name: str) -> Intervals:
         return self.by_name.get(self._spelling(name) or "", _NONE)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from strandwise.data.alphabet import DNA
-from strandwise.data.chromosomes import name_key
+from strandwise.data.chromosomes import loose_key, name_key
 from strandwise.data.sequences import Region, SequenceRecord, listed
 from strandwise.errors import InputError
 
@@ -57,14 +57,14 @@ def find_region(
 
     def wanted(name: str) -> bool:
         names[name] = None
-        return name_key(name) in keys
+        return name_key(name) in keys or loose_key(name) in keys
 
     candidates = [record for record in read(wanted) if wanted(record.name)]
     matches = [
         (record.name != region.name, rank, record, region)
         for rank, region in enumerate(readings)
         for record in candidates
-        if name_key(record.name) == name_key(region.name)
+        if name_key(region.name) in (name_key(record.name), loose_key(record.name))
     ]
     if not matches:
         raise InputError(f"the genome has no sequence {readings[-1].name}; it has {listed(names)}")

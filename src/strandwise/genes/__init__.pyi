@@ -5,7 +5,8 @@ from .api.splice import score_splice_sites, train_splice_model
 from .eukaryote.model import EukaryoteModel, load_eukaryote_model
 from .prokaryote.model import ProkaryoteModel, load_prokaryote_model
 from .result.evaluation import Evaluation
-from .result.predictions import Predictions, ProkaryotePredictions
+from .result.predictions import Predictions
+from .result.prokaryote import ProkaryotePredictions
 from .result.splice import SpliceScores, SpliceTraining
 from .result.training import Training
 from .splice.model import SpliceModel, load_splice_model

@@ -6,12 +6,10 @@ from collections.abc import Mapping, Sequence
 from strandwise.data.genes import Gene
 from strandwise.formats.annotation.writing import Extent
 from strandwise.report.page import MAX_ROWS, Page, Section
-from strandwise.report.references import BURGE_1997, BURSET_1996, LOMSADZE_2018, ZHANG_1993
+from strandwise.report.references import BURGE_1997, BURSET_1996, ZHANG_1993
 
 from . import plots
 from .evaluation import Accuracy
-from .prokaryote.model import ProkaryoteModel
-from .prokaryote.starts import MOTIFS
 from .splice.model import SENSITIVITY, SpliceModel
 from .splice.training import HeldOut
 from .structures import LeftOut
@@ -19,7 +17,7 @@ from .structures import LeftOut
 _MAX_LEFT_OUT = 1000
 
 
-def _gene_sections(sequences: Sequence[Extent], genes: Sequence[Gene]) -> list[Section]:
+def gene_sections(sequences: Sequence[Extent], genes: Sequence[Gene]) -> list[Section]:
     counts = Counter(gene.sequence for gene in genes)
     longest = sorted(sequences, key=lambda sequence: -sequence.length)[:MAX_ROWS]
     rows = [
@@ -46,32 +44,7 @@ def eukaryote_page(sequences: Sequence[Extent], genes: Sequence[Gene]) -> Page:
         "weights fitted as a conditional random field. A generalized (semi-Markov) HMM gave each "
         "its posterior. The genes are the legal chain with the most exons expected to be right."
     )
-    return Page("Genes", _gene_sections(sequences, genes), method, [BURGE_1997])
-
-
-def prokaryote_page(
-    sequences: Sequence[Extent], genes: Sequence[Gene], coding: list[bytes], model: ProkaryoteModel
-) -> Page:
-    pairs, starts = zip(genes, coding, strict=True), model.starts
-    codons = Counter(bases[:3].decode() for gene, bases in pairs if not gene.lacks_start)
-    rows = [("Start codon", c, "", f"{n / codons.total():.0%}") for c, n in codons.most_common()]
-    for index, proportion in enumerate(starts.proportions):
-        if proportion >= 0.02:
-            name, spacer = f"Seeded as {MOTIFS[index].name}", starts.placements[index].argmax()
-            rows.append((name, starts.consensus(index), str(spacer), f"{proportion:.0%}"))
-    caption = (
-        f"The genetic code is table {model.code}. Motifs are the model's: each is learned from a "
-        "textbook seed, and may have become another signal."
-    )
-    header = ("Signal", "Strongest word", "Bases before the start", "Proportion of genes")
-    sections = _gene_sections(sequences, genes)
-    sections.insert(-1, Section("Starts", caption, header=header, rows=rows))
-    method = (
-        "Every open reading frame was scored by its codons, its length and the signals at its "
-        "start. A generalized (semi-Markov) HMM, in which neighbours may overlap, chose the most "
-        "probable chain of them. A gene's posterior is that of its stop codon, with any start."
-    )
-    return Page("Genes", sections, method, [LOMSADZE_2018])
+    return Page("Genes", gene_sections(sequences, genes), method, [BURGE_1997])
 
 
 def training_page(genes: Sequence[Gene], left_out: Sequence[LeftOut]) -> Page:

@@ -31,6 +31,10 @@ class TableSpec(NamedTuple):
 class GeneModel:
     trained_on: dict[str, Any]
 
+    def save(self, path: PathLike) -> None:
+        """Write the model file."""
+        raise NotImplementedError
+
     def __repr__(self) -> str:
         return textwrap.shorten(f"<{type(self).__name__} trained on {self.trained_on}>", 300)
 

@@ -43,10 +43,12 @@ def _open_ends(gene: Gene) -> str:
     return marks and f";partial=true{marks}"
 
 
-def _gff3_rows(gene: Gene, code: int) -> Iterator[str]:
+def _gff3_rows(gene: Gene, code: int, tagged: bool) -> Iterator[str]:
     row = functools.partial(gff_row, escaped_name(gene.sequence), gene.strand)
     whole = gene.start, gene.end
     marks, table = _open_ends(gene), "" if code == 1 else f";transl_table={code}"
+    if tagged:
+        marks = f";locus_tag={gene.locus}{marks}"
     yield row("gene", whole, f"ID={gene.locus}{marks}")
     yield row("mRNA", whole, f"ID={gene.name};Parent={gene.locus}{marks}")
     for exon, posterior, phase in zip(gene.exons, gene.posteriors, gene.phases(), strict=True):
@@ -57,9 +59,14 @@ def _gff3_rows(gene: Gene, code: int) -> Iterator[str]:
 
 
 def write_gff3(
-    stream: TextIO, sequences: Sequence[Extent], genes: Sequence[Gene], code: int
+    stream: TextIO,
+    sequences: Sequence[Extent],
+    genes: Sequence[Gene],
+    code: int,
+    *,
+    tagged: bool = False,
 ) -> None:
-    """A CDS includes its stop codon."""
+    """A CDS includes its stop codon. If `tagged`, a gene's locus is its `locus_tag` too."""
     stream.write("##gff-version 3\n")
     for name, length, _ in sequences:
         if length:
@@ -69,12 +76,14 @@ def write_gff3(
             attributes = f"ID=region{number};Is_circular=true"
             stream.write(gff_row(escaped_name(name), ".", "region", (0, length), attributes))
     for gene in genes:
-        stream.writelines(_gff3_rows(gene, code))
+        stream.writelines(_gff3_rows(gene, code, tagged))
 
 
-def _gtf_rows(gene: Gene) -> Iterator[str]:
+def _gtf_rows(gene: Gene, tagged: bool) -> Iterator[str]:
     row = functools.partial(gff_row, gene.sequence, gene.strand)
     names = f'gene_id "{gene.locus}"; transcript_id "{gene.name}";'
+    if tagged:
+        names += f' locus_tag "{gene.locus}";'
     left, right = (gene.start, gene.start + 3), (gene.end - 3, gene.end)
     first, last = (left, right) if gene.strand == "+" else (right, left)
     coding = gene if gene.lacks_stop else gene.extended(-3)
@@ -91,7 +100,7 @@ def _gtf_rows(gene: Gene) -> Iterator[str]:
         yield row("stop_codon", last, names, ".", 0)
 
 
-def write_gtf(stream: TextIO, genes: Sequence[Gene]) -> None:
+def write_gtf(stream: TextIO, genes: Sequence[Gene], *, tagged: bool = False) -> None:
     """In GTF the stop codon has a separate row, and is not in the CDS."""
     for gene in genes:
-        stream.writelines(_gtf_rows(gene))
+        stream.writelines(_gtf_rows(gene, tagged))

@@ -11,6 +11,7 @@ from strandwise.data.sequences import SequenceRecord
 from ..files.reading import Source
 
 _LOCUS = re.compile(r"LOCUS\s+(\S+)(?:\s+(\d{1,18}) (?:bp|aa))?")
+_VERSION = re.compile(r"VERSION\s+((\w+)\.\d+)(?!\S)")
 
 
 class _GenBankEntry(NamedTuple):
@@ -21,6 +22,13 @@ class _GenBankEntry(NamedTuple):
     letters: str
 
 
+def _name(locus: str, header: list[str]) -> str:
+    """The accession and its version, as NCBI's FASTA and GFF3 have it, or else the LOCUS name."""
+    version = next(filter(None, map(_VERSION.match, header)), None)
+    # Pieces of one record share its VERSION, and annotation knows them by their own names.
+    return version[1] if version and version[2] == locus else locus
+
+
 def _next_record(scanner: Any, features: bool) -> _GenBankEntry | None:
     # Biopython's scanner alone: its full parser refuses the short LOCUS lines of many programs.
     with warnings.catch_warnings(action="ignore"):
@@ -28,7 +36,7 @@ def _next_record(scanner: Any, features: bool) -> _GenBankEntry | None:
             return None
         if (locus := _LOCUS.match(line)) is None:
             raise ValueError("a LOCUS line has no name")
-        scanner.parse_header()
+        name = _name(locus[1], scanner.parse_header())
         found = scanner.parse_features(skip=not features)
         letters = scanner.parse_footer()[1]
     length = locus[2] and int(locus[2])
@@ -37,7 +45,7 @@ def _next_record(scanner: Any, features: bool) -> _GenBankEntry | None:
             f"{locus[1]} has {len(letters):,} bases, and its LOCUS line says {length:,}"
         )
     circular = "circular" in line[locus.end() :].lower()
-    return _GenBankEntry(locus[1], length or len(letters) or None, circular, found, letters)
+    return _GenBankEntry(name, length or len(letters) or None, circular, found, letters)
 
 
 def _records(source: Source, *, features: bool) -> Iterator[_GenBankEntry]:
@@ -64,7 +72,6 @@ def _records(source: Source, *, features: bool) -> Iterator[_GenBankEntry]:
 def read_genbank_sequences(
     source: Source, letters: bytes, wanted: Callable[[str], bool] | None = None
 ) -> Iterator[SequenceRecord]:
-    """A name is the record's LOCUS name."""
     for record in _records(source, features=False):
         if wanted is None or wanted(record.name):
             if not record.letters:

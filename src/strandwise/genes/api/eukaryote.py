@@ -10,7 +10,7 @@ from strandwise.progress import Progress, announced
 from strandwise.results.calls import analysis_call
 
 from ..genetic_codes import STANDARD
-from ..result.predictions import Predictions
+from ..result.predictions import Predictions, check_locus_tag
 from .common import as_model, filled, with_files
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def find_eukaryote_genes(
     model: "EukaryoteModel | Training | PathLike",
     *,
     hints: GenesLike = None,
+    locus_tag: str | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Predictions:
@@ -33,6 +34,7 @@ def find_eukaryote_genes(
         records: The genome. Lower case among capitals marks repeats.
         model: `human`, `fly`, a model, its file, or the result of `train_eukaryote_model`.
         hints: Protein or transcript alignments, as GFF3, GTF or a frame of their columns.
+        locus_tag: A prefix for NCBI-style names, as `ABC` gives `ABC_00001`. Default: `g1`.
 
     Returns:
         One transcript for each gene. `save` writes GFF3.
@@ -46,13 +48,15 @@ def find_eukaryote_genes(
     from ..eukaryote.finder import eukaryote_genes
     from ..eukaryote.model import EukaryoteModel, load_eukaryote_model
 
+    check_locus_tag(locus_tag)
     species, evidence = as_model(model, EukaryoteModel, load_eukaryote_model), []
     if hints is not None:
         from strandwise.inputs.annotations import as_hints
 
         evidence = as_hints(hints, "hints")
     genome = announced(as_genome(records, "records"))
-    return filled(Predictions(STANDARD), eukaryote_genes(genome, species, evidence, threads))
+    found = Predictions(STANDARD, locus_tag=locus_tag, model=species)
+    return filled(found, eukaryote_genes(genome, species, evidence, threads))
 
 
 @analysis_call

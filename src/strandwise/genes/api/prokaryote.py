@@ -1,7 +1,5 @@
 """Genes of bacteria and archaea."""
 
-from typing import TYPE_CHECKING
-
 from strandwise.formats.files.reading import PathLike
 from strandwise.inputs.kinds import SequencesLike
 from strandwise.inputs.sequences import as_genome
@@ -12,11 +10,9 @@ from ..genetic_codes import check_code
 from ..prokaryote.finder import prokaryote_genes
 from ..prokaryote.model import ProkaryoteModel, load_prokaryote_model
 from ..prokaryote.training import genetic_code, nearest_shipped, self_trained
-from ..result.predictions import ProkaryotePredictions
+from ..result.predictions import check_locus_tag
+from ..result.prokaryote import ProkaryotePredictions
 from .common import as_model, filled
-
-if TYPE_CHECKING:
-    pass
 
 
 @analysis_call
@@ -26,6 +22,7 @@ def find_prokaryote_genes(
     model: ProkaryoteModel | ProkaryotePredictions | PathLike | None = None,
     code: int | None = None,
     circular: bool | None = None,
+    locus_tag: str | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> ProkaryotePredictions:
@@ -36,6 +33,7 @@ def find_prokaryote_genes(
         model: A model, its file, a shipped one's name or an earlier result. Default: self-trained.
         code: NCBI's translation table. By default it is the model's, or else is detected.
         circular: Whether all sequences are circles, whatever the records say.
+        locus_tag: A prefix for NCBI-style names, as `ABC` gives `ABC_00001`. Default: `g1`.
 
     Returns:
         The genes and the model. `save` writes GFF3.
@@ -46,6 +44,7 @@ def find_prokaryote_genes(
         found.save("genes.gff3", proteins="proteins.fa")
         ```
     """
+    check_locus_tag(locus_tag)
     if code is not None:
         check_code(code, "`code`")
     given = None if model is None else as_model(model, ProkaryoteModel, load_prokaryote_model)
@@ -57,4 +56,4 @@ def find_prokaryote_genes(
     given = given or self_trained(genome, code, threads) or nearest_shipped(genome, code)
     used = given.recoded(code)
     parts = prokaryote_genes(genome, used.scoring(), threads)
-    return filled(ProkaryotePredictions(code, model=used), parts)
+    return filled(ProkaryotePredictions(code, model=used, locus_tag=locus_tag), parts)

@@ -1,11 +1,12 @@
 """What the gene finders return."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, TextIO
 
 from strandwise.data.genes import Gene
 from strandwise.data.sequences import SequenceRecord
+from strandwise.errors import InputError
 from strandwise.formats.annotation.writing import Extent, write_gff3, write_gtf
 from strandwise.formats.files.reading import PathLike
 from strandwise.formats.sequences.fasta import write_fasta
@@ -13,12 +14,21 @@ from strandwise.output.streams import open_output
 from strandwise.results.base import Result, frame_of
 
 from ..genetic_codes import protein
-from ..prokaryote.model import ProkaryoteModel
+from ..stored import GeneModel
 
 if TYPE_CHECKING:
     from strandwise.results.types import Axes, DataFrame, Figure, Page
 
 _PLACE = {"chrom": str, "start": int, "end": int, "name": str, "strand": str}
+
+
+def check_locus_tag(prefix: str | None) -> None:
+    """By the rule of NCBI, ENA and DDBJ."""
+    if prefix is not None and not re.fullmatch("[A-Za-z][A-Za-z0-9]{2,11}", prefix):
+        raise InputError(
+            f"`locus_tag` must be 3 to 12 letters and digits that start with a letter, "
+            f"not {prefix[:40]!r}; the underscore and the number are added"
+        )
 
 
 def _header(gene: Gene) -> str:
@@ -35,6 +45,8 @@ class Predictions(Result):
         sequences: The name and length of each, and whether it is circular.
         genes: By sequence and position.
         coding: Each gene's bases.
+        locus_tag: The prefix of the genes' names, if one was given.
+        model: The model that was used.
     """
 
     analysis = "genes eukaryote"
@@ -42,12 +54,16 @@ class Predictions(Result):
     sequences: list[Extent] = field(default_factory=list)
     genes: list[Gene] = field(default_factory=list)
     coding: list[bytes] = field(default_factory=list)
+    _: KW_ONLY
+    locus_tag: str | None = None
+    model: GeneModel | None = None
 
     def add(self, record: SequenceRecord, genes: list[Gene]) -> None:
         """Add a sequence and its genes, which are numbered across all sequences."""
         self.sequences.append(Extent(record.name, len(record.letters), record.circular))
         for number, gene in enumerate(genes, start=len(self.genes) + 1):
-            self.genes.append(gene._replace(name=f"g{number}.t1", locus=f"g{number}"))
+            locus = f"{self.locus_tag}_{number:05}" if self.locus_tag else f"g{number}"
+            self.genes.append(gene._replace(name=f"{locus}.t1", locus=locus))
             self.coding.append(gene.bases(record.letters))
 
     @property
@@ -108,11 +124,11 @@ class Predictions(Result):
 
     def write_gff3(self, stream: TextIO) -> None:
         """A CDS includes its stop codon."""
-        write_gff3(stream, self.sequences, self.genes, self.code)
+        write_gff3(stream, self.sequences, self.genes, self.code, tagged=bool(self.locus_tag))
 
     def write_gtf(self, stream: TextIO) -> None:
         """The stop codon has a separate row."""
-        write_gtf(stream, self.genes)
+        write_gtf(stream, self.genes, tagged=bool(self.locus_tag))
 
     def write_proteins(self, stream: TextIO) -> None:
         """As FASTA."""
@@ -132,52 +148,21 @@ class Predictions(Result):
         gtf: PathLike | None = None,
         proteins: PathLike | None = None,
         cds: PathLike | None = None,
+        save_model: PathLike | None = None,
     ) -> None:
-        """Write GFF3, and any of the report, GTF, proteins and coding sequences that is named."""
-        with self._staged(path, gtf, proteins, cds, report=report) as drafts:
-            self._write_genes(drafts)
-
-    def _write_genes(self, drafts: Sequence[PathLike | None]) -> None:
+        """Write GFF3, and whichever are named of the report, GTF, FASTA files and model."""
         writers = self.write_gff3, self.write_gtf, self.write_proteins, self.write_cds
-        for draft, write in zip(drafts, writers, strict=True):
-            if draft:
-                with open_output(draft) as stream:
-                    write(stream)
+        with self._staged(save_model, path, gtf, proteins, cds, report=report) as (model, *drafts):
+            if model:
+                if self.model is None:
+                    raise InputError("these genes have no one model for `save_model` to write")
+                self.model.save(model)
+            for draft, write in zip(drafts, writers, strict=True):
+                if draft:
+                    with open_output(draft) as stream:
+                        write(stream)
 
     def _page(self) -> "Page":
         from ..report import eukaryote_page
 
         return eukaryote_page(self.sequences, self.genes)
-
-
-@dataclass(kw_only=True)
-class ProkaryotePredictions(Predictions):
-    """`Predictions` of a bacterium or archaeon.
-
-    Attributes:
-        model: The model that was used, whether self-trained, shipped or given.
-    """
-
-    analysis = "genes prokaryote"
-    model: ProkaryoteModel
-
-    def save(
-        self,
-        path: PathLike,
-        *,
-        report: PathLike | None = None,
-        gtf: PathLike | None = None,
-        proteins: PathLike | None = None,
-        cds: PathLike | None = None,
-        save_model: PathLike | None = None,
-    ) -> None:
-        """Write what `Predictions.save` does, and the model if it is named."""
-        with self._staged(save_model, path, gtf, proteins, cds, report=report) as (model, *drafts):
-            self._write_genes(drafts)
-            if model:
-                self.model.save(model)
-
-    def _page(self) -> "Page":
-        from ..report import prokaryote_page
-
-        return prokaryote_page(self.sequences, self.genes, self.coding, self.model)
