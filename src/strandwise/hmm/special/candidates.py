@@ -227,23 +227,23 @@ class CandidateLattice:
     def __init__(self, candidates: Candidates, links: Sequence[Link], lengths: Any) -> None:
         if not links:
             raise InputError("a lattice needs at least one link")
-        self._links = [_checked_link(link) for link in links]
-        self._n_classes = 1 + max(max(link[:2]) for link in self._links)
-        self._lengths = checks.whole_numbers(lengths, "the sequences' lengths")
-        self.candidates = _checked_candidates(candidates, self._lengths, self._n_classes)
-        self._forward = _Direction(self.candidates, self._lengths, self._links, self._n_classes)
+        self.links = [_checked_link(link) for link in links]
+        self._n_classes = 1 + max(max(link[:2]) for link in self.links)
+        self.lengths = checks.whole_numbers(lengths, "the sequences' lengths")
+        self.candidates = _checked_candidates(candidates, self.lengths, self._n_classes)
+        self._forward = _Direction(self.candidates, self.lengths, self.links, self._n_classes)
 
     def __repr__(self) -> str:
-        candidates, links = len(self.candidates.starts), len(self._links)
+        candidates, links = len(self.candidates.starts), len(self.links)
         return f"<CandidateLattice: {candidates:,} candidates, {links:,} links>"
 
     @functools.cached_property
     def _backward(self) -> _Direction:
         sequences, starts, ends, entries, exits = self.candidates
-        extents = self._lengths[sequences]
+        extents = self.lengths[sequences]
         mirrored = Candidates(sequences, extents - ends, extents - starts, exits, entries)
-        links = [link._replace(source=link.target, target=link.source) for link in self._links]
-        return _Direction(mirrored, self._lengths, links, self._n_classes)
+        links = [link._replace(source=link.target, target=link.source) for link in self.links]
+        return _Direction(mirrored, self.lengths, links, self._n_classes)
 
     def _checked(self, scores: Any) -> Floats:
         logs = _logs(scores, "the scores")
@@ -282,6 +282,13 @@ class CandidateLattice:
         chosen = forward.ranks[on_chain]
         return Chains(chosen[chosen < len(self.candidates.starts)], forward.totals(arriving))
 
+    def forward_backward(self, scores: Any) -> tuple[Floats, Floats, Floats]:
+        """The log-weights of all chains before and after each candidate, and of each sequence's."""
+        logs = self._checked(scores)
+        before, after = (side.sweep(logs, False)[0] for side in (self._forward, self._backward))
+        totals = self._forward.totals(before)
+        return self._forward.unranked(before), self._backward.unranked(after), totals
+
     def posterior(self, scores: Any) -> CandidatePosteriors:
         """Each candidate's probability of being in the chain, by forward-backward.
 
@@ -293,8 +300,7 @@ class CandidateLattice:
             of the (sequences,) `log_totals` in the scores.
         """
         logs = self._checked(scores)
-        before, after = (side.sweep(logs, False)[0] for side in (self._forward, self._backward))
-        totals = self._forward.totals(before)
-        through = self._forward.unranked(before) + logs + self._backward.unranked(after)
+        before, after, totals = self.forward_backward(logs)
+        through = before + logs + after
         through -= np.where(totals > -np.inf, totals, 0.0)[self.candidates.sequences]
         return CandidatePosteriors(np.exp(np.minimum(through, 0.0)), totals)

@@ -32,7 +32,7 @@ class LinkTables(NamedTuple):
 
 
 @inlined
-def _log_add(first: float, second: float) -> float:
+def log_add(first: float, second: float) -> float:
     high, low = max(first, second), min(first, second)
     return high + math.log(1.0 + math.exp(low - high)) if low - high > _NEGLIGIBLE else high
 
@@ -98,7 +98,7 @@ def sweep(
                     if log_tail > -math.inf:
                         weight -= log_tail * ends[before]
                         if not best:
-                            tails[link] = _log_add(tails[link], weight)
+                            tails[link] = log_add(tails[link], weight)
                         elif weight > tails[link]:
                             tails[link], leaders[link] = weight, before
                 if tails[link] > -math.inf:
