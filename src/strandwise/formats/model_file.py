@@ -51,7 +51,7 @@ def _interpret(content: dict[str, Any]) -> ModelFile:
 
 
 def read_model_file(path: PathLike) -> ModelFile:
-    return read_json_model(path, FORMAT, VERSION, _interpret)
+    return read_json_model(path, FORMAT, VERSION, lambda content, _: _interpret(content))
 
 
 def read_model(path: PathLike) -> HMM:

@@ -17,7 +17,6 @@ from strandwise.hmm.description import require_keys
 
 Model = TypeVar("Model")
 
-VERSION = 1
 SHIPPED_FOLDER = Path(__file__).parent / "models"
 _MAX_POSITIVE = 1e10
 
@@ -61,27 +60,38 @@ def load(
     shipped: Sequence[str],
     tables: Mapping[str, TableSpec],
     build: Callable[[dict[str, Floats], dict[str, Any]], Model],
+    added: Sequence[Mapping[str, TableSpec]] = (),
 ) -> Model:
-    """A shipped model by name, or a file. `build` takes its tables and what it was trained on."""
+    """A shipped model by name, or a file. `build` takes its tables and what it was trained on.
+
+    `added` has the tables that each format version from 2 adds or reshapes.
+    """
     if model in shipped:
         model = SHIPPED_FOLDER / f"{model}.json.gz"
     elif shipped and os.fspath(model) != "-" and not Path(model).exists():
         raise InputError(f"there is no model {model}; give a file or one of {', '.join(shipped)}")
 
-    def interpret(content: dict[str, Any]) -> Model:
+    def interpret(content: dict[str, Any], version: int) -> Model:
+        specs = {name: spec for one in (tables, *added)[:version] for name, spec in one.items()}
         require_keys(content, "the model", ("tables", "trained_on"))
-        require_keys(content["tables"], "tables", tables)
+        require_keys(content["tables"], "tables", specs)
         if not isinstance(content["trained_on"], dict):
             raise InputError("trained_on must be an object")
         found = {
-            name: _checked(content["tables"][name], name, spec) for name, spec in tables.items()
+            name: _checked(content["tables"][name], name, spec) for name, spec in specs.items()
         }
         return build(found, content["trained_on"])
 
-    return read_json_model(model, f"strandwise-{kind}", VERSION, interpret)
+    return read_json_model(model, f"strandwise-{kind}", 1 + len(added), interpret)
 
 
-def save(path: PathLike, kind: str, tables: Mapping[str, Any], trained_on: dict[str, Any]) -> None:
+def save(
+    path: PathLike,
+    kind: str,
+    tables: Mapping[str, Any],
+    trained_on: dict[str, Any],
+    version: int = 1,
+) -> None:
     listed = {name: np.asarray(values).tolist() for name, values in tables.items()}
     content = {"trained_on": trained_on, "tables": listed}
-    write_json_model(path, f"strandwise-{kind}", VERSION, content)
+    write_json_model(path, f"strandwise-{kind}", version, content)

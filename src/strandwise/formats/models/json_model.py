@@ -27,24 +27,25 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return entries
 
 
-def _content(text: str, kind: str, version: int) -> dict[str, Any]:
+def _content(text: str, kind: str, latest: int) -> tuple[dict[str, Any], int]:
     content: dict[str, Any] = json.loads(text, object_pairs_hook=_without_repeats)
     if (named := content.pop("format", "strandwise-hmm")) != kind:
         raise InputError(
             f"it is not a Strandwise model for this command: its format is {str(named)[:40]!r}, "
             f"not {kind!r}"
         )
-    if (given := content.pop("version", 1)) not in (version, str(version)):
+    given = content.pop("version", 1)
+    if not any(given in (version, str(version)) for version in range(1, latest + 1)):
         raise InputError(
-            f"it has format version {given!r}, and this Strandwise reads {version}; upgrade it"
+            f"it has format version {given!r}, and this Strandwise reads {latest}; upgrade it"
         )
-    return content
+    return content, int(given)
 
 
 def read_json_model(
-    path: PathLike, kind: str, version: int, interpret: Callable[[dict[str, Any]], Model]
+    path: PathLike, kind: str, latest: int, interpret: Callable[[dict[str, Any], int], Model]
 ) -> Model:
-    """What `interpret` makes of the file's other keys. Its errors are given the file's name."""
+    """What `interpret` makes of the file's other keys and its version. Errors get the file's name."""
     with open_source(path) as source:
         if source.kind != "JSON":
             raise source.error(f"it is not a model file, which is JSON, but {source.kind}")
@@ -54,7 +55,7 @@ def read_json_model(
     try:
         if len(text) > MAX_CHARACTERS:
             raise InputError("it is larger than the limit of 2 GiB")
-        return interpret(_content(text, kind, version))
+        return interpret(*_content(text, kind, latest))
     except json.JSONDecodeError as error:
         message = f"it is not valid JSON at column {error.colno}: {error.msg}"
         raise source.error(message, error.lineno) from None
