@@ -11,7 +11,8 @@ from Bio import SeqIO
 
 import strandwise as sw
 from strandwise.coalescent.diploid.reading import tables_of
-from strandwise.inputs.annotations import as_genes, as_hints, as_intervals
+from strandwise.data.evidence import hints_of
+from strandwise.inputs.annotations import as_evidence, as_genes, as_intervals
 from strandwise.inputs.genotypes import as_genotypes, as_populations
 
 from builders import EXAMPLES
@@ -105,7 +106,8 @@ def test_tracks_and_labels_of_the_engine():
 
 def test_annotation_from_open_files_records_and_frames():
     assert as_genes(io.StringIO(GFF), "genes") == as_genes(GFF, "genes") != []
-    assert as_hints(io.StringIO(GFF), "hints") == as_hints(GFF, "hints") != []
+    opened, text = (hints_of(as_evidence(form, "hints")) for form in (io.StringIO(GFF), GFF))
+    assert opened == text != []
     with pytest.raises(sw.InputError, match="nothing left to read"):
         as_genes(io.StringIO(), "genes")
     headers = "Chromosome Source Feature Start End Score Strand Frame attributes"

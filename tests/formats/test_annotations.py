@@ -5,7 +5,7 @@ import pytest
 from strandwise import InputError
 from strandwise.data.genes import Gene, by_locus
 from strandwise.data.sequences import SequenceRecord
-from strandwise.formats.annotation import read_genes, read_hints
+from strandwise.formats.annotation import read_genes
 from strandwise.formats.annotation.writing import Extent, write_gff3, write_gtf
 from strandwise.formats.genome import read_genome
 
@@ -88,25 +88,6 @@ def test_genbank(saved):
 def test_a_fasta_header_can_say_circular(saved):
     path = saved(">a [topology=circular]\nAC\n>b circular=true\nAC\n>c circular=false\nAC\n")
     assert [record.circular for record in read_genome(path)] == [True, True, False]
-
-
-def test_hints_from_aligners(saved):
-    text = "##PAF\tp\t9\n" + rows(
-        "c miniprot mRNA 11 90 50 + . ID=MP1;Target=p 1 9",
-        "c miniprot CDS 11 30 50 + 0 Parent=MP1;Target=p 1 4",
-        "c miniprot CDS 71 90 50 + 1 Parent=MP1;Target=p 5 9",
-        "c est protein_match 101 190 . - . ID=m",
-        "c est match_part 101 120 . - . Parent=m",
-        "c b2h CDSpart 201 220 . . . src=P",
-    )
-    assert [hint[1:] for hint in read_hints(saved(text))] == [
-        ("+", 10, 30, "exon"),
-        ("+", 70, 90, "exon"),
-        ("+", 30, 70, "intron"),
-        ("-", 100, 120, "exon"),
-        (".", 200, 220, "part"),
-    ]
-    assert read_hints(saved("##gff-version 3\n")) == []
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,10 @@ from Bio import SeqIO
 from Bio.SeqFeature import SeqFeature
 
 from strandwise import InputError, genes
+from strandwise.data.evidence import hints_of
 from strandwise.formats.annotation import read_genes, read_hints
 from strandwise.formats.genome import find_region
-from strandwise.inputs.annotations import as_annotated_genome, as_genes, as_hints, as_intervals
+from strandwise.inputs.annotations import as_annotated_genome, as_evidence, as_genes, as_intervals
 from strandwise.inputs.sequences import as_genome
 
 from builders import EXAMPLES, HUMAN, fasta
@@ -57,7 +58,7 @@ def test_text_and_frames_of_gff_columns(found, name):
     forms = [frame, frame[GFF_COLUMNS[::-1]], pd.read_csv(name, header=None, **style)]
     for form in [Path(name).read_text(), *forms, columns, pl.DataFrame(columns)]:
         assert as_genes(form, "a") == read_genes(name)
-        assert as_hints(form, "a") == read_hints(name)
+        assert hints_of(as_evidence(form, "a")) == read_hints(name)
     assert [gene[:5] for gene in as_genes(frame, "a")] == [gene[:5] for gene in found.genes]
     assert as_genes(found, "a") == as_genes(iter(found.genes), "a") == found.genes
 

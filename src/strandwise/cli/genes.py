@@ -67,7 +67,12 @@ def prokaryote(**options: Any) -> None:
     metavar="NAME|FILE",
     help="human, fly, or a file from `genes train`.",
 )
-@click.option("--hints", type=INPUT, help="Protein or transcript alignments, as GFF3 or GTF.")
+@click.option(
+    "--hints",
+    type=INPUT,
+    multiple=True,
+    help="Evidence: AUGUSTUS hints, GFF3 or GTF alignments, STAR junctions or BAM. Repeatable.",
+)
 @_finder_outputs
 def eukaryote(gtf: str | None, proteins: str | None, cds: str | None, **options: Any) -> None:
     """Find the spliced genes of GENOME (FASTA, 2bit or GenBank). Lower case marks repeats.

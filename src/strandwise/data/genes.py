@@ -93,10 +93,12 @@ def by_locus(genes: Iterable[Gene]) -> list[list[Gene]]:
 
 
 class Hint(NamedTuple):
-    """Outside evidence that a stretch is coding, or is an intron."""
+    """One piece of extrinsic evidence. A part is of an exon, with no claim about its ends."""
 
     sequence: str
     strand: str  # "+", "-" or "."
     start: int
     end: int
-    kind: str  # "exon", "part" (of an exon, with no claim about its ends) or "intron"
+    kind: str  # "exon", "part", "intron", "start", "stop", "donor", "acceptor" or "nonexon"
+    support: float = 1.0  # reads or alignments
+    coding: bool = True  # not so for an exon, part or intron that is only known to be transcribed

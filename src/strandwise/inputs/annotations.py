@@ -1,25 +1,29 @@
 """Intervals and genes."""
 
 import io
+import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
 from typing import Any
 
+from strandwise.data.evidence import Evidence, evidence_of, is_valid, pooled
 from strandwise.data.genes import Gene, Hint
 from strandwise.data.intervals import Annotation
 from strandwise.data.sequences import SequenceRecord, not_used_up
 from strandwise.errors import InputError, NamedColumns
-from strandwise.formats.annotation import read_genes, read_hints
+from strandwise.formats.annotation import read_genes
+from strandwise.formats.annotation.hints.reading import read_evidence
 from strandwise.formats.bed import read_bed
 from strandwise.formats.files.reading import PathLike, open_source
 from strandwise.formats.sequences.genbank import feature_gene
 
 from .files import as_file, is_instance, is_item_iterator
-from .kinds import Columns, GenesLike, SequencesLike, TableLike
+from .kinds import Columns, GenesLike, HintsLike, SequencesLike, TableLike
 from .sequences import as_genome
-from .tables import as_table
+from .tables import as_table, is_row
 
 _GENES = "GFF3, GTF, genePred or GenBank as a path, text or frame; Biopython records; or genes"
+_HINTS = "a path, the text or frame of GFF3, GTF or STAR's junctions, hints, or a list of these"
 
 
 def as_intervals(
@@ -98,8 +102,23 @@ def as_annotated_genome(
     return as_genome(genome, names[0]), as_genes(genome, names[0])
 
 
-def as_hints(value: GenesLike, name: str) -> list[Hint]:
-    items = _items(value, name)
+def _is_table_row(item: Any) -> bool:
+    cells = list(item.values()) if isinstance(item, Mapping) else item
+    return is_row(cells) and not isinstance(item, Hint)
+
+
+def as_evidence(value: HintsLike, name: str) -> Evidence:
+    """From one input, or a list of them. None is no evidence."""
+    items = [] if value is None else _items(value, name)
     if all(isinstance(item, Hint) for item in items):
-        return items
-    return read_hints(_as_features(value, name, "GFF3 or GTF as a path, text or frame, or hints"))
+        for hint in itertools.filterfalse(is_valid, items):
+            raise InputError(
+                f"`{name}` has a hint with a wrong strand, span, kind or support: {hint}"
+            )
+        return evidence_of(items)
+    if not isinstance(value, Mapping):
+        if items[0] is not value and not _is_table_row(items[0]):
+            return pooled(part for item in items for part in as_evidence(item, name).items())
+        value = value if items[0] is value else items
+    rows = isinstance(value, list)
+    return read_evidence(as_table(value, name) if rows else _as_features(value, name, _HINTS))

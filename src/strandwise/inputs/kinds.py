@@ -12,6 +12,9 @@ TableLike: TypeAlias = Any
 GenesLike: TypeAlias = Any
 """GFF3, GTF, genePred or GenBank as a path, text or frame; Biopython records; or predictions."""
 
+HintsLike: TypeAlias = Any
+"""A path, the text or frame of GFF3, GTF or STAR's junctions, hints, or a list of these."""
+
 GenotypesLike: TypeAlias = Any
 """A path, `Genotypes`, or an array or frame of 0, 1 and 2, as (samples, markers)."""
 

@@ -1,5 +1,6 @@
 """Coding genes from GFF3, GTF, GenBank or genePred, told apart by their content, and hints."""
 
+from strandwise.data.evidence import hints_of
 from strandwise.data.genes import Gene, Hint
 
 from ..files.reading import PathLike, open_source
@@ -18,8 +19,7 @@ def read_genes(path: PathLike, *, may_be_empty: bool = False) -> list[Gene]:
 
 
 def read_hints(path: PathLike) -> list[Hint]:
-    """Aligned stretches in GFF3 or GTF, and the introns between those of one alignment."""
-    from .gff import read_gff_hints
+    """The distinct hints of anything that `find_eukaryote_genes` takes as a file of `hints`."""
+    from .hints.reading import read_evidence
 
-    with open_source(path) as source:
-        return read_gff_hints(source)
+    return hints_of(read_evidence(path))

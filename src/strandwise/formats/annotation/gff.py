@@ -1,4 +1,4 @@
-"""Reading genes and alignments from GFF3 or GTF."""
+"""Reading genes from GFF3 or GTF."""
 
 import contextlib
 import functools
@@ -9,8 +9,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+import polars as pl
+
+from strandwise.arrays import Integers
 from strandwise.data.chromosomes import Respeller
-from strandwise.data.genes import Gene, Hint, Span
+from strandwise.data.genes import Gene, Span
 from strandwise.data.sequences import listed
 from strandwise.formats.tables.features import FEATURES
 from strandwise.messages import warn
@@ -22,12 +25,6 @@ from .genepred import genepred_genes
 
 _ATTRIBUTE = re.compile(r'([^\s=;"]+)(?:\s*=\s*([^;]*)|\s+"([^"]*)"|\s+([^;]*))')
 _GENE_PARTS = "^(cds|coding_exon|stop_codon|mrna)$|(transcript|gene|gene_segment)$"
-_HINT_KINDS = {
-    **dict.fromkeys(["cds", "exon", "match_part", "cdna_match", "est_match"], "exon"),
-    **dict.fromkeys(["protein_match", "nucleotide_to_protein_match"], "exon"),
-    **dict.fromkeys(["cdspart", "exonpart"], "part"),
-    "intron": "intron",
-}
 _GeneSpans = dict[tuple[str, str | None], Span]  # by sequence and locus
 
 _PYRANGES = ["Chromosome", "Feature", "Start"]
@@ -56,23 +53,34 @@ def _tables(source: Source) -> Iterator[Table]:
         yield from TableReader(source, FEATURES).parts(lambda table: table)
 
 
+def feature_types(table: Table) -> pl.Series:
+    """Refuses a table that is not GFF."""
+    if "type" not in table:
+        raise table.source.error("expected GFF3 or GTF, with nine columns")
+    if [table.names[role] for role in ("chrom", "type", "start")] == _PYRANGES:
+        raise table.source.error(
+            "it has PyRanges's headers, whose starts may count from 0; give it as GFF"
+        )
+    types: pl.Series = table["type"]
+    return types.str.normalize("NFKC").str.strip_suffix(".")
+
+
+def feature_spans(table: Table) -> tuple[Integers, Integers]:
+    starts, ends = table["start"] - 1, table["end"]
+    table.refuse(starts < 0, "start", "a start from 1")
+    table.refuse(ends <= starts, "end", "an end that is not before the start")
+    return starts, ends
+
+
 def _rows(tables: Iterable[Table], kinds: str, seen: dict[str, None]) -> Iterator[_GffRow]:
     """Those whose type matches `kinds`. `seen` gets all the types."""
     respeller = Respeller()
     respelled = functools.cache(lambda name: respeller(unquote(name)))
     for table in tables:
-        if "type" not in table:
-            raise table.source.error("expected GFF3 or GTF, with nine columns")
-        if [table.names[role] for role in ("chrom", "type", "start")] == _PYRANGES:
-            raise table.source.error(
-                "it has PyRanges's headers, whose starts may count from 0; give it as GFF"
-            )
-        table.cells["type"] = table["type"].str.normalize("NFKC").str.strip_suffix(".")
+        table.cells["type"] = feature_types(table)
         seen.update(dict.fromkeys(table["type"].unique(maintain_order=True)))
         table = table.without(~table["type"].str.contains(f"(?i){kinds}"))
-        starts, ends = table["start"] - 1, table["end"]
-        table.refuse(starts < 0, "start", "a start from 1")
-        table.refuse(ends <= starts, "end", "an end that is not before the start")
+        starts, ends = feature_spans(table)
         yield from map(
             _GffRow,
             map(respelled, table["chrom"]),
@@ -207,28 +215,3 @@ def read_table_genes(source: Source) -> list[Gene]:
     if not genes and seen.keys() - {"region"}:
         raise source.error(f"it has no CDS features, only {listed(seen)}")
     return _with_isoforms_joined(genes, spans)
-
-
-def read_gff_hints(source: Source) -> list[Hint]:
-    seen: dict[str, None] = {}
-    alignments: dict[tuple[str, str, str], list[_GffRow]] = {}
-    for row in _rows(_tables(source), f"^({'|'.join(_HINT_KINDS)})$", seen):
-        alignments.setdefault((row.sequence, row.strand, _transcripts_of(row)[0]), []).append(row)
-    # A match with parts is their outline, and an alignment's CDS says more than its exons.
-    outlines = {row.attributes.get("parent") for rows in alignments.values() for row in rows}
-    hints = []
-    for (sequence, strand, _), rows in alignments.items():
-        coding = [row for row in rows if row.kind == "cds"]
-        spans = []
-        for row in coding or rows:
-            if row.attributes.get("id", "") not in outlines:
-                hints.append(Hint(sequence, strand, row.start, row.end, _HINT_KINDS[row.kind]))
-                spans += [row[2:4]] if hints[-1].kind == "exon" else []
-        hints += [
-            Hint(sequence, strand, left[1], right[0], "intron")
-            for left, right in itertools.pairwise(sorted(spans))
-            if left[1] < right[0]
-        ]
-    if not hints and seen:  # an aligner that found nothing writes no rows
-        raise source.error(f"it has no CDS, exon, match or intron features, only {listed(seen)}")
-    return hints

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from strandwise.arguments import seed_of_fit
 from strandwise.formats.files.reading import PathLike
-from strandwise.inputs.kinds import GenesLike, SequencesLike
+from strandwise.inputs.kinds import GenesLike, HintsLike, SequencesLike
 from strandwise.inputs.sequences import as_genome
 from strandwise.progress import Progress, announced
 from strandwise.results.calls import analysis_call
@@ -23,7 +23,7 @@ def find_eukaryote_genes(
     records: SequencesLike,
     model: "EukaryoteModel | Training | PathLike",
     *,
-    hints: GenesLike = None,
+    hints: HintsLike = None,
     locus_tag: str | None = None,
     threads: int | None = None,
     progress: Progress = None,
@@ -51,9 +51,10 @@ def find_eukaryote_genes(
     check_locus_tag(locus_tag)
     species, evidence = as_model(model, EukaryoteModel, load_eukaryote_model), []
     if hints is not None:
-        from strandwise.inputs.annotations import as_hints
+        from strandwise.data.evidence import hints_of
+        from strandwise.inputs.annotations import as_evidence
 
-        evidence = as_hints(hints, "hints")
+        evidence = hints_of(as_evidence(hints, "hints"))
     genome = announced(as_genome(records, "records"))
     found = Predictions(STANDARD, locus_tag=locus_tag, model=species)
     return filled(found, eukaryote_genes(genome, species, evidence, threads))

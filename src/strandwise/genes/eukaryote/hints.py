@@ -34,7 +34,8 @@ class PlacedHints(NamedTuple):
         rows = [
             (origin + start, origin + end, "-.+".index(strand) - 1, _KINDS[kind])
             for origin, on_sequence in zip(layout.origins.tolist(), hints, strict=False)
-            for _, strand, start, end, kind in on_sequence
+            for _, strand, start, end, kind, *_ in on_sequence
+            if kind in _KINDS
         ]
         return cls(*np.array(rows, np.int64).reshape(-1, 4).T)
 

@@ -1,0 +1,1 @@
+"""Evidence of gene structure: hints and alignments in GFF, splice junctions, and spliced reads."""
