@@ -138,6 +138,18 @@ SAMPLES = {
     "gff3": Sample(GFF, annotation.read_genes),
     "gtf": Sample(GTF, annotation.read_genes),
     "hints": Sample(GFF, annotation.read_hints),
+    "augustus hints": Sample(
+        rows("""
+        chr1 b2h intron 101 301 0 + . mult=12;pri=4;src=E
+        chr1 w2h ep 302 311 7.4 . . src=W;mult=7;
+        chr2 ProtHint start 501 503 2 - 0 src=P;mult=2;pri=4"""),
+        annotation.read_hints,
+    ),
+    "junctions": table(
+        "chr1 101 301 1 1 0 12 3 38\nchr1 2001 2360 2 2 1 7 0 25\nchr2 51 186 0 0 0 3 1 31",
+        annotation.read_hints,
+        headed=False,
+    ),
     "starts": Sample(GFF, bed.read_transcription_starts),
     "genepred": Sample(
         rows("a chr1 + 10 400 20 390 2 10,300, 100,400,\nb chr2 - 5 95 5 95 1 5, 95,"),

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from strandwise.data.intervals import Intervals
-from strandwise.errors import InputError
 
 from ..bed import by_sequence, spans_of, stranded_reader
+from ..files.aligned_reads import ALIGNED, REVERSE, UNWANTED_FLAGS, aligned_reads
 from ..files.reading import Source
 from ..tables.reader import TableReader
 from ..tables.schema import STRAND
@@ -19,14 +19,10 @@ from ..tables.table import Number, Table
 from .wig import wig_parts
 
 READS, PEAKS, SIGNAL, BIGWIG = "reads", "peaks", "a signal", "a bigWig signal"
-_ALIGNED = ("BAM", "CRAM", "SAM")
 _PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
 _PAIRED = re.compile(r"(?m)^(\S+)(?:[ \t]+\d+){2}[ \t]+\1(?:[ \t]+\d+){2}\s")
 _AT_ONCE, _FIRST_READS = 2**18, 2**13
-# SAM specification, 1.4: unmapped, secondary, failing checks, duplicate and supplementary.
-_UNWANTED = 0x4 | 0x100 | 0x200 | 0x400 | 0x800
-_PROPER, _REVERSE = 0x2, 0x10
-_NO_BASES = b"required_fields=0x1ee"  # so that CRAM needs no reference genome
+_UNWANTED, _PROPER = sum(UNWANTED_FLAGS), 0x2
 
 
 def _kind_of_table(reader: TableReader, table: Table, peaks: bool) -> str:
@@ -58,10 +54,10 @@ class Placed:
     """
 
     def __init__(self, source: Source, peaks: bool = False, threads: int | None = 1) -> None:
-        source.expect("a file of reads, peaks or signal", *_ALIGNED, "bigWig", "WIG")
+        source.expect("a file of reads, peaks or signal", *ALIGNED, "bigWig", "WIG")
         self._source, self.flagged = source, 0
         self._parts: Iterable[Iterable[tuple[str, Intervals]]] = ()
-        if source.kind in _ALIGNED:
+        if source.kind in ALIGNED:
             self.kind, self._parts = READS, [self._aligned()]
         elif source.kind == "bigWig":  # which `bigwig_means` reads, by bins
             self.kind = BIGWIG
@@ -86,23 +82,14 @@ class Placed:
         return by_sequence(table, *spans_of(table), values)
 
     def _aligned(self) -> Iterator[tuple[str, Intervals]]:
-        import pysam
-
-        pysam.set_verbosity(0)
-        path, kind = self._source.name, self._source.kind
-        options: Any = {"format_options": [_NO_BASES]} if kind == "CRAM" else {}
-        try:
-            with pysam.AlignmentFile(path, check_sq=False, **options) as reads:
-                first = list(itertools.islice(reads, _FIRST_READS))
-                rows = self._rows(itertools.chain(first, reads), _has_both_mates(first))
-                while part := list(itertools.islice(rows, _AT_ONCE)):
-                    references, *columns = np.array(part, np.int64).T
-                    for index in np.unique(references):
-                        chosen = (column[references == index] for column in columns)
-                        yield reads.references[index], Intervals(*chosen)
-        except (OSError, ValueError) as error:
-            message = f"cannot read {path} as {kind} ({error}); is it truncated?"
-            raise InputError(message) from None
+        with aligned_reads(self._source) as reads:
+            first = list(itertools.islice(reads, _FIRST_READS))
+            rows = self._rows(itertools.chain(first, reads), _has_both_mates(first))
+            while part := list(itertools.islice(rows, _AT_ONCE)):
+                references, *columns = np.array(part, np.int64).T
+                for index in np.unique(references):
+                    chosen = (column[references == index] for column in columns)
+                    yield reads.references[index], Intervals(*chosen)
 
     def _rows(self, reads: Any, both_mates: bool) -> Iterator[tuple[int, int, int, int]]:
         for read in reads:
@@ -110,7 +97,7 @@ class Placed:
             if flag & _UNWANTED or end is None:
                 self.flagged += 1
             elif not (flag & _PROPER and (length := read.template_length)):
-                yield read.reference_id, start, end, -1 if flag & _REVERSE else 1
+                yield read.reference_id, start, end, -1 if flag & REVERSE else 1
             elif length > 0 or not both_mates:
                 start = start if length > 0 else read.next_reference_start
                 yield read.reference_id, start, start + abs(length), 0
