@@ -190,6 +190,19 @@ def test_matches_of_proteins_and_transcripts():
     ]
 
 
+def test_matches_to_repeats_are_no_exons():
+    text = gff(
+        "c repeatmasker match 11 90 . + . ID=r;Target=Alu 1 80",
+        "c repeatmasker match_part 11 90 . + . ID=r1;Parent=r;Target=Alu 1 80",
+    )
+    assert read(text) == ([("NONEXON", 10, 90, 1, 1)], "")
+
+
+def test_words_in_a_description_are_no_attributes():
+    text = gff("c x CDS 11 40 . + 0 product=the target of mult drugs, no parent known;ID=a")
+    assert read(text) == ([("CDS", 10, 40, 1, 1)], "")
+
+
 def test_transcripts_share_exons():
     text = gff(
         "c x exon 11 30 . + . Parent=a,b",
@@ -244,3 +257,10 @@ def test_hint_records_keep_all_that_a_file_says(saved):
 def test_wrong_hint_records_are_refused(change):
     with pytest.raises(InputError, match="`hints` has a hint with a wrong"):
         read([Hint("c", "+", 5, 9, "exon")._replace(**change)])
+
+
+def test_an_alignment_may_span_chunks_and_a_chunk_may_have_no_rows(monkeypatch):
+    text = "".join(miniprot(shift=1000 * n) + "##ATN\tacgt\n" * 30 for n in range(12))
+    whole = read(text)
+    monkeypatch.setattr("strandwise.formats.tables.lines._CHUNK", 90)
+    assert read(text) == whole

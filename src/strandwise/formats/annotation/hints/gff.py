@@ -34,12 +34,13 @@ _TYPES = {
     HintKind.STOP: "stop stop_codon",
     HintKind.DONOR: "dss",
     HintKind.ACCEPTOR: "ass",
-    HintKind.NONEXON: "nonexonpart nep intronpart ip irpart",
+    HintKind.NONEXON: "nonexonpart nep intronpart ip irpart repeat_region dispersed_repeat",
 }
 _KINDS = {name: int(kind) for kind, names in _TYPES.items() for name in names.split()}
 _OUTLINES = "^(gene|mrna|transcript|match)$"
 _NOT_PREDICTED = "utr|^(up|tss|tts|genicpart|nonirpart|transcription_(start|end)_site)$"
 _PROTEIN_SOURCES = "(?i)prothint|miniprot|protein"
+_REPEAT_SOURCES = "(?i)^repeat(masker|runner)"  # whose matches MAKER lists with those of genes
 _COUNTING_SOURCES = "(?i)prothint|^(star|tophat2?)$"  # their scores are counts, for GeneMark
 _COLUMNS = ["chrom", *HintColumns._fields]
 
@@ -48,7 +49,7 @@ _rest, _type, _kind = pl.col("rest"), pl.col("type"), pl.col("kinds")
 
 def _attribute(keys: str) -> pl.Expr:
     """The value of `key=value` or of `key "value"`, or null."""
-    pattern = f'(?i)(?:^|[;\\s])(?:{keys})(?:\\s*=\\s*"?|\\s+"?)([^;"]+)'
+    pattern = rf'(?i)(?:(?:^|[;\s])(?:{keys})\s*=|(?:^|;)\s*(?:{keys})\s)\s*"?([^;"]+)'
     return _rest.str.extract(pattern).str.strip_chars_end()
 
 
@@ -69,8 +70,10 @@ def _frame(table: Table) -> pl.DataFrame:
     multiplicity = _attribute("mult").str.extract(r"^(\S+)")
     counts = pl.col("source").str.contains(_COUNTING_SOURCES) & pl.col("src").is_null()
     score = pl.when(counts & (pl.col("score") != ".")).then("score")
+    kinds = _type.replace_strict(_KINDS, default=None, return_dtype=pl.Int8)
+    repeat = pl.col("source").str.contains(_REPEAT_SOURCES) & (_type != "match")
     frame = frame.with_columns(
-        kinds=_type.replace_strict(_KINDS, default=None, return_dtype=pl.Int8),
+        kinds=pl.when(repeat).then(int(HintKind.NONEXON)).otherwise(kinds).cast(pl.Int8),
         support=pl.coalesce(multiplicity, score, pl.lit("1")).cast(pl.Float64, strict=False),
     )
     wrong = ~frame["support"].is_between(0, 2**53).fill_null(False)

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,31 +81,46 @@ def _transcript_sign(read: Any) -> int:
     return -sign if read.flag & REVERSE else sign
 
 
-def _placed(reads: Iterable[Any], unused: Counter[str]) -> Iterator[tuple[int, str, int]]:
-    """Each usable read's key, CIGAR and strand."""
+class _Batch(NamedTuple):
+    """Reads as columns, since a tuple for each costs as much as decoding it."""
+
+    keys: list[int]
+    cigars: list[str]
+    signs: list[int]
+
+
+def _batches(reads: Iterable[Any], unused: Counter[str]) -> Iterator[_Batch]:
     flags, poor = Counter[int](), 0
+    keys, cigars, signs = batch = _Batch([], [], [])
     for read in reads:
         if (flag := read.flag) & _UNWANTED or not (cigar := read.cigarstring):
             flags[flag] += 1
         elif read.mapping_quality < MIN_QUALITY:
             poor += 1
-        elif (key := read.reference_id << _SHIFT | read.reference_start) < 0:
+        elif (key := read.reference_id << _SHIFT | read.reference_start) < 0:  # no place
             flags[0] += 1
         else:
-            yield key, cigar, _transcript_sign(read) if "N" in cigar else 0
+            if len(keys) == _AT_ONCE:
+                yield batch
+                keys, cigars, signs = batch = _Batch([], [], [])
+            keys.append(key)
+            cigars.append(cigar)
+            signs.append(_transcript_sign(read) if "N" in cigar else 0)
+    if keys:
+        yield batch
     unused[f"read(s) with a mapping quality under {MIN_QUALITY}"] += poor
     for flag, count in flags.items():
         why = next((why for bit, why in UNWANTED_FLAGS.items() if flag & bit), "unmapped")
         unused[f"read(s) that are {why}"] += count
 
 
-def _count(part: list[tuple[int, str, int]], introns: _Sums, steps: _Sums) -> int:
+def _count(batch: _Batch, introns: _Sums, steps: _Sums) -> int:
     """Returns the junctions left out. Most reads share a few CIGARs, so each is parsed once."""
-    keys, cigars, signs = zip(*part, strict=True)
+    keys, cigars, signs = batch
     numbers = dict(zip(dict.fromkeys(cigars), itertools.count()))
     shapes = list(map(_blocks, numbers))
     bounds = np.cumsum([0, *map(len, shapes)])
-    shape_of = np.fromiter(map(numbers.__getitem__, cigars), np.int64, len(part))
+    shape_of = np.fromiter(map(numbers.__getitem__, cigars), np.int64, len(keys))
     reads, blocks = ranges(bounds[shape_of], bounds[shape_of + 1])
     starts, ends, spliced = np.array([*itertools.chain(*shapes)], np.int64).T.take(blocks, axis=1)
     origins = np.array(keys)[reads]
@@ -120,7 +135,7 @@ def _count(part: list[tuple[int, str, int]], introns: _Sums, steps: _Sums) -> in
     firsts, stops = sequences | -(-starts // BIN), sequences | ends // BIN
     fills = firsts < stops
     steps.add(np.append(firsts[fills], stops[fills]), np.repeat([1, -1], fills.sum()))
-    return len(blocks) - len(part) - len(after)
+    return len(blocks) - len(keys) - len(after)
 
 
 def _stretches(keys: Integers, steps: Integers) -> tuple[Integers, HintColumns]:
@@ -137,11 +152,10 @@ def _stretches(keys: Integers, steps: Integers) -> tuple[Integers, HintColumns]:
 
 
 def spliced_hints(source: Source, unused: Counter[str]) -> Iterator[tuple[str, HintColumns]]:
-    introns, steps, short = _Sums(3), _Sums(1), 0
+    introns, steps = _Sums(3), _Sums(1)
     with aligned_reads(source, tags=True) as reads:
-        placed, names = _placed(reads, unused), reads.references
-        while part := list(itertools.islice(placed, _AT_ONCE)):
-            short += _count(part, introns, steps)
+        names = reads.references
+        short = sum(_count(batch, introns, steps) for batch in _batches(reads, unused))
     unused[f"junction(s) of reads with an overhang under {MIN_OVERHANG} bases"] += short
     keys, ends, signs, counts = introns.totals()
     if not len(keys):
