@@ -62,7 +62,7 @@ def _frame(table: Table) -> pl.DataFrame:
             "chrom": table["chrom"],
             "starts": starts,
             "ends": ends,
-            "signs": table["strand"],
+            "signs": table["strand"].astype("int8"),
             "written": table["type"],
             **{role: table.cells.get(role, absent) for role in ("source", "score", "rest")},
         }
