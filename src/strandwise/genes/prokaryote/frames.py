@@ -1,5 +1,6 @@
 """Open reading frames (ORFs): every stretch from a start codon to the next stop in its frame."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -8,16 +9,15 @@ from strandwise.arrays import Booleans, Integers
 
 from ..chains import joined, rows_of
 from ..genetic_codes import CODONS, codon_marks, stop_codons
+from ..kernels import orfs
+from ..kernels.orfs import NO_START
 from ..kernels.scanning import GAP_CODON
 from ..strands import SPACER, Strand
 
 START_CODONS = ["ATG", "GTG", "TTG"]
-NO_START = len(START_CODONS)
 MIN_LENGTH, MIN_PARTIAL_LENGTH = 90, 60  # bases, with the stop codon
 PIECE, MAX_LENGTH = 4_000_000, 300_000
 
-_START_KINDS = np.full(256, NO_START, np.int8)
-_START_KINDS[[CODONS.index(codon) for codon in START_CODONS]] = range(NO_START)
 
 
 class Orfs(NamedTuple):
@@ -37,26 +37,31 @@ class Orfs(NamedTuple):
         return np.asarray(self.stopped & (self.kinds != NO_START))
 
 
+@functools.cache
+def _roles(code: int) -> Integers:
+    roles = np.full(256, orfs.SENSE, np.int8)
+    roles[[CODONS.index(codon) for codon in START_CODONS]] = range(NO_START)
+    roles[codon_marks(stop_codons(code))] = orfs.STOP
+    roles[GAP_CODON] = orfs.BREAK
+    return roles
+
+
 def reading_frames(strand: Strand, code: int) -> Orfs:
-    marks = codon_marks(stop_codons(code)).view(np.uint8)
-    marks[GAP_CODON] = 1
-    marks[_START_KINDS != NO_START] = 2
-    roles = np.frombuffer(strand.codons.tobytes().translate(marks.tobytes()), np.uint8)
-    parts = []
-    for frame in range(3):
-        places = np.flatnonzero(roles[frame::3] != 0) * 3 + frame
-        is_barrier = roles[places] == 1
-        barriers, starts = places[is_barrier], places[~is_barrier]
-        in_gap = strand.codons[barriers] == GAP_CODON
-        resumed = np.flatnonzero(in_gap[:-1] & (np.diff(barriers) > 3))
-        unstarted = np.full(len(resumed), NO_START, np.int8)
-        kinds = np.append(_START_KINDS[strand.codons[starts]], unstarted)
-        # The strand's last codons count as a gap, so every start has a barrier after it.
-        closers = np.append(np.cumsum(is_barrier)[~is_barrier], resumed + 1)
-        starts, stopped = np.append(starts, barriers[resumed] + 3), ~in_gap[closers]
-        frames = Orfs(starts, barriers[closers] + 3 * stopped, kinds, stopped)
-        lengths = frames.ends - starts
-        kept = lengths >= np.where(frames.complete, MIN_LENGTH, MIN_PARTIAL_LENGTH)
-        kept &= (starts >= SPACER) & strand.in_piece(frames.ends) & (lengths <= MAX_LENGTH - SPACER)
-        parts.append(rows_of(frames, np.flatnonzero(kept)))
-    return joined(parts)
+    """Those that share a stop are together, the shortest first."""
+    room = len(strand)  # no place has two starts
+    found = Orfs(*(np.empty(room, kind) for kind in (np.int64, np.int64, np.int8, bool)))
+    limits = MIN_LENGTH, MIN_PARTIAL_LENGTH, MAX_LENGTH - SPACER
+    found = rows_of(found, slice(orfs.list_orfs(strand.codons, _roles(code), limits, *found)))
+    return rows_of(found, (found.starts >= SPACER) & strand.in_piece(found.ends))
+
+
+def codon_sums(words: Integers, table: Integers, firsts: Integers, lasts: Integers) -> Integers:
+    """(spans, tracks): the sums of `table`'s rows for the words that end the spans' codons.
+
+    It is quickest with spans in the order of `reading_frames`. Every word must have a row.
+    """
+    if len(firsts) and (firsts.min() < 0 or lasts.max() > len(words)):
+        raise IndexError("a span reaches past the strand")
+    sums = np.empty((len(firsts), table.shape[1]), np.int32)
+    orfs.codon_sums(words, table.ravel(), (0,) * table.shape[1], firsts, lasts, sums.ravel())
+    return sums
