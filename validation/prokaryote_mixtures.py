@@ -8,10 +8,10 @@ import numpy as np
 from xopen import xopen
 
 from strandwise.data.chromosomes import Spellings
-from strandwise.data.genes import Gene
+from strandwise.data.genes import Gene, reverse_complement
 from strandwise.data.sequences import SequenceRecord
-from strandwise.inputs.annotations import as_genes
 from strandwise.formats.genome import read_genome
+from strandwise.inputs.annotations import as_genes
 
 # Whole genera are held out. Settings are chosen on the first set, and never on the second.
 DEVELOPMENT = (
@@ -45,6 +45,10 @@ class Species(NamedTuple):
     code: int
     records: list[SequenceRecord]
     genes: list[Gene]
+
+    @property
+    def genus(self) -> str:
+        return self.name if self.name.startswith(("phage", "plasmid")) else self.name.split("_")[0]
 
     @property
     def is_archaeon(self) -> bool:
@@ -86,8 +90,10 @@ def _cut(gene: Gene, name: str, low: int, high: int) -> Gene:
     return Gene(name, gene.strand, ((start - low, end - low),), "", "", 0, *lacks)
 
 
-def in_contigs(species: Species, seed: int = 0, lengths: tuple[int, int] = (500, 3000)) -> Species:
-    """The whole genome, cut into pieces of uniformly random lengths."""
+def in_contigs(
+    species: Species, seed: int = 0, lengths: tuple[int, int] = (500, 3000), bases: float = np.inf
+) -> Species:
+    """Cut into pieces of uniformly random lengths, and a random sample if those exceed `bases`."""
     rng, contigs, genes = np.random.default_rng(seed), [], []
     for record in species.records:
         cuts = np.cumsum([0, *rng.integers(*lengths, len(record.letters) // lengths[0] + 1)])
@@ -97,9 +103,35 @@ def in_contigs(species: Species, seed: int = 0, lengths: tuple[int, int] = (500,
             contigs.append(SequenceRecord(name, record.letters[low:high].upper()))
         for gene in (gene for gene in species.genes if gene.sequence == record.name):
             first, last = bisect.bisect(cuts, gene.start) - 1, bisect.bisect_left(cuts, gene.end)
-            parts = (_cut(gene, names[i], *cuts[i : i + 2]) for i in range(first, min(last, len(names))))
+            parts = (
+                _cut(gene, names[i], *cuts[i : i + 2]) for i in range(first, min(last, len(names)))
+            )
             genes += [part for part in parts if part.length >= MIN_PART]
-    return species._replace(records=contigs, genes=genes)
+    fraction = bases / sum(len(contig.letters) for contig in contigs)
+    kept = {contig.name: contig for contig in contigs if rng.random() < fraction}
+    genes = [gene for gene in genes if gene.sequence in kept]
+    return species._replace(records=list(kept.values()), genes=genes)
+
+
+def recoded(species: Species, code: int, seed: int) -> Species:
+    """With some codons of its genes rewritten as the stop that `code` lacks, which ends none."""
+    rng = np.random.default_rng(seed)
+    if code == 15:
+        stop, synonyms, rate = b"TAG", [b"CAG", b"CAA"], rng.uniform(0.1, 0.5)
+    elif seed % 4:
+        stop, synonyms, rate = b"TGA", [b"TGG"], rng.uniform(0.5, 0.97)
+    else:  # as in table 25
+        stop, synonyms, rate = b"TGA", [b"GGA", b"GGT"], rng.uniform(0.15, 0.5)
+    texts = {record.name: bytearray(record.letters.upper()) for record in species.records}
+    for gene in species.genes:
+        if gene.end <= len(text := texts[gene.sequence]):
+            codons = np.frombuffer(gene.bases(text), "S3").copy()
+            codons[codons == stop] = b"TAA"
+            codons[np.isin(codons, synonyms) & (rng.random(len(codons)) < rate)] = stop
+            bases = codons.tobytes()
+            text[gene.start : gene.end] = bases if gene.strand == "+" else reverse_complement(bases)
+    records = [record._replace(letters=bytes(texts[record.name])) for record in species.records]
+    return species._replace(code=code, records=records)
 
 
 def stop_f1(found: list[Gene], known: list[Gene]) -> float:

@@ -13,6 +13,7 @@ from .options import (
     file_options,
     folder_options,
     options_of,
+    scheduler_option,
 )
 from .running import perform
 
@@ -46,9 +47,13 @@ def genes() -> None:
 )
 @click.option("--model", type=INPUT, metavar="NAME|FILE", help="Use this model, and do not train.")
 @click.option("--save-model", type=OUTPUT, help="Also write the model that was used.")
+@click.option(
+    "--meta/--single", default=None, help="A mixture of organisms, or one. Default: detected."
+)
+@scheduler_option
 @_finder_outputs
 def prokaryote(**options: Any) -> None:
-    """Find the genes of a bacterium or archaeon (FASTA, 2bit or GenBank), training on GENOME.
+    """Find the genes of a bacterium, archaeon, phage or metagenome (FASTA, 2bit or GenBank).
 
     \b
     Example:

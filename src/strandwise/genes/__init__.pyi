@@ -1,9 +1,10 @@
 from .api.eukaryote import find_eukaryote_genes, train_eukaryote_model
 from .api.evaluation import evaluate
-from .api.prokaryote import find_prokaryote_genes
+from .api.prokaryote import find_prokaryote_genes, load_prokaryote_model
 from .api.splice import score_splice_sites, train_splice_model
 from .eukaryote.model import EukaryoteModel, load_eukaryote_model
-from .prokaryote.model import ProkaryoteModel, load_prokaryote_model
+from .metagenome.model import MetagenomeModel
+from .prokaryote.model import ProkaryoteModel
 from .result.evaluation import Evaluation
 from .result.predictions import Predictions
 from .result.prokaryote import ProkaryotePredictions
@@ -14,6 +15,7 @@ from .splice.model import SpliceModel, load_splice_model
 __all__ = [
     "EukaryoteModel",
     "Evaluation",
+    "MetagenomeModel",
     "Predictions",
     "ProkaryoteModel",
     "ProkaryotePredictions",

@@ -1,5 +1,6 @@
 """Figures of genes, of their accuracy, and of splice sites."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -123,6 +124,22 @@ def plot_lengths(genes: Sequence[Gene], ax: Axes | None = None) -> Figure:
         axes.xaxis.set_major_formatter("{x:,g}")
         axes.tick_params(which="minor", labelbottom=False)
     grid[0, 0].set_ylabel("Count")
+    return figure
+
+
+@public_figure
+def plot_codes(coding: Sequence[bytes], codes: Sequence[int], ax: Axes | None = None) -> Figure:
+    if not coding:
+        return blank(ax, _NO_GENES)
+    gc = np.array([100 * (bases.count(b"G") + bases.count(b"C")) / len(bases) for bases in coding])
+    figure, axes = panels(ax, 2.6)
+    tables = [code for code, _ in Counter(codes).most_common()]
+    series, labels = [gc[np.equal(codes, code)] for code in tables], [f"Table {n}" for n in tables]
+    axes.hist(
+        series, np.arange(min(gc.min() // 1, 20), max(gc.max() + 1, 80)), stacked=True, label=labels
+    )
+    axes.set(xlabel="GC content (%)", ylabel="Genes")
+    legend_above(axes, *axes.get_legend_handles_labels())
     return figure
 
 

@@ -1,20 +1,59 @@
 """The report of a prokaryote's genes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from strandwise.data.genes import Gene
 from strandwise.formats.annotation.writing import Extent
 from strandwise.report.page import Page, Section
 from strandwise.report.references import LOMSADZE_2018
 
+from . import plots
+from .metagenome.finder import MIN_OWN_MODEL
 from .prokaryote.model import ProkaryoteModel
 from .prokaryote.starts import MOTIFS
 from .report import gene_sections
 
 
-def prokaryote_page(
-    sequences: Sequence[Extent], genes: Sequence[Gene], coding: list[bytes], model: ProkaryoteModel
+def _sections(sequences: Sequence[Extent], genes: Sequence[Gene], sample: str) -> list[Section]:
+    first, *others = gene_sections(sequences, genes)
+    return [replace(first, caption=f"{first.caption} {sample}".strip()), *others]
+
+
+def mixture_page(
+    sequences: Sequence[Extent],
+    genes: Sequence[Gene],
+    coding: Sequence[bytes],
+    codes: Sequence[int],
+    counts: Mapping[str, Counter[int]],
+    sample: str,
+) -> Page:
+    kinds = "sequences", "bases", "genes"
+    rows = [
+        (str(code), *(f"{counts[kind][code]:,}" for kind in kinds))
+        for code, _ in counts["bases"].most_common()
+    ]
+    caption = "A short sequence with no TGA or TAG inside a gene may not show its code."
+    caption += " The table is of all sequences." if sample else ""
+    header = ("Translation table", *map(str.capitalize, kinds))
+    section = Section("Genetic codes", caption, plots.plot_codes(coding, codes), header, rows)
+    method = (
+        "Every open reading frame was scored by a network, from its codons' odds at its GC "
+        "content, its amino acids, its length and the signals at its start. A generalized "
+        "(semi-Markov) HMM gave each stop codon its posterior, and the genes are the chain with "
+        f"the most expected to be right. A sequence of {MIN_OWN_MODEL:,} bases or more trained its "
+        "own model."
+    )
+    return Page("Genes", [section, *_sections(sequences, genes, sample)], method, [LOMSADZE_2018])
+
+
+def genome_page(
+    sequences: Sequence[Extent],
+    genes: Sequence[Gene],
+    coding: Sequence[bytes],
+    model: ProkaryoteModel,
+    sample: str,
 ) -> Page:
     pairs, starts = zip(genes, coding, strict=True), model.starts
     codons = Counter(bases[:3].decode() for gene, bases in pairs if not gene.lacks_start)
@@ -28,7 +67,7 @@ def prokaryote_page(
         "textbook seed, and may have become another signal."
     )
     header = ("Signal", "Strongest word", "Bases before the start", "Proportion of genes")
-    sections = gene_sections(sequences, genes)
+    sections = _sections(sequences, genes, sample)
     sections.insert(-1, Section("Starts", caption, header=header, rows=rows))
     method = (
         "Every open reading frame was scored by its codons, its length and the signals at its "

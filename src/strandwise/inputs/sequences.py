@@ -15,6 +15,7 @@ from strandwise.data.sequences import SequenceRecord, not_used_up
 from strandwise.errors import InputError, wrong_type
 from strandwise.formats.files.reading import PathLike
 from strandwise.formats.genome import read_genome
+from strandwise.output.spool import FirstPlaces
 
 from .files import as_file, is_instance, is_item_iterator
 from .kinds import SequencesLike
@@ -88,12 +89,11 @@ def as_records(
         return [_record(label, item, name, letters)]
 
     def once(record: Any) -> Any:
-        if record.name in seen:
+        if seen.earlier(record.name, 1):
             raise InputError(f"`{name}` has two sequences named {record.name}; rename one")
-        seen.add(record.name)
         return record
 
-    seen: set[str] = set()
+    seen = FirstPlaces()
     if is_instance(value, "polars", "Series"):
         value = value.to_list()
     many = isinstance(value, ValuesView | deque) or type(value) in (list, tuple)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, Generic, TypeVar, cast
 
 Item = TypeVar("Item")
-_HELD_BYTES = 2**24
+_HELD_BYTES, _HELD_NAMES = 2**24, 100_000
 
 
 class ScratchFile:
@@ -72,3 +72,37 @@ class DiskList(Generic[Item]):
 
     def __iter__(self) -> Iterator[Item]:
         return map(self.__getitem__, range(len(self)))
+
+
+class FirstPlaces:
+    """Where each name was first met. A metagenome's millions go in a scratch database."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, int] = {}
+        self._database: Any = None
+
+    def earlier(self, name: str, place: int) -> int | None:
+        """The place that a name already has. If it has none, it is given this one."""
+        if (first := self._held.get(name)) is not None:
+            return first
+        if len(self._held) < _HELD_NAMES:
+            self._held[name] = place
+            return None
+        import sqlite3
+
+        key = name.encode(errors="surrogatepass")
+        try:
+            if self._database is None:
+                connection = sqlite3.connect("", check_same_thread=False)
+                weakref.finalize(self, connection.close)
+                self._database = connection.executescript(
+                    "PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000; "
+                    "CREATE TABLE places (name BLOB PRIMARY KEY, place) WITHOUT ROWID"
+                )
+            self._database.execute("INSERT INTO places VALUES (?, ?)", (key, place))
+        except sqlite3.IntegrityError:
+            found = self._database.execute("SELECT place FROM places WHERE name = ?", (key,))
+            return int(found.fetchone()[0])
+        except sqlite3.OperationalError as error:
+            raise OSError(f"{error}, in the temporary folder") from None
+        return None

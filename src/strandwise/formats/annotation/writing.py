@@ -1,7 +1,8 @@
 """Predicted genes as GFF3 (Sequence Ontology's version 1.26) or GTF 2.2."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TextIO
 from urllib.parse import quote
 
@@ -37,53 +38,65 @@ def gff_row(
 
 def _open_ends(gene: Gene) -> str:
     """As NCBI marks a partial feature."""
+    if not gene.partial:
+        return ""
     left, right = (gene.lacks_start, gene.lacks_stop)[:: 1 if gene.strand == "+" else -1]
     marks = f";start_range=.,{gene.start + 1}" if left else ""
     marks += f";end_range={gene.end},." if right else ""
-    return marks and f";partial=true{marks}"
+    return f";partial=true{marks}"
 
 
-def _gff3_rows(gene: Gene, code: int, tagged: bool) -> Iterator[str]:
-    row = functools.partial(gff_row, escaped_name(gene.sequence), gene.strand)
-    whole = gene.start, gene.end
-    marks, table = _open_ends(gene), "" if code == 1 else f";transl_table={code}"
+def _gff3_rows(gene: Gene, code: int, tagged: bool) -> str:
+    """Not by `gff_row`, which takes three times as long: a metagenome has millions."""
+    first, marks = f"{escaped_name(gene.sequence)}\t{_SOURCE}\t", _open_ends(gene)
+    name, strand, table = gene.name, gene.strand, "" if code == 1 else f";transl_table={code}"
     if tagged:
         marks = f";locus_tag={gene.locus}{marks}"
-    yield row("gene", whole, f"ID={gene.locus}{marks}")
-    yield row("mRNA", whole, f"ID={gene.name};Parent={gene.locus}{marks}")
-    for exon, posterior, phase in zip(gene.exons, gene.posteriors, gene.phases(), strict=True):
-        yield row("exon", exon, f"Parent={gene.name}", f"{posterior:.3f}")
+    whole = f"{gene.start + 1}\t{gene.end}\t.\t{strand}\t."
+    rows = f"{first}gene\t{whole}\tID={gene.locus}{marks}\n"
+    rows += f"{first}mRNA\t{whole}\tID={name};Parent={gene.locus}{marks}\n"
+    phases = gene.phases() if len(gene.exons) > 1 else [gene.phase]
+    for (start, end), posterior, phase in zip(gene.exons, gene.posteriors, phases, strict=True):
+        exon = f"{start + 1}\t{end}\t{posterior:.3f}\t{strand}"
+        rows += f"{first}exon\t{exon}\t.\tParent={name}\n"
         # The rows of one CDS must agree in their attributes.
-        attributes = f"ID={gene.name}.cds;Parent={gene.name}{table}{marks}"
-        yield row("CDS", exon, attributes, f"{posterior:.3f}", phase)
+        rows += f"{first}CDS\t{exon}\t{phase}\tID={name}.cds;Parent={name}{table}{marks}\n"
+    return rows
 
 
-def write_gff3(
-    stream: TextIO,
-    sequences: Sequence[Extent],
-    genes: Sequence[Gene],
-    code: int,
-    *,
-    tagged: bool = False,
-) -> None:
-    """A CDS includes its stop codon. If `tagged`, a gene's locus is its `locus_tag` too."""
+def write_gff3_header(stream: TextIO, sequences: Callable[[], Iterable[Extent]]) -> None:
+    """The sequences are gone through twice."""
     stream.write("##gff-version 3\n")
-    for name, length, _ in sequences:
+    for name, length, _ in sequences():
         if length:
             stream.write(f"##sequence-region {escaped_name(name)} 1 {length}\n")
-    for number, (name, length, circular) in enumerate(sequences, start=1):
+    for number, (name, length, circular) in enumerate(sequences(), start=1):
         if length and circular:
             attributes = f"ID=region{number};Is_circular=true"
             stream.write(gff_row(escaped_name(name), ".", "region", (0, length), attributes))
-    for gene in genes:
-        stream.writelines(_gff3_rows(gene, code, tagged))
 
 
-def _gtf_rows(gene: Gene, tagged: bool) -> Iterator[str]:
+def write_gff3_genes(
+    stream: TextIO, genes: Sequence[Gene], codes: Sequence[int], *, tagged: bool = False
+) -> None:
+    """A CDS includes its stop codon. If `tagged`, a gene's locus is its `locus_tag` too."""
+    stream.writelines(map(_gff3_rows, genes, codes, itertools.repeat(tagged)))
+
+
+def write_gff3(
+    stream: TextIO, sequences: Sequence[Extent], genes: Sequence[Gene], code: int
+) -> None:
+    write_gff3_header(stream, lambda: sequences)
+    write_gff3_genes(stream, genes, [code] * len(genes))
+
+
+def _gtf_rows(gene: Gene, code: int | None, tagged: bool) -> Iterator[str]:
     row = functools.partial(gff_row, gene.sequence, gene.strand)
     names = f'gene_id "{gene.locus}"; transcript_id "{gene.name}";'
     if tagged:
         names += f' locus_tag "{gene.locus}";'
+    if code:
+        names += f' transl_table "{code}";'
     left, right = (gene.start, gene.start + 3), (gene.end - 3, gene.end)
     first, last = (left, right) if gene.strand == "+" else (right, left)
     coding = gene if gene.lacks_stop else gene.extended(-3)
@@ -100,7 +113,13 @@ def _gtf_rows(gene: Gene, tagged: bool) -> Iterator[str]:
         yield row("stop_codon", last, names, ".", 0)
 
 
-def write_gtf(stream: TextIO, genes: Sequence[Gene], *, tagged: bool = False) -> None:
+def write_gtf(
+    stream: TextIO,
+    genes: Sequence[Gene],
+    codes: Sequence[int] | None = None,
+    *,
+    tagged: bool = False,
+) -> None:
     """In GTF the stop codon has a separate row, and is not in the CDS."""
-    for gene in genes:
-        stream.writelines(_gtf_rows(gene, tagged))
+    for index, gene in enumerate(genes):
+        stream.writelines(_gtf_rows(gene, codes[index] if codes else None, tagged))

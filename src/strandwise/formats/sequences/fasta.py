@@ -10,6 +10,7 @@ from typing import TextIO
 
 from strandwise.data.sequences import SequenceRecord
 from strandwise.errors import InputError
+from strandwise.output.spool import FirstPlaces
 
 from ..files.reading import Source
 
@@ -58,14 +59,14 @@ def read_fasta(
     table = bytes(byte if byte in letters else 0 for byte in range(256))
     text = source.text()
     header, line = _first_header(source, text, letters)
-    first_lines: dict[str, int] = {}
+    first_lines = FirstPlaces()
     chunk, start = "", 0
     while True:
         if not header.strip():
             raise source.error("a header has no name; write one after the '>'", line)
         name = header.split(maxsplit=1)[0]
-        if first_lines.setdefault(name, line) != line:
-            message = f"the name {name} is also on line {first_lines[name]}; rename one of them"
+        if earlier := first_lines.earlier(name, line):
+            message = f"the name {name} is also on line {earlier}; rename one of them"
             raise source.error(message, line)
         line += 1
         keep, sequence, mark = wanted is None or wanted(name), io.BytesIO(), -1

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from strandwise.data.genes import Gene
 from strandwise.data.sequences import SequenceRecord
+from strandwise.output.spool import FirstPlaces
 
 from ..files.reading import Source
 
@@ -51,7 +52,7 @@ def _next_record(scanner: Any, features: bool) -> _GenBankEntry | None:
 def _records(source: Source, *, features: bool) -> Iterator[_GenBankEntry]:
     from Bio.GenBank.Scanner import GenBankScanner
 
-    scanner, names = GenBankScanner(), set()
+    scanner, names = GenBankScanner(), FirstPlaces()
     scanner.set_handle(source.text())
     while True:
         try:
@@ -63,9 +64,8 @@ def _records(source: Source, *, features: bool) -> Iterator[_GenBankEntry]:
             raise source.error(f"cannot read it as GenBank: {cause}; is it truncated?") from None
         if record is None:
             return
-        if record.name in names:
+        if names.earlier(record.name, 1):
             raise source.error(f"two records are named {record.name}; rename one of them")
-        names.add(record.name)
         yield record
 
 

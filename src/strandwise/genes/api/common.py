@@ -38,6 +38,12 @@ def with_files(model: Trained, *inputs: Any) -> Trained:
 def filled(found: Found, parts: Iterable[tuple[SequenceRecord, list[Gene]]]) -> Found:
     for record, genes in parts:
         found.add(record, genes)
-    if empty := [sequence.name for sequence in found.sequences if sequence.length == 0]:
-        warn(f"{len(empty):,} sequence(s) are empty: {listed(empty)}.")
+    empty = [sequence.name for sequence in found.sequences if sequence.length == 0]
+    warn_of_empty(empty[:5], len(empty))
     return found
+
+
+def warn_of_empty(first: list[str], count: int) -> None:
+    if count:
+        more = f" and {count - len(first):,} more" if count > len(first) else ""
+        warn(f"{count:,} sequence(s) are empty: {listed(first)}{more}.")

@@ -1,39 +1,128 @@
 """Genes of bacteria and archaea."""
 
-from strandwise.formats.files.reading import PathLike
+import functools
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from strandwise.cluster import cluster_workers
+from strandwise.data.sequences import SequenceRecord, in_groups
+from strandwise.errors import InputError
+from strandwise.formats.files.reading import PathLike, open_source
 from strandwise.inputs.kinds import SequencesLike
 from strandwise.inputs.sequences import as_genome
+from strandwise.messages import note, warn
+from strandwise.parallel import Workers, completed, one_blas_thread, ordered_map
 from strandwise.progress import Progress, status
 from strandwise.results.calls import analysis_call
 
 from ..genetic_codes import check_code
-from ..prokaryote.finder import prokaryote_genes
-from ..prokaryote.model import ProkaryoteModel, load_prokaryote_model
-from ..prokaryote.training import genetic_code, nearest_shipped, self_trained
+from ..metagenome.detection import is_mixture, leading_genome
+from ..metagenome.finder import mixture_batch
+from ..metagenome.model import NAME, MetagenomeModel, load_metagenome_model, shipped_model
+from ..prokaryote.finder import CalledBatch, genome_batch
+from ..prokaryote.model import ProkaryoteModel, load_genome_model
+from ..prokaryote.training import (
+    MIN_BASES,
+    genetic_code,
+    known_bases,
+    nearest_shipped,
+    self_trained,
+)
 from ..result.predictions import check_locus_tag
 from ..result.prokaryote import ProkaryotePredictions
-from .common import as_model, filled
+from ..strands import SPACER
+from .common import as_model, warn_of_empty
+
+Records = Iterable[SequenceRecord]
+_MIXTURE_BATCH = 1_000_000  # bases
+_REASSIGNED = {
+    4: "TGA is no stop {}, as in Mycoplasma, so the genetic code is table 4. "
+    "If it is glycine and not tryptophan, give `code=25`: the genes are the same.",
+    15: "TAG is no stop {}, as in some phages, so the genetic code is table 15.",
+}
+
+
+def load_prokaryote_model(model: PathLike) -> ProkaryoteModel | MetagenomeModel:
+    """From a file, or by a shipped one's name.
+
+    Those of one genome are caulobacter, escherichia, halobacterium, mycoplasma and staphylococcus,
+    and that of any is metagenome.
+    """
+    of_mixtures = model == NAME
+    if Path(model).is_file():  # a pipe cannot be read twice
+        with open_source(model) as source:
+            of_mixtures = source.kind == "JSON" and f'"strandwise-{NAME}"' in source.text().read(
+                200
+            )
+    return (load_metagenome_model if of_mixtures else load_genome_model)(model)
+
+
+def _genome_model(
+    records: Iterator[SequenceRecord], code: int | None, meta: bool | None, threads: int | None
+) -> tuple[Records, ProkaryoteModel | None, bool]:
+    """The same records, their own model if they have one, and whether they are too few for it."""
+    genome, whole = (list(records), True) if meta is False else leading_genome(records)
+    if meta is None and (not whole or is_mixture(genome)):
+        note(
+            "The sequences are of several organisms, so each has its own model and genetic code. "
+            "If they are one genome, give `meta=False`."
+        )
+        waiting = deque(genome)  # so that each is freed once it is done
+        return (
+            itertools.chain((waiting.popleft() for _ in range(len(genome))), records),
+            None,
+            False,
+        )
+    model = None
+    if meta is False or known_bases(genome) >= MIN_BASES:
+        code = code or genetic_code(genome)
+        model = self_trained(genome, code, threads)
+        if model is None and meta is False:
+            model = nearest_shipped(genome, code)
+    return genome, model, model is None
+
+
+def _job(work: Callable[[Sequence[SequenceRecord]], CalledBatch], group: Any) -> CalledBatch:
+    with one_blas_thread():
+        return work(list(group))
+
+
+def _numbered_batches(
+    records: Records, work: Any, size: int | None, workers: Workers | None, threads: int | None
+) -> Iterator[tuple[int, CalledBatch]]:
+    groups = in_groups(records, lambda record: len(record.letters) + SPACER, size)
+    if workers:
+        return completed(_job, ((at, (work, group)) for at, group in enumerate(groups)), workers)
+    return enumerate(ordered_map(work, map(list, groups), threads))
 
 
 @analysis_call
 def find_prokaryote_genes(
     records: SequencesLike,
     *,
-    model: ProkaryoteModel | ProkaryotePredictions | PathLike | None = None,
+    model: ProkaryoteModel | MetagenomeModel | ProkaryotePredictions | PathLike | None = None,
     code: int | None = None,
     circular: bool | None = None,
+    meta: bool | None = None,
     locus_tag: str | None = None,
+    workers: Workers | str | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> ProkaryotePredictions:
-    """Predict the genes of a bacterium or archaeon ab initio (Lomsadze et al. 2018).
+    """Predict the genes of bacteria, archaea and phages ab initio (Lomsadze et al. 2018).
 
     Args:
-        records: One genome.
-        model: A model, its file, a shipped one's name or an earlier result. Default: self-trained.
+        records: One genome, or a metagenome's contigs.
+        model: A model, its file, a shipped one's name or an earlier result. Default: self-trained,
+            or for a mixture `metagenome`.
         code: NCBI's translation table. By default it is the model's, or else is detected.
         circular: Whether all sequences are circles, whatever the records say.
+        meta: Whether the sequences are of several organisms. By default it is detected.
         locus_tag: A prefix for NCBI-style names, as `ABC` gives `ABC_00001`. Default: `g1`.
+        workers: The address of a dask scheduler, on whose cluster the contigs are then read.
 
     Returns:
         The genes and the model. `save` writes GFF3.
@@ -47,13 +136,47 @@ def find_prokaryote_genes(
     check_locus_tag(locus_tag)
     if code is not None:
         check_code(code, "`code`")
-    given = None if model is None else as_model(model, ProkaryoteModel, load_prokaryote_model)
-    genome = list(as_genome(records, "records"))
-    if circular is not None:
-        genome = [record._replace(circular=circular) for record in genome]
-    status("Finding genes")
-    code = code or (given.code if given else genetic_code(genome))
-    given = given or self_trained(genome, code, threads) or nearest_shipped(genome, code)
-    used = given.recoded(code)
-    parts = prokaryote_genes(genome, used.scoring(), threads)
-    return filled(ProkaryotePredictions(code, model=used, locus_tag=locus_tag), parts)
+    given: Any = getattr(model, "model", model)
+    if given is not None and not isinstance(given, MetagenomeModel):
+        given = as_model(model, ProkaryoteModel, load_prokaryote_model)  # type: ignore[arg-type]
+    if given is not None and meta not in (None, isinstance(given, MetagenomeModel)):
+        kind = "one genome" if meta else "mixtures"
+        raise InputError(f"`model` is a model of {kind}, so it cannot go with `meta={meta}`")
+    is_detected = code is None and not isinstance(given, ProkaryoteModel)
+    too_few = False
+    with cluster_workers(workers) as cluster:
+        status("Finding genes")
+        sequences: Records = as_genome(records, "records")
+        if circular is not None:
+            sequences = (record._replace(circular=circular) for record in sequences)
+        if given is None and not meta:
+            sequences, given, too_few = _genome_model(iter(sequences), code, meta, threads)
+        if isinstance(given, ProkaryoteModel):
+            given = given.recoded(code or given.code)
+            work = functools.partial(
+                genome_batch, scoring=given.scoring(), threads=1 if cluster else threads
+            )
+            batches = _numbered_batches(sequences, work, None, cluster, 1)
+        else:
+            # A worker has the shipped model, which need not be sent.
+            work = functools.partial(mixture_batch, model=given, code=code)
+            given = given or shipped_model()
+            batches = _numbered_batches(sequences, work, _MIXTURE_BATCH, cluster, threads)
+        found = ProkaryotePredictions(given, code, locus_tag)
+        for number, batch in batches:
+            found.add_batch(number, batch)
+            status(f"Finding genes: {found.totals['sequences']:,} sequence(s) are done")
+    for other, text in _REASSIGNED.items():
+        if is_detected and (count := found.code_counts["sequences"][other]):
+            warn(
+                text.format(
+                    "here" if count == found.totals["sequences"] else f"in {count:,} sequence(s)"
+                )
+            )
+    if too_few:
+        warn(
+            f"Training needs {MIN_BASES:,} bases with genes in them, so the shipped model of all "
+            "prokaryotes was used."
+        )
+    warn_of_empty(found.empty, found.totals["empty"])
+    return found

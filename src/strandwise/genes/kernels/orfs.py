@@ -2,11 +2,14 @@
 
 from numba import uintp  # an unsigned index needs no test for being negative
 
-from strandwise.arrays import Booleans, Integers
-from strandwise.hmm.kernels.jit import kernel
+from strandwise.arrays import Booleans, Integers, Singles
+from strandwise.hmm.kernels.jit import inlined, kernel
+from strandwise.hmm.kernels.simd import Shape, doubles, filled, load, pointer, singles, store
 
 # A codon's role. Those below NO_START are the kinds of start codon.
 NO_START, STOP, BREAK, SENSE = 3, 4, 5, 6
+TRACK_COUNTS = 2, 16, 32
+_TWO, _SIXTEEN, _THIRTY_TWO = map(Shape, TRACK_COUNTS)
 
 
 @kernel
@@ -40,23 +43,37 @@ def list_orfs(
     return count
 
 
-@kernel
-def codon_sums(
+@inlined
+def _codon_sums(
+    tracks: Shape,
     words: Integers,
     table: Integers,
-    tracks: tuple[int, ...],
     firsts: Integers,
     lasts: Integers,
-    sums: Integers,
+    unit: float,
+    sums: Singles,
 ) -> None:
-    """A span that lengthens the one before it goes on from that one's sums."""
-    width = uintp(len(tracks))
+    """A span that lengthens the one before it goes on from that one's sums, which are exact."""
+    rows, results, total = pointer(table, 0), pointer(sums, 0), filled(tracks, 0.0)
     for span in range(len(firsts)):
-        here, first, last = uintp(span) * width, firsts[span], lasts[span]
-        goes_on = span > 0 and last == lasts[span - 1] and first <= firsts[span - 1]
-        for track in range(len(tracks)):
-            sums[here + uintp(track)] = sums[here - width + uintp(track)] if goes_on else 0
-        for place in range(first + 2, firsts[span - 1] if goes_on else last, 3):
-            row = uintp(words[uintp(place)]) * width
-            for track in range(len(tracks)):
-                sums[here + uintp(track)] += table[row + uintp(track)]
+        last = lasts[span]
+        if span > 0 and last == lasts[span - 1] and firsts[span] <= firsts[span - 1]:
+            last = firsts[span - 1]
+        else:
+            total = filled(tracks, 0.0)
+        for place in range(firsts[span] + 2, last, 3):
+            total += doubles(load(tracks, rows, words[uintp(place)]))
+        store(results, span, singles(total * unit))
+
+
+@kernel
+def codon_sums(
+    words: Integers, table: Integers, firsts: Integers, lasts: Integers, unit: float, sums: Singles
+) -> None:
+    """`table` and `sums` have a column for each of so many tracks as `TRACK_COUNTS` allows."""
+    if table.shape[1] == _TWO.lanes:
+        _codon_sums(_TWO, words, table, firsts, lasts, unit, sums)
+    elif table.shape[1] == _SIXTEEN.lanes:
+        _codon_sums(_SIXTEEN, words, table, firsts, lasts, unit, sums)
+    else:
+        _codon_sums(_THIRTY_TWO, words, table, firsts, lasts, unit, sums)

@@ -1,19 +1,33 @@
 """The genes of bacteria and archaea."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.data.genes import Gene
-from strandwise.data.sequences import SequenceRecord, in_groups
+from strandwise.arrays import Integers
+from strandwise.data.genes import reverse_complement
+from strandwise.data.sequences import SequenceRecord
 
+from ..chains import rows_of
 from ..strands import GenomeLayout, Strand
-from .frames import MAX_LENGTH, NO_START, PIECE, reading_frames
+from .frames import MAX_LENGTH, PIECE, reading_frames
 from .model import Scoring
-from .parsing import OrfParse, ScoredOrfs, scored_frames
-from .spacing import FORWARD
+from .parsing import GeneColumns, OrfParse, ScoredOrfs, scored_frames
 
 _WRAP = 100_000  # bases of a circle that are read again past each end
+_CAPITALS = bytes(range(256)).upper().replace(b"U", b"T")
+
+
+class CalledBatch(NamedTuple):
+    """Sequences and their genes, in a form that is small and quick to store or send."""
+
+    names: list[str]
+    lengths: Integers
+    circular: list[bool]
+    codes: Integers
+    genes: GeneColumns  # by sequence and start
+    coding: bytes  # all the genes' bases, end to end
 
 
 def _wrap(record: SequenceRecord) -> int:
@@ -25,35 +39,45 @@ def _unrolled(record: SequenceRecord) -> SequenceRecord:
     return record._replace(letters=letters[-wrap:] + letters + letters[:wrap]) if wrap else record
 
 
-def _genes(
+def unrolled_layout(records: Sequence[SequenceRecord]) -> GenomeLayout:
+    return GenomeLayout(list(map(_unrolled, records)))
+
+
+def viterbi_genes(
     records: Sequence[SequenceRecord], scoring: Scoring, threads: int | None
-) -> list[list[Gene]]:
-    layout = GenomeLayout(list(map(_unrolled, records)))
+) -> GeneColumns:
+    """On the `unrolled_layout`."""
+    layout = unrolled_layout(records)
 
     def score(strand: Strand) -> ScoredOrfs:
         return scored_frames(strand, reading_frames(strand, scoring.code), scoring)
 
-    parse = OrfParse(layout, layout.map_strands(score, PIECE, MAX_LENGTH, threads), scoring)
-    found, chosen = parse.found, parse.viterbi()
-    # A gene's posterior is that of its stop, whichever start is right.
-    three_primes = np.where(found.sides == FORWARD, found.ends, -found.starts)
-    stops = np.unique(three_primes, return_inverse=True)[1]
-    posteriors = np.minimum(np.bincount(stops, parse.posteriors())[stops], 1.0)
-    columns = (*parse.lattice.candidates[:3], found.sides, found.kinds, found.stopped, posteriors)
-    genes: list[list[Gene]] = [[] for _ in records]
-    rows = zip(*(column[chosen].tolist() for column in columns), strict=True)
-    for index, start, end, side, kind, stopped, posterior in rows:
-        record = records[index]
-        start, end, length = start - _wrap(record), end - _wrap(record), len(record.letters)
-        if 0 <= start < length and end - start <= length:
-            gene = Gene(record.name, "+" if side == FORWARD else "-", ((start, end),))
-            ends = {"lacks_start": kind == NO_START, "lacks_stop": not stopped}
-            genes[index].append(gene._replace(**ends, posteriors=(posterior,)))
-    return genes
+    parse = OrfParse(layout, layout.map_strands(score, PIECE, MAX_LENGTH, threads), scoring.spacing)
+    return parse.genes(parse.viterbi(), parse.stop_posteriors(parse.posteriors()))
 
 
-def prokaryote_genes(
-    records: Iterable[SequenceRecord], scoring: Scoring, threads: int | None
-) -> Iterator[tuple[SequenceRecord, list[Gene]]]:
-    for group in map(list, in_groups(records, lambda record: len(record.letters))):
-        yield from zip(group, _genes(group, scoring, threads), strict=True)
+def called_batch(
+    records: Sequence[SequenceRecord], codes: Integers, genes: GeneColumns
+) -> CalledBatch:
+    """From the genes on their `unrolled_layout`, in any order."""
+    names, texts, circular = map(list, zip(*records, strict=True))
+    lengths = np.array(list(map(len, texts)))
+    wraps = np.minimum(lengths, _WRAP)[genes.sequences] * np.array(circular)[genes.sequences]
+    genes = genes._replace(starts=genes.starts - wraps, ends=genes.ends - wraps)
+    room = lengths[genes.sequences]
+    once = (genes.starts >= 0) & (genes.starts < room) & (genes.ends - genes.starts <= room)
+    order = np.lexsort((genes.starts, genes.sequences))
+    genes, parts = rows_of(genes, order[once[order]]), []
+    for index, start, end, forward in zip(*(c.tolist() for c in genes[:4]), strict=True):
+        bases = (text := texts[index])[start:end]
+        if end > len(text):
+            bases += text[: end - len(text)]
+        parts.append(bases if forward else reverse_complement(bases))
+    return CalledBatch(names, lengths, circular, codes, genes, b"".join(parts).translate(_CAPITALS))
+
+
+def genome_batch(
+    records: Sequence[SequenceRecord], scoring: Scoring, threads: int | None
+) -> CalledBatch:
+    codes = np.full(len(records), scoring.code)
+    return called_batch(records, codes, viterbi_genes(records, scoring, threads))

@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Booleans, Integers
+from strandwise.arrays import Booleans, Integers, Singles
 
-from ..chains import joined, rows_of
+from ..chains import rows_of
 from ..genetic_codes import CODONS, codon_marks, stop_codons
 from ..kernels import orfs
-from ..kernels.orfs import NO_START
 from ..kernels.scanning import GAP_CODON
 from ..strands import SPACER, Strand
 
 START_CODONS = ["ATG", "GTG", "TTG"]
+NO_START = orfs.NO_START
 MIN_LENGTH, MIN_PARTIAL_LENGTH = 90, 60  # bases, with the stop codon
 PIECE, MAX_LENGTH = 4_000_000, 300_000
-
 
 
 class Orfs(NamedTuple):
@@ -27,6 +26,10 @@ class Orfs(NamedTuple):
     ends: Integers
     kinds: Integers  # of start codon
     stopped: Booleans
+
+    @property
+    def coding_starts(self) -> Integers:
+        return np.asarray(self.starts + 3 * (self.kinds != NO_START))
 
     @property
     def coding_ends(self) -> Integers:
@@ -55,13 +58,17 @@ def reading_frames(strand: Strand, code: int) -> Orfs:
     return rows_of(found, (found.starts >= SPACER) & strand.in_piece(found.ends))
 
 
-def codon_sums(words: Integers, table: Integers, firsts: Integers, lasts: Integers) -> Integers:
+def codon_sums(
+    words: Integers, table: Integers, firsts: Integers, lasts: Integers, unit: int
+) -> Singles:
     """(spans, tracks): the sums of `table`'s rows for the words that end the spans' codons.
 
-    It is quickest with spans in the order of `reading_frames`. Every word must have a row.
+    It is quickest with spans in the order of `reading_frames`. Every word must have a row, and
+    `unit` in the table stands for 1.
     """
     if len(firsts) and (firsts.min() < 0 or lasts.max() > len(words)):
         raise IndexError("a span reaches past the strand")
-    sums = np.empty((len(firsts), table.shape[1]), np.int32)
-    orfs.codon_sums(words, table.ravel(), (0,) * table.shape[1], firsts, lasts, sums.ravel())
+    assert table.shape[1] in orfs.TRACK_COUNTS and table.flags.c_contiguous
+    sums = np.empty((len(firsts), table.shape[1]), np.float32)
+    orfs.codon_sums(words, table, firsts, lasts, 1 / unit, sums)
     return sums

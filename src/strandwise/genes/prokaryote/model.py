@@ -13,7 +13,7 @@ from ..genetic_codes import amino_acids, check_code
 from ..markov import ORDER, codon_scores, widened
 from ..strands import word_table
 from .frames import NO_START
-from .spacing import LISTED, N_PAIRS, Spacing
+from .spacing import SPACING_TABLES, Spacing
 from .starts import CONTEXT, MOTIFS, UPSTREAM, WIDTH, StartModel
 
 SHIPPED = ("caulobacter", "escherichia", "halobacterium", "mycoplasma", "staphylococcus")
@@ -30,8 +30,7 @@ _TABLES = {
     "start_context": stored.TableSpec((len(CONTEXT), 16)),
     "motifs": stored.TableSpec((len(MOTIFS), 4**WIDTH), -100, 50),
     "placements": stored.TableSpec((len(MOTIFS), UPSTREAM), 0, 1),
-    "gaps": stored.TableSpec((N_PAIRS, len(LISTED))),
-    "gap_excesses": stored.positive(N_PAIRS),
+    **SPACING_TABLES,
 }
 
 
@@ -100,6 +99,5 @@ def _built(tables: dict[str, Floats], trained_on: dict[str, Any]) -> ProkaryoteM
     return ProkaryoteModel(int(code), coding, background, *parts, trained_on)
 
 
-def load_prokaryote_model(model: PathLike) -> ProkaryoteModel:
-    """From a file, or caulobacter, escherichia, halobacterium, mycoplasma or staphylococcus."""
-    return stored.load(model, "prokaryote", SHIPPED, _TABLES, _built)
+def load_genome_model(model: PathLike) -> ProkaryoteModel:
+    return stored.load(model, "prokaryote", (*SHIPPED, "metagenome"), _TABLES, _built)

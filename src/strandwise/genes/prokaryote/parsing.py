@@ -9,11 +9,12 @@ import numpy as np
 from strandwise.arrays import Booleans, Floats, Integers
 
 from ..chains import joined, lattice_on, rows_of
-from ..strands import GenomeLayout, Strand
-from .frames import NO_START, Orfs
+from ..strands import GenomeLayout, Strand, word_table
+from .frames import NO_START, Orfs, codon_sums
 from .model import Scoring
-from .spacing import FORWARD, REVERSE
+from .spacing import FORWARD, REVERSE, Spacing
 
+_UNIT = int(word_table([1])[0, 0])
 _ATYPICAL = -3.0  # log proportion of the genes that look foreign
 _STOP = 3.7  # log-odds of a stop codon in its place
 _CUT_START = 4.5  # what a gene that a gap cuts has in place of a start's log-odds
@@ -33,6 +34,24 @@ class ScoredOrfs(NamedTuple):
     scores: Floats
 
 
+class GeneColumns(NamedTuple):
+    """Called genes, in their sequences' coordinates."""
+
+    sequences: Integers
+    starts: Integers
+    ends: Integers
+    forward: Booleans
+    lacks_start: Booleans
+    lacks_stop: Booleans
+    posteriors: Floats
+
+
+def in_layout(strand: Strand, frames: Orfs, scores: Floats) -> ScoredOrfs:
+    sides = np.full(len(scores), FORWARD if strand.sign > 0 else REVERSE, np.int8)
+    spans = strand.spans_in_layout(frames.starts, frames.ends)
+    return ScoredOrfs(*spans, sides, frames.kinds, frames.stopped, scores)
+
+
 def _log_lengths(codons: Floats, mean: float) -> Floats:
     rate = _LENGTH_SHAPE / mean
     gamma = (_LENGTH_SHAPE - 1) * np.log(codons * rate) - codons * rate + math.log(rate)
@@ -41,8 +60,8 @@ def _log_lengths(codons: Floats, mean: float) -> Floats:
 
 
 def scored_frames(strand: Strand, frames: Orfs, scoring: Scoring) -> ScoredOrfs:
-    sums = strand.running_sums(scoring.codon_table, 3)
-    odds = sums.between(frames.starts + 3, frames.coding_ends)
+    spans = frames.starts + 3, frames.coding_ends
+    odds = codon_sums(strand.words, scoring.codon_table, *spans, _UNIT).T
     scores = np.maximum(odds[0], odds[1] + _ATYPICAL, dtype=np.float64)
     lengths = _log_lengths((frames.ends - frames.starts) / 3, scoring.mean_codons)
     # Any longer gene could have been cut to a partial one's length.
@@ -52,17 +71,14 @@ def scored_frames(strand: Strand, frames: Orfs, scoring: Scoring) -> ScoredOrfs:
     frames, scores = rows_of(frames, kept), scores[kept]
     starts = scoring.starts.scores(strand, frames.starts, frames.kinds)
     scores += np.where(frames.kinds == NO_START, _CUT_START, starts)
-    sides = np.full(len(scores), FORWARD if strand.sign > 0 else REVERSE, np.int8)
-    spans = strand.spans_in_layout(frames.starts, frames.ends)
-    found = ScoredOrfs(*spans, sides, frames.kinds, frames.stopped, scores)
-    return rows_of(found, np.flatnonzero(scores > _MIN_GENE_SCORE))
+    return rows_of(in_layout(strand, frames, scores), np.flatnonzero(scores > _MIN_GENE_SCORE))
 
 
 class OrfParse:
-    def __init__(self, layout: GenomeLayout, parts: Iterable[ScoredOrfs], scoring: Scoring) -> None:
+    def __init__(self, layout: GenomeLayout, parts: Iterable[ScoredOrfs], spacing: Spacing) -> None:
         self.found = found = joined(parts)
         classes = found.sides, found.sides
-        self.lattice = lattice_on(layout, found[:2], classes, scoring.spacing.links())
+        self.lattice = lattice_on(layout, found[:2], classes, spacing.links())
 
     def log_odds(self) -> float:
         return float(self.lattice.log_totals(self.found.scores).sum())
@@ -72,3 +88,15 @@ class OrfParse:
 
     def posteriors(self) -> Floats:
         return self.lattice.posterior(self.found.scores).posteriors
+
+    def stop_posteriors(self, posteriors: Floats) -> Floats:
+        """A gene's posterior is that of its stop, whichever start is right."""
+        found = self.found
+        three_primes = np.where(found.sides == FORWARD, found.ends, -found.starts)
+        stops = np.cumsum(np.diff(three_primes, prepend=0) != 0)  # those of one are together
+        return np.asarray(np.minimum(np.bincount(stops, posteriors)[stops], 1.0))
+
+    def genes(self, chosen: Integers, posteriors: Floats) -> GeneColumns:
+        found, places = rows_of(self.found, chosen), rows_of(self.lattice.candidates, chosen)[:3]
+        ends = found.kinds == NO_START, ~found.stopped
+        return GeneColumns(*places, found.sides == FORWARD, *ends, posteriors[chosen])

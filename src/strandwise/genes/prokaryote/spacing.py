@@ -10,9 +10,15 @@ from strandwise.arrays import Floats, Integers
 from strandwise.hmm import Link
 from strandwise.hmm.special.candidates import EDGE
 
+from .. import stored
+
 FORWARD, REVERSE = 1, 2  # the classes of a gene's two ends
 N_PAIRS = 3  # neighbours run the same way (0), towards each other (1) or away (2)
 LISTED = np.arange(-200, 301)  # longer gaps are geometric
+SPACING_TABLES = {
+    "gaps": stored.TableSpec((N_PAIRS, len(LISTED))),
+    "gap_excesses": stored.positive(N_PAIRS),
+}
 _MAX_TANDEM_OVERLAP = 60
 _PRIOR = np.where(LISTED < 0, np.exp(LISTED / 15) / 2, np.exp(-LISTED / 150))
 _PRIOR /= _PRIOR.sum() + 150 * _PRIOR[-1]
@@ -22,7 +28,7 @@ _PSEUDOCOUNT = 30  # gaps from the prior that are pooled with the genome's
 
 @functools.cache
 def _smoothing() -> Floats:
-    """Short overlaps are sharp peaks, where a stop codon and a start probability bases."""
+    """Short overlaps are sharp peaks, where a stop codon and a start share bases."""
     widths = np.where((LISTED >= -8) & (LISTED <= 3), 0.15, 1 + 0.15 * np.abs(LISTED))
     kernel = np.exp(np.maximum(-0.5 * ((LISTED[:, None] - LISTED) / widths) ** 2, -50))
     return np.asarray(kernel / kernel.sum(axis=0))

@@ -100,12 +100,17 @@ def _fitted_motif(counts: Any, composition: Floats) -> Floats:
     return _word_logs(conditional)
 
 
+def word_odds(motif: str, composition: Floats) -> Floats:
+    """Of each word, if its bases follow a motif's rather more often than not."""
+    matches = ["ACGT".index(base) for base in motif] == _BASES
+    return np.asarray((0.45 + 0.55 * matches / composition[_BASES]).prod(axis=1))
+
+
 def seeded(composition: Floats) -> StartModel:
     """The textbook motifs, from which training sets out."""
     motifs, placements = [], np.zeros((len(MOTIFS), UPSTREAM))
     for index, kind in enumerate(MOTIFS):
-        matches = ["ACGT".index(base) for base in kind.seed] == _BASES
-        motifs.append(np.log(0.45 + 0.55 * matches / composition[_BASES]).sum(axis=1))
+        motifs.append(np.log(word_odds(kind.seed, composition)))
         placements[index, kind.spacers] = (0.5 if index == 0 else 0.1) / len(kind.spacers)
     codons = np.log(64 * _PRIOR_CODONS)
     return StartModel(codons, np.zeros((len(CONTEXT), 16)), np.array(motifs), placements)

@@ -22,17 +22,13 @@ from .model import (
     TEMPER,
     ProkaryoteModel,
     Scoring,
-    load_prokaryote_model,
+    load_genome_model,
 )
 from .parsing import OrfParse, ScoredOrfs, scored_frames
 from .spacing import FORWARD, Spacing
 
 MIN_BASES = 50_000  # to train on
-_REASSIGNED = {
-    4: "TGA is no stop here, as in Mycoplasma, so the genetic code is table 4. "
-    "If it is glycine and not tryptophan, give `code=25`: the genes are the same.",
-    15: "TAG is no stop here, as in some phages, so the genetic code is table 15.",
-}
+_OTHER_CODES = 4, 15
 _MAX_BASES, _CODE_BASES, _SAMPLE_PIECE = 8_000_000, 150_000, 10_000
 _CODE_EVIDENCE = 10.0  # log-odds that another code needs over the usual one
 _MIN_TRAINING_LENGTHS = (300, 150)  # the genes that each round learns codons from
@@ -78,7 +74,9 @@ class GenomeSample:
                 self._frames[key] = reading_frames(strand, scoring.code)
             return scored_frames(strand, self._frames[key], scoring)
 
-        return OrfParse(self.layout, ordered_map(score, self.strands, self._threads), scoring)
+        return OrfParse(
+            self.layout, ordered_map(score, self.strands, self._threads), scoring.spacing
+        )
 
     def untrained(self, code: int) -> Scoring:
         """Codons as the genome's bases and the usual amino acids would have them."""
@@ -96,19 +94,17 @@ def genetic_code(records: Sequence[SequenceRecord]) -> int:
     """The one under which the genome is likeliest."""
     sample = GenomeSample(records, _CODE_BASES, 1)
     odds = {
-        code: sample.parse(sample.untrained(code)).log_odds() for code in (BACTERIAL, *_REASSIGNED)
+        code: sample.parse(sample.untrained(code)).log_odds() for code in (BACTERIAL, *_OTHER_CODES)
     }
     odds[BACTERIAL] += _CODE_EVIDENCE
-    if (best := max(odds, key=odds.__getitem__)) in _REASSIGNED:
-        warn(_REASSIGNED[best])
-    return best
+    return max(odds, key=odds.__getitem__)
 
 
 def nearest_shipped(records: Sequence[SequenceRecord], code: int) -> ProkaryoteModel:
     """The shipped model under which the sequences are likeliest."""
     sample = GenomeSample(records, _CODE_BASES, 1)
     counts = endings(sample.words, BACKGROUND_ORDER) / 2
-    models = {name: load_prokaryote_model(name).recoded(code) for name in SHIPPED}
+    models = {name: load_genome_model(name).recoded(code) for name in SHIPPED}
     log_likelihoods = {
         name: sample.parse(model.scoring()).log_odds() + TEMPER * float(counts @ model.background)
         for name, model in models.items()

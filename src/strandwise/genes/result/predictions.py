@@ -1,13 +1,19 @@
 """What the gene finders return."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from strandwise.data.genes import Gene
 from strandwise.data.sequences import SequenceRecord
 from strandwise.errors import InputError
-from strandwise.formats.annotation.writing import Extent, write_gff3, write_gtf
+from strandwise.formats.annotation.writing import (
+    Extent,
+    write_gff3_genes,
+    write_gff3_header,
+    write_gtf,
+)
 from strandwise.formats.files.reading import PathLike
 from strandwise.formats.sequences.fasta import write_fasta
 from strandwise.output.streams import open_output
@@ -22,6 +28,14 @@ if TYPE_CHECKING:
 _PLACE = {"chrom": str, "start": int, "end": int, "name": str, "strand": str}
 
 
+class GenePart(NamedTuple):
+    """Genes, with each one's bases and translation table."""
+
+    genes: list[Gene]
+    coding: list[bytes]
+    codes: list[int]
+
+
 def check_locus_tag(prefix: str | None) -> None:
     """By the rule of NCBI, ENA and DDBJ."""
     if prefix is not None and not re.fullmatch("[A-Za-z][A-Za-z0-9]{2,11}", prefix):
@@ -31,9 +45,9 @@ def check_locus_tag(prefix: str | None) -> None:
         )
 
 
-def _header(gene: Gene) -> str:
-    partial = " partial" if gene.partial else ""
-    return f"{gene.name} {gene.sequence}:{gene.start + 1}-{gene.end}({gene.strand}){partial}"
+def _header(gene: Gene, code: int | None) -> str:
+    marks = (" partial" if gene.partial else "") + (f" transl_table={code}" if code else "")
+    return f"{gene.name} {gene.sequence}:{gene.start + 1}-{gene.end}({gene.strand}){marks}"
 
 
 @dataclass
@@ -62,35 +76,72 @@ class Predictions(Result):
         """Add a sequence and its genes, which are numbered across all sequences."""
         self.sequences.append(Extent(record.name, len(record.letters), record.circular))
         for number, gene in enumerate(genes, start=len(self.genes) + 1):
-            locus = f"{self.locus_tag}_{number:05}" if self.locus_tag else f"g{number}"
-            self.genes.append(gene._replace(name=f"{locus}.t1", locus=locus))
+            name, locus = self._names(number)
+            self.genes.append(gene._replace(name=name, locus=locus))
             self.coding.append(gene.bases(record.letters))
+
+    def _names(self, number: int) -> tuple[str, str]:
+        locus = f"{self.locus_tag}_{number:05}" if self.locus_tag else f"g{number}"
+        return f"{locus}.t1", locus
+
+    # A result that is too large for memory has its own ways of these four.
+    def _parts(self) -> Iterator[GenePart]:
+        yield GenePart(self.genes, self.coding, [self.code] * len(self.genes))
+
+    def _extents(self) -> Iterator[Extent]:
+        return iter(self.sequences)
+
+    def _shown(self) -> tuple[list[Extent], GenePart]:
+        return self.sequences, next(self._parts())
+
+    def _totals(self) -> tuple[int, ...]:
+        partial = sum(gene.partial for gene in self.genes)
+        length = sum(sequence.length for sequence in self.sequences)
+        return len(self.genes), partial, length, len(self.sequences)
+
+    def _rows(self) -> Iterator[tuple[Gene, bytes, int]]:
+        return (row for part in self._parts() for row in zip(*part, strict=True))
+
+    @property
+    def meta(self) -> bool:
+        """Whether each sequence was given its own model and genetic code."""
+        return False
 
     @property
     def proteins(self) -> list[str]:
         """Each gene's translation."""
-        return [protein(*pair, self.code) for pair in zip(self.genes, self.coding, strict=True)]
+        return [protein(*row) for row in self._rows()]
 
     @property
     def summary(self) -> str:
-        partial = sum(gene.partial for gene in self.genes)
-        length = sum(sequence.length for sequence in self.sequences)
-        return (
-            f"Found {len(self.genes):,} gene(s), {partial:,} of them partial, in {length:,} bases "
-            f"of {len(self.sequences):,} sequence(s)."
-        )
+        text = "Found {:,} gene(s), {:,} of them partial, in {:,} bases of {:,} sequence(s)."
+        return text.format(*self._totals())
 
     def all_notes(self) -> list[str]:
         """The warnings, then the notes."""
         return self.warnings + self.notes
 
     def to_frame(self) -> "DataFrame":
-        """A row for each gene, 0-based and half-open, with its exons' lowest posterior."""
+        """A row for each gene, 0-based and half-open, with its lowest posterior and its code."""
+        return self._frame(self._parts())
+
+    def _frame(self, parts: Iterable[GenePart]) -> "DataFrame":
         rows = [
-            (g.sequence, g.start, g.end, g.name, g.strand, g.length, g.partial, min(g.posteriors))
-            for g in self.genes
+            (
+                g.sequence,
+                g.start,
+                g.end,
+                g.name,
+                g.strand,
+                g.length,
+                g.partial,
+                min(g.posteriors),
+                code,
+            )
+            for part in parts
+            for g, code in zip(part.genes, part.codes, strict=True)
         ]
-        schema = _PLACE | {"coding_bases": int, "partial": bool, "posterior": float}
+        schema = _PLACE | {"coding_bases": int, "partial": bool, "posterior": float, "code": int}
         return frame_of(rows, schema=schema, orient="row")
 
     def exon_frame(self) -> "DataFrame":
@@ -106,39 +157,48 @@ class Predictions(Result):
         """Tracks of the first genes."""
         from .. import plots
 
-        return plots.plot_genes(self.sequences, self.genes, ax)
+        sequences, part = self._shown()
+        return plots.plot_genes(sequences, part.genes, ax)
 
     def plot_density(self, ax: "Axes | None" = None) -> "Figure":
         """Genes along the longest sequence, by strand."""
         from .. import plots
 
-        return plots.plot_density(self.sequences, self.genes, ax)
+        sequences, part = self._shown()
+        return plots.plot_density(sequences, part.genes, ax)
 
     def plot_lengths(self, ax: "Axes | None" = None) -> "Figure":
         """Histograms of exon and intron lengths, and of posteriors."""
         from .. import plots
 
-        return plots.plot_lengths(self.genes, ax)
+        return plots.plot_lengths(self._shown()[1].genes, ax)
 
     plot = plot_genes
 
     def write_gff3(self, stream: TextIO) -> None:
         """A CDS includes its stop codon."""
-        write_gff3(stream, self.sequences, self.genes, self.code, tagged=bool(self.locus_tag))
+        write_gff3_header(stream, self._extents)
+        for genes, _, codes in self._parts():
+            write_gff3_genes(stream, genes, codes, tagged=bool(self.locus_tag))
 
     def write_gtf(self, stream: TextIO) -> None:
         """The stop codon has a separate row."""
-        write_gtf(stream, self.genes, tagged=bool(self.locus_tag))
+        for genes, _, codes in self._parts():
+            write_gtf(stream, genes, codes if self.meta else None, tagged=bool(self.locus_tag))
 
     def write_proteins(self, stream: TextIO) -> None:
         """As FASTA."""
-        for gene, acids in zip(self.genes, self.proteins, strict=True):
-            write_fasta(stream, _header(gene), acids)
+        for gene, bases, code in self._rows():
+            write_fasta(
+                stream, _header(gene, code if self.meta else None), protein(gene, bases, code)
+            )
 
     def write_cds(self, stream: TextIO) -> None:
         """From the first whole codon, so that each translates in its first frame."""
-        for gene, bases in zip(self.genes, self.coding, strict=True):
-            write_fasta(stream, _header(gene), bases[gene.phase :].decode())
+        for gene, bases, code in self._rows():
+            write_fasta(
+                stream, _header(gene, code if self.meta else None), bases[gene.phase :].decode()
+            )
 
     def save(
         self,

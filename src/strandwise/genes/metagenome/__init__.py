@@ -1,0 +1,1 @@
+"""Genes of contigs from many species, with one model of them all."""
