@@ -158,7 +158,7 @@ class StrandEvidence:
         one_hot = _ONE_HOT.take(bases[starts + _WINDOW.start], axis=0).reshape(-1, 4 * len(_WINDOW))
         signals = np.concatenate([motifs, _zone_sums() @ one_hot.T], dtype=np.float32)
         signals *= orfs.kinds != NO_START
-        parts = [known, *flanks, counts[:26] / (codons + 10), signals]
+        parts: list[Any] = [known, *flanks, counts[:26] / (codons + 10), signals]
         totals = np.sinh(known[[0, ACIDS, OVERALL]]) * 0.4
         before, after = (np.maximum(flank[OVERALL], 0) for flank in flanks[::2])
         tallies = [np.ones(len(starts)), codons / 100, *totals, *counts[26:30], before, after]
