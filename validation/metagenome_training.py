@@ -42,7 +42,8 @@ FOLDS = 6
 SCREEN_CUTS = [((150, 3000), 700_000), ((3000, 30_000), 300_000)]
 SCORER_CUTS = [((150, 3000), 2_500_000), ((100, 1000), 500_000), ((3000, 30_000), 1_000_000)]
 CODE_CUTS = [((200, 3000), 500_000), ((3000, 20_000), 200_000)]
-BATCHES, EPOCHS, RATE, DECAY, NOISE = 400, 4, 0.005, 0.4, 0.25
+BATCHES, EPOCHS, RATE, DECAY, NOISE = 400, 8, 0.005, 0.3, 0.3
+SCREEN_SHAPE, SCORER_SHAPE = ((24, 8), 1), ((96, 32), 2)  # the hidden units, and the networks
 OUTPUT_SCALE = 3
 
 
@@ -302,8 +303,8 @@ def fitted_model(genomes: Sequence[Species]) -> MetagenomeModel:
         tables |= dict.fromkeys(names, pair_table(fitted))
     spacing = pooled_spacing(genomes)
     given = genomes, tables, spacing.links()
-    screen = fitted_networks(*given, SCREEN_CUTS, None, (24, 8), 1)
-    scorer = fitted_networks(*given, SCORER_CUTS, screen, (64, 32), 3)
+    screen = fitted_networks(*given, SCREEN_CUTS, None, *SCREEN_SHAPE)
+    scorer = fitted_networks(*given, SCORER_CUTS, screen, *SCORER_SHAPE)
     facts = {"genomes": [one.name for one in genomes]}
     model = MetagenomeModel(
         codon_polynomials(genomes, counts), None, spacing, screen, scorer, facts

@@ -138,3 +138,12 @@ def stop_f1(found: list[Gene], known: list[Gene]) -> float:
     """By strand and 3' end: the stop codon, or the last whole codon of a gene that is cut."""
     ours, theirs = ({(*gene[:2], gene.three_prime) for gene in one} for one in (found, known))
     return 2 * len(ours & theirs) / (len(ours) + len(theirs))
+
+
+def shuffled_contigs(genomes: list[Species]) -> list[SequenceRecord]:
+    records = [record for one in genomes for record in one.records]
+    return [records[index] for index in np.random.default_rng(0).permutation(len(records))]
+
+
+def as_fasta(records: list[SequenceRecord]) -> str:
+    return "".join(f">{record.name}\n{record.letters.decode()}\n" for record in records)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TextIO
 from urllib.parse import quote
@@ -10,6 +11,7 @@ from strandwise.data.genes import Gene, Span
 
 _SOURCE = "strandwise"
 _PLAIN_IN_NAMES = ".:^*$@!+_?-|"
+_PLAIN_NAME = re.compile(f"[A-Za-z0-9{re.escape(_PLAIN_IN_NAMES)}]*")
 
 
 class Extent(NamedTuple):
@@ -20,7 +22,7 @@ class Extent(NamedTuple):
 
 @functools.lru_cache(maxsize=1)
 def escaped_name(name: str) -> str:
-    return quote(name, _PLAIN_IN_NAMES)
+    return name if _PLAIN_NAME.fullmatch(name) else quote(name, _PLAIN_IN_NAMES)
 
 
 def gff_row(

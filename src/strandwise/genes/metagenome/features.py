@@ -10,7 +10,7 @@ from strandwise.arrays import Floats, Integers, Singles
 
 from ..chains import rows_of
 from ..genetic_codes import BACTERIAL, CODONS, amino_acids
-from ..prokaryote.frames import NO_START, Orfs, codon_sums, reading_frames
+from ..prokaryote.frames import NO_START, Orfs, codon_sums, reading_frames, stop_groups
 from ..prokaryote.starts import word_odds
 from ..strands import Strand
 from .codon_pairs import (
@@ -83,12 +83,6 @@ def _zone_sums() -> Singles:
 
 def _squashed(log_odds: Singles) -> Singles:
     return np.asarray(np.arcsinh(log_odds * np.float32(0.25)))
-
-
-def stop_groups(orfs: Orfs) -> tuple[Integers, Integers]:
-    """The first of each run of candidates that share a stop, and each candidate's run."""
-    is_first = np.diff(2 * orfs.ends + orfs.stopped, prepend=-1) != 0
-    return np.flatnonzero(is_first), np.cumsum(is_first) - 1
 
 
 class StrandEvidence:

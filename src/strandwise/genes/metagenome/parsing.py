@@ -5,16 +5,17 @@ import numpy as np
 from strandwise.arrays import Floats, Integers, Singles
 
 from ..chains import rows_of
-from ..prokaryote.frames import MAX_LENGTH, PIECE
+from ..prokaryote.frames import MAX_LENGTH, PIECE, best_by_stop
 from ..prokaryote.parsing import GeneColumns, OrfParse, ScoredOrfs, in_layout
 from ..strands import GenomeLayout, Strand
 from .codon_pairs import gc_classes
-from .features import OrfEvidence, StrandEvidence, stop_groups
+from .features import OrfEvidence, StrandEvidence
 from .model import MetagenomeModel
 from .network import Perceptrons
 
-# A candidate must score this much, and be this near to the best with its stop.
-SCREENING, _SCORING = (-3.0, 6.0), (-2.0, 8.0)
+# A candidate must score this much, and be this near to the best with its stop. The links on its
+# two sides cost about 7, and each of its bases saves what one between genes would cost.
+SCREENING, _SCORING, _SAVED = (3.5, 5.0), (2.5, 6.0), 1 / 200
 _MIN_POSTERIOR = 0.47  # half of the F1 that can be had, which is where F1 is greatest
 _START_WEIGHT = 0.3
 
@@ -23,9 +24,11 @@ def favoured(
     evidence: OrfEvidence, network: Perceptrons, limits: tuple[float, float]
 ) -> tuple[Integers, Floats]:
     """The candidates that pass, and their scores."""
-    scores, (firsts, groups) = network.scores(evidence.features), stop_groups(evidence.orfs)
-    floors = np.maximum(np.maximum.reduceat(scores, firsts) - limits[1], limits[0])
-    kept = np.flatnonzero(scores > floors[groups])
+    scores = network.scores(evidence.features)
+    gains = scores + _SAVED * (evidence.orfs.ends - evidence.orfs.starts)
+    kept = np.flatnonzero(
+        gains > np.maximum(best_by_stop(evidence.orfs, gains) - limits[1], limits[0])
+    )
     return kept, scores[kept]
 
 

@@ -1,7 +1,7 @@
 """Open reading frames (ORFs): every stretch from a start codon to the next stop in its frame."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,18 @@ def reading_frames(strand: Strand, code: int) -> Orfs:
     limits = MIN_LENGTH, MIN_PARTIAL_LENGTH, MAX_LENGTH - SPACER
     found = rows_of(found, slice(orfs.list_orfs(strand.codons, _roles(code), limits, *found)))
     return rows_of(found, (found.starts >= SPACER) & strand.in_piece(found.ends))
+
+
+def stop_groups(frames: Orfs) -> tuple[Integers, Integers]:
+    """The first of each run of frames that share a stop, and each frame's run."""
+    is_first = np.diff(2 * frames.ends + frames.stopped, prepend=-1) != 0
+    return np.flatnonzero(is_first), np.cumsum(is_first) - 1
+
+
+def best_by_stop(frames: Orfs, scores: Any) -> Any:
+    """For each frame, the best score of those that share its stop."""
+    firsts, groups = stop_groups(frames)
+    return np.maximum.reduceat(scores, firsts)[groups]
 
 
 def codon_sums(

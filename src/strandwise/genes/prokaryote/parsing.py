@@ -10,11 +10,11 @@ from strandwise.arrays import Booleans, Floats, Integers
 
 from ..chains import joined, lattice_on, rows_of
 from ..strands import GenomeLayout, Strand, word_table
-from .frames import NO_START, Orfs, codon_sums
+from .frames import NO_START, Orfs, best_by_stop, codon_sums
 from .model import Scoring
 from .spacing import FORWARD, REVERSE, Spacing
 
-_UNIT = int(word_table([1])[0, 0])
+WORD_UNIT = int(word_table([1])[0, 0])
 _ATYPICAL = -3.0  # log proportion of the genes that look foreign
 _STOP = 3.7  # log-odds of a stop codon in its place
 _CUT_START = 4.5  # what a gene that a gap cuts has in place of a start's log-odds
@@ -59,15 +59,19 @@ def _log_lengths(codons: Floats, mean: float) -> Floats:
     return np.asarray(np.maximum(gamma - math.lgamma(_LENGTH_SHAPE), heavy_tail))
 
 
-def scored_frames(strand: Strand, frames: Orfs, scoring: Scoring) -> ScoredOrfs:
+def scored_frames(
+    strand: Strand, frames: Orfs, scoring: Scoring, beam: float = np.inf
+) -> ScoredOrfs:
+    """A start is left out if, before it is looked at, another beats it by the `beam`."""
     spans = frames.starts + 3, frames.coding_ends
-    odds = codon_sums(strand.words, scoring.codon_table, *spans, _UNIT).T
+    odds = codon_sums(strand.words, scoring.codon_table, *spans, WORD_UNIT).T
     scores = np.maximum(odds[0], odds[1] + _ATYPICAL, dtype=np.float64)
     lengths = _log_lengths((frames.ends - frames.starts) / 3, scoring.mean_codons)
     # Any longer gene could have been cut to a partial one's length.
     floor = -math.log(scoring.mean_codons) - 0.5
     scores += np.where(frames.complete, lengths, np.maximum(lengths, floor)) + _STOP
-    kept = np.flatnonzero(scores > _MIN_ORF_SCORE)
+    floors = best_by_stop(frames, scores) - beam if beam < np.inf else -np.inf
+    kept = np.flatnonzero(scores > np.maximum(floors, _MIN_ORF_SCORE))
     frames, scores = rows_of(frames, kept), scores[kept]
     starts = scoring.starts.scores(strand, frames.starts, frames.kinds)
     scores += np.where(frames.kinds == NO_START, _CUT_START, starts)

@@ -17,6 +17,10 @@ UPSTREAM, DOWNSTREAM = 40, 18  # bases before a start codon, and from its first
 WIDTH = 6
 _WORDS = 4**WIDTH
 _BASES = np.arange(_WORDS)[:, None] >> 2 * np.arange(WIDTH)[::-1] & 3
+# (positions, words): the index of a position, the base before and its own base
+_STEPS = 16 * np.arange(WIDTH)[:, None] + (
+    np.arange(_WORDS) >> 2 * np.arange(WIDTH)[::-1, None] & 15
+)
 _PRIOR_CODONS = np.array([0.8, 0.13, 0.07])
 _EM_ITERATIONS = 6
 CONTEXT = range(-20, DOWNSTREAM)
@@ -83,21 +87,13 @@ def _motif_words(words: Integers, kind: MotifKind) -> Integers:
     return np.asarray(np.where(placed == NO_WORD, _WORDS, placed & (_WORDS - 1)))
 
 
-def _word_logs(conditional: Floats) -> Floats:
-    """Of each motif-sized word under a first-order chain, given as (positions, before, base)."""
-    steps = conditional[np.arange(1, WIDTH), _BASES[:, :-1], _BASES[:, 1:]]
-    return np.asarray(conditional[0, 0, _BASES[:, 0]] + steps.sum(axis=1))
-
-
 def _fitted_motif(counts: Any, composition: Floats) -> Floats:
-    conditional = np.empty((WIDTH, 4, 4))
-    for position in range(WIDTH):
-        single = endings(counts, 0, WIDTH - 1 - position) + 8 * composition
-        single /= single.sum()
-        pairs = endings(counts, 1, WIDTH - 1 - position) if position else np.zeros(16)
-        prior = np.log(np.tile(single, 4))
-        conditional[position] = conditionals(pairs, _MOTIF_STRENGTH, prior).reshape(4, 4)
-    return _word_logs(conditional)
+    """Each motif-sized word's log-probability, under a first-order chain for each position."""
+    pairs = np.bincount(_STEPS.ravel(), np.tile(counts, WIDTH), WIDTH * 16).reshape(WIDTH, 4, 4)
+    singles = pairs.sum(axis=1, keepdims=True) + 8 * composition
+    pairs[0] = 0  # nothing comes before the first base
+    prior = np.log(np.tile(singles, (1, 4, 1)))
+    return np.asarray(conditionals(pairs, _MOTIF_STRENGTH, prior)[_STEPS].sum(axis=0))
 
 
 def word_odds(motif: str, composition: Floats) -> Floats:

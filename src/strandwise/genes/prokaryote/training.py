@@ -15,7 +15,7 @@ from ..markov import conditionals, endings, periodic
 from ..stored import rounded
 from ..strands import GenomeLayout, Strand, word_table
 from . import starts
-from .frames import NO_START, Orfs, reading_frames
+from .frames import NO_START, Orfs, codon_sums, reading_frames
 from .model import (
     BACKGROUND_ORDER,
     SHIPPED,
@@ -24,14 +24,16 @@ from .model import (
     Scoring,
     load_genome_model,
 )
-from .parsing import OrfParse, ScoredOrfs, scored_frames
+from .parsing import WORD_UNIT, OrfParse, ScoredOrfs, scored_frames
 from .spacing import FORWARD, Spacing
 
 MIN_BASES = 50_000  # to train on
 _OTHER_CODES = 4, 15
-_MAX_BASES, _CODE_BASES, _SAMPLE_PIECE = 8_000_000, 150_000, 10_000
+_CODE_BASES, _SAMPLE_PIECE = 150_000, 10_000
+_BEAM = 10.0
 _CODE_EVIDENCE = 10.0  # log-odds that another code needs over the usual one
-_MIN_TRAINING_LENGTHS = (300, 150)  # the genes that each round learns codons from
+# The bases that each round parses, and the shortest gene that it learns codons from.
+_ROUNDS = (800_000, 300), (3_000_000, 150)
 _MIN_GENES = 10
 _STRENGTH = 50.0
 _ATYPICAL_FRACTION = 0.15
@@ -72,7 +74,7 @@ class GenomeSample:
             key = strand.sign, scoring.code
             if key not in self._frames:
                 self._frames[key] = reading_frames(strand, scoring.code)
-            return scored_frames(strand, self._frames[key], scoring)
+            return scored_frames(strand, self._frames[key], scoring, _BEAM)
 
         return OrfParse(
             self.layout, ordered_map(score, self.strands, self._threads), scoring.spacing
@@ -126,9 +128,9 @@ def _on(strand: Strand, found: ScoredOrfs) -> ScoredOrfs:
 def _codon_counts(sample: GenomeSample, genes: ScoredOrfs) -> Floats:
     """Of all genes, and of the most AT-rich, among which are those from other species."""
     on_strands = [(strand, _on(strand, genes)) for strand in sample.strands]
-    table, fractions = word_table([0, 1, 1, 0], [1] * 4), []
+    table, fractions = word_table([sum(map(c.count, "GC")) for c in CODONS], [3]), []
     for strand, orfs in on_strands:
-        gc, known = strand.running_sums(table).between(orfs.starts, orfs.ends)
+        gc, known = codon_sums(strand.words, table, orfs.starts, orfs.ends, WORD_UNIT).T
         fractions.append(gc / (known + 1))
     cut, counts = np.quantile(np.concatenate(fractions), _ATYPICAL_FRACTION), []
     for (strand, orfs), gc in zip(on_strands, fractions, strict=True):
@@ -187,10 +189,10 @@ def self_trained(
     """Parse and re-estimate in turn. None if there is too little to learn from."""
     if known_bases(records) < MIN_BASES:
         return None
-    sample = GenomeSample(records, _MAX_BASES, threads)
-    scoring, model = sample.untrained(code), None
-    for min_length in _MIN_TRAINING_LENGTHS:
+    model = None
+    for limit, min_length in _ROUNDS:
+        sample = GenomeSample(records, limit, threads)
+        scoring = model.scoring() if model else sample.untrained(code)
         if (model := _retrained(sample, scoring, min_length)) is None:
             break
-        scoring = model.scoring()
     return model
