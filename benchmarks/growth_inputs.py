@@ -10,6 +10,7 @@ from ancestry import write_large
 from conservation import write_alignment
 from gwas import write_study
 from painting import write_larger
+from prokaryote_mixtures import TEST, in_contigs, read_species, shuffled_contigs
 
 
 def unpacked(path: Path) -> bytes:
@@ -34,6 +35,11 @@ def sequences(data: Path, copies: int) -> None:
     letters = bodies["genome.fa"].replace(b"\n", b"")
     starts = np.arange(0, 60_000_000, 6_000_000 // copies)
     write_records("contigs.fa", [letters[start : start + 600_000] for start in starts])
+
+
+def mixture(data: Path, copies: int) -> None:
+    cut = [in_contigs(read_species(data, name), 0, (300, 1400)) for name in TEST]
+    write_records("mixture.fa", [record.letters for record in shuffled_contigs(cut)] * copies)
 
 
 def genotypes(data: Path, copies: int) -> None:
@@ -73,4 +79,4 @@ def reads(data: Path, copies: int) -> None:
         write(f"m{mark}.bed", np.append(near, rng.integers(size - 99, size=250_000)), 36)
 
 
-WRITERS = sequences, genotypes, alignments, proteins, reads
+WRITERS = sequences, mixture, genotypes, alignments, proteins, reads

@@ -1,8 +1,9 @@
 """Rebuilds the shipped prokaryote models, from genes/bacteria and genes/prokaryotes in FOLDER.
 
-    python scripts/train_prokaryote_models.py --data FOLDER
+    python scripts/train_prokaryote_models.py --data FOLDER [NAME...]
 
-docs/genes-prokaryotes.md says what those must hold.
+docs/genes-prokaryotes.md says what those must hold. By default only `metagenome` is rebuilt, since
+users who name one of the others expect its calls to stay as they are.
 """
 
 import argparse
@@ -37,12 +38,17 @@ def ship(name: str, model) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
-    for name, file in GENOMES.items():
-        model = find_prokaryote_genes(data / "genes" / "bacteria" / file, meta=False).model
-        ship(name, dataclasses.replace(model, trained_on={"files": [file], **model.trained_on}))
-    with one_blas_thread():
-        ship(NAME, fitted_model([read_species(data, name) for name in species_names(data)]))
+    parser.add_argument("names", nargs="*", default=[NAME], help=", ".join([NAME, *GENOMES]))
+    options = parser.parse_args()
+    for name in options.names:
+        if name == NAME:
+            species = [read_species(options.data, one) for one in species_names(options.data)]
+            with one_blas_thread():
+                ship(name, fitted_model(species))
+        else:
+            file = GENOMES[name]
+            model = find_prokaryote_genes(options.data / "genes" / "bacteria" / file).model
+            ship(name, dataclasses.replace(model, trained_on={"files": [file], **model.trained_on}))
 
 
 if __name__ == "__main__":

@@ -58,6 +58,23 @@ def bacterium(seed=0, n_genes=90, code=11):
     return _laid_out(rng, units, "bacterium")
 
 
+def mixture(codes=(11, 4, 11, 15), size=2000):
+    """Contigs of a species for each code, the stops of their genes, and each contig's code."""
+    contigs, stops, tables = [], set(), {}
+    for seed, code in enumerate(codes):
+        record, genes = bacterium(seed, 90 if seed == 0 else 40, code)
+        for low in range(0, len(record.letters), size):
+            contigs.append(
+                SequenceRecord(name := f"s{seed}_{low}", record.letters[low : low + size])
+            )
+            tables[name] = code
+            for gene in genes:
+                inside = min(gene.end, low + size) - max(gene.start, low)
+                if inside >= 60 and low <= gene.three_prime <= low + size:
+                    stops.add((name, gene.strand, gene.three_prime - low))
+    return contigs, stops, tables
+
+
 def spliced_species(seed=0, n_genes=50):
     """All seeds give the same species."""
     frequencies, rng, units = (

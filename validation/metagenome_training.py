@@ -9,7 +9,7 @@ import numpy as np
 from prokaryote_mixtures import Species, in_contigs, recoded
 
 from strandwise.genes import find_prokaryote_genes
-from strandwise.genes.chains import joined
+from strandwise.genes.chains import joined, rows_of
 from strandwise.genes.genetic_codes import BACTERIAL, amino_acids
 from strandwise.genes.metagenome.codes import PRIORS, code_features
 from strandwise.genes.metagenome.codon_pairs import (
@@ -18,16 +18,16 @@ from strandwise.genes.metagenome.codon_pairs import (
     N_CODONS,
     N_PAIRS,
     gc_classes,
-    pair_table,
     pair_words,
 )
 from strandwise.genes.metagenome.features import StrandEvidence
 from strandwise.genes.metagenome.finder import MIN_OWN_MODEL
 from strandwise.genes.metagenome.model import MetagenomeModel
+from strandwise.genes.metagenome.neighbours import N_SHARED, shared_features
 from strandwise.genes.metagenome.network import Perceptrons
-from strandwise.genes.metagenome.parsing import SCREENING, ContigParse, favoured
+from strandwise.genes.metagenome.parsing import ContigParse, screened
 from strandwise.genes.prokaryote.frames import NO_START
-from strandwise.genes.prokaryote.parsing import in_layout
+from strandwise.genes.prokaryote.parsing import ScoredOrfs, in_layout
 from strandwise.genes.prokaryote.spacing import FORWARD, LISTED, REVERSE, Spacing
 from strandwise.genes.stored import rounded
 from strandwise.genes.strands import GenomeLayout
@@ -44,6 +44,9 @@ SCORER_CUTS = [((150, 3000), 2_500_000), ((100, 1000), 500_000), ((3000, 30_000)
 CODE_CUTS = [((200, 3000), 500_000), ((3000, 20_000), 200_000)]
 BATCHES, EPOCHS, RATE, DECAY, NOISE = 400, 8, 0.005, 0.3, 0.3
 SCREEN_SHAPE, SCORER_SHAPE = ((24, 8), 1), ((96, 32), 2)  # the hidden units, and the networks
+RUNS = np.array([1, 4, 15, 50, 150, 500])  # contigs of one species in a mixture
+RUN_SHARES = np.array([1.5, 1, 1, 1, 1, 0.5]) / RUNS
+MIXTURE_BASES = np.array([3000, 15_000, 70_000, 300_000, 1_000_000, 2_000_000])
 OUTPUT_SCALE = 3
 
 
@@ -152,26 +155,77 @@ class Examples(NamedTuple):
     features: np.ndarray  # (candidates, features)
 
 
-def examples(species: Species, table, screen: Perceptrons | None) -> tuple[Examples, np.ndarray]:
-    """And the sequences' lengths. With no screen, they have only the cheap features."""
+def labelled(species: Species, layout: GenomeLayout, found: ScoredOrfs, features) -> Examples:
+    owners, true, exact = layout.sequences_at(found.starts), set(), set()
+    for gene in species.genes:
+        true.add((*gene[:2], gene.three_prime))
+        exact.add((*gene[:2], *gene.exons[0], gene.lacks_start))
+    starts, ends = (places - layout.origins[owners] for places in found[:2])
+    forward, names = found.sides == FORWARD, np.array([record.name for record in species.records])
+    places = names[owners].tolist(), np.where(forward, "+", "-").tolist()
+    stops = zip(*places, np.where(forward, ends, starts).tolist(), strict=True)
+    wholes = zip(
+        *places, starts.tolist(), ends.tolist(), (found.kinds == NO_START).tolist(), strict=True
+    )
+    labels = (
+        np.fromiter(map(known.__contains__, ours), bool)
+        for known, ours in ((true, stops), (exact, wholes))
+    )
+    return Examples(owners, starts, ends, found.sides, *labels, features.astype("f2"))
+
+
+def screen_examples(species: Species, model: MetagenomeModel) -> tuple[Examples, np.ndarray]:
+    """And the sequences' lengths."""
     layout, parts = GenomeLayout(species.records), []
     for strand in whole_strands(layout):
-        known = StrandEvidence(strand, gc_classes(layout), table, species.code)
-        evidence = known.cheap()
-        if screen:
-            evidence = known.whole(evidence.chosen(favoured(evidence, screen, SCREENING)[0]))[0]
-        orfs, (starts, ends, along) = evidence.orfs, strand_genes(species, layout, strand)
-        cut = np.array([gene.lacks_start for gene in species.genes])
-        ours = (orfs.ends << 32) + 2 * orfs.starts + (orfs.kinds == NO_START)
-        exact = np.isin(ours, ((ends << 32) + 2 * starts + cut)[along])
-        found = in_layout(strand, orfs, np.zeros(len(exact)))
-        owners = layout.sequences_at(found.starts)
-        spans = (places - layout.origins[owners] for places in found[:2])
-        labels = np.isin(orfs.ends, ends[along]), exact
-        parts.append(
-            Examples(owners, *spans, found.sides, *labels, evidence.features.T.astype("f2"))
-        )
+        orfs, features = StrandEvidence(
+            strand, gc_classes(layout), model.table, species.code
+        ).cheap()
+        parts.append(labelled(species, layout, in_layout(strand, orfs, orfs.starts), features.T))
     return joined(parts), layout.lengths
+
+
+def scorer_examples(species: Species, model: MetagenomeModel):
+    layout = GenomeLayout(species.records)
+    parse, evidence, usage = screened(layout, gc_classes(layout), model, species.code)
+    return labelled(species, layout, parse.found, evidence.features), layout.lengths, usage
+
+
+def with_neighbours(sets: list) -> list[tuple[Examples, np.ndarray]]:
+    """The contigs are dealt into mixtures, from one contig or one species to many of each."""
+    rng, runs, shared = np.random.default_rng(0), [], []
+    for index, (found, lengths, _) in enumerate(sets):
+        cuts = np.cumsum([0, *rng.choice(RUNS, len(lengths), p=RUN_SHARES / RUN_SHARES.sum())])
+        cuts = [*cuts[cuts < len(lengths)], len(lengths)]
+        runs += [
+            (index, low, high, lengths[low:high].sum()) for low, high in itertools.pairwise(cuts)
+        ]
+        shared.append(np.empty((len(found.starts), N_SHARED), "f2"))
+    runs.sort(key=lambda run: (run[2] - run[1]) * rng.lognormal(0, 1))
+    shares = np.array([0.3, 0.5, 1, 1, 1, 1]) / MIXTURE_BASES
+    while runs:
+        room, parts, rows, count = rng.choice(MIXTURE_BASES, p=shares / shares.sum()), [], [], 0
+        while runs and room > 0:
+            index, low, high, bases = runs.pop()
+            usage = sets[index][2]
+            rows.append((index, np.flatnonzero((usage.contigs >= low) & (usage.contigs < high))))
+            part = rows_of(usage, rows[-1][1])
+            parts.append(
+                part._replace(
+                    contigs=part.contigs - low + count, stops=part.stops + (len(parts) << 32)
+                )
+            )
+            room, count = room - bases, count + high - low
+        usage = joined(parts)
+        features = shared_features(
+            usage._replace(stops=np.unique(usage.stops, return_inverse=True)[1]), count
+        ).T
+        for index, kept in rows:
+            shared[index][kept], features = features[: len(kept)], features[len(kept) :]
+    return [
+        (found._replace(features=np.hstack([found.features, more])), lengths)
+        for (found, lengths, _), more in zip(sets, shared, strict=True)
+    ]
 
 
 class TrainingBatch:
@@ -233,12 +287,15 @@ def fitted_layers(batches: list[TrainingBatch], units: tuple[int, int], seed: in
     return [np.vstack(layer).T.astype(float) for layer in layers]
 
 
-def fitted_networks(genomes, tables, links, cuts, screen, units, count: int) -> Perceptrons:
-    sets = [
-        examples(in_contigs(one, seed, lengths, bases), tables[one.name], screen)
+def cut_examples(make, genomes, models: dict[str, MetagenomeModel], cuts) -> list:
+    return [
+        make(in_contigs(one, seed, lengths, bases), models[one.name])
         for one in genomes
         for seed, (lengths, bases) in enumerate(cuts, start=1)
     ]
+
+
+def fitted_networks(sets: list, links, units: tuple[int, int], count: int) -> Perceptrons:
     batches = [TrainingBatch(sets, index, links) for index in range(BATCHES)]
     members = [fitted_layers(batches, units, seed) for seed in range(count)]
     return Perceptrons(*(rounded(layer, 4) for layer in zip(*members, strict=True)))
@@ -294,22 +351,22 @@ def fitted_model(genomes: Sequence[Species]) -> MetagenomeModel:
     """Each genome's features come from codon tables that were fitted without its genus."""
     genomes = list(map(with_own_starts, genomes))
     counts = {one.name: pair_counts(one) for one in genomes}
-    genera, polynomials, tables = sorted({one.genus for one in genomes}), {}, {}
-    for fold in range(FOLDS):
-        held = genera[fold::FOLDS]
-        fitted = codon_polynomials([one for one in genomes if one.genus not in held], counts)
-        names = [one.name for one in genomes if one.genus in held]
-        polynomials |= dict.fromkeys(names, fitted)
-        tables |= dict.fromkeys(names, pair_table(fitted))
-    spacing = pooled_spacing(genomes)
-    given = genomes, tables, spacing.links()
-    screen = fitted_networks(*given, SCREEN_CUTS, None, *SCREEN_SHAPE)
-    scorer = fitted_networks(*given, SCORER_CUTS, screen, *SCORER_SHAPE)
+    genera, spacing = sorted({one.genus for one in genomes}), pooled_spacing(genomes)
+    folds, links = [genera[fold::FOLDS] for fold in range(FOLDS)], spacing.links()
+    tables = [
+        codon_polynomials([one for one in genomes if one.genus not in fold], counts)
+        for fold in folds
+    ]
     facts = {"genomes": [one.name for one in genomes]}
-    model = MetagenomeModel(
-        codon_polynomials(genomes, counts), None, spacing, screen, scorer, facts
-    )
-    held_out = {name: replace(model, codon_pairs=fitted) for name, fitted in polynomials.items()}
-    return replace(
-        model, code_weights=np.array([code_weights(genomes, held_out, c) for c in PRIORS])
-    )
+    model = MetagenomeModel(codon_polynomials(genomes, counts), None, spacing, None, None, facts)
+
+    def held_out() -> dict[str, MetagenomeModel]:
+        models = [replace(model, codon_pairs=table) for table in tables]
+        return {one.name: models[genera.index(one.genus) % FOLDS] for one in genomes}
+
+    sets = cut_examples(screen_examples, genomes, held_out(), SCREEN_CUTS)
+    model = replace(model, screen=fitted_networks(sets, links, *SCREEN_SHAPE))
+    sets = with_neighbours(cut_examples(scorer_examples, genomes, held_out(), SCORER_CUTS))
+    model = replace(model, scorer=fitted_networks(sets, links, *SCORER_SHAPE))
+    weights = [code_weights(genomes, held_out(), code) for code in PRIORS]
+    return replace(model, code_weights=np.array(weights))

@@ -129,9 +129,8 @@ def contigs(species: dict[str, Species], held_out: tuple[str, ...]) -> None:
         print(f"| {one.name} | {len(one.genes):,} | {cells(*rows[-1], [right])} |")
     known = [gene for one in cut for gene in one.genes]
     pooled = [[how(called, known) for called in calls] for how in (stop_f1, start_accuracy)]
-    print(
-        f"| Mean | | {cells(*np.mean(rows, axis=0))} | |\n| All | {len(known):,} | {cells(*pooled)} | |"
-    )
+    print(f"| Mean | | {cells(*np.mean(rows, axis=0))} | |")
+    print(f"| All | {len(known):,} | {cells(*pooled)} | |")
     check("Prodigal is installed, and its F1 on contigs is lower", pooled[0][0] > pooled[0][-1])
 
 

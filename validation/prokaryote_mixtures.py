@@ -107,7 +107,7 @@ def in_contigs(
                 _cut(gene, names[i], *cuts[i : i + 2]) for i in range(first, min(last, len(names)))
             )
             genes += [part for part in parts if part.length >= MIN_PART]
-    fraction = bases / sum(len(contig.letters) for contig in contigs)
+    fraction = bases / max(sum(len(contig.letters) for contig in contigs), 1)
     kept = {contig.name: contig for contig in contigs if rng.random() < fraction}
     genes = [gene for gene in genes if gene.sequence in kept]
     return species._replace(records=list(kept.values()), genes=genes)

@@ -9,13 +9,15 @@ import cyvcf2
 import distributed
 import pytest
 
+import strandwise as sw
 from strandwise import cluster
 from strandwise.ancestry.fitting import checkpoints
 from strandwise.ancestry.painting import painter
 from strandwise.data.runs import Runs
 
 import painting_builders as build
-from builders import EXAMPLES
+from builders import EXAMPLES, fasta
+from gene_builders import mixture
 
 HOST = "127.0.0.1"
 
@@ -111,3 +113,14 @@ def test_a_bootstrap_survives_a_killed_worker(cli, scheduler, monkeypatch):
     before_each_call(Runs, "blocks", scheduler[1], monkeypatch)
     cli(*command, "--bootstrap", 6, "-o", "cluster", "--scheduler", scheduler[0])
     assert Path("cluster/estimates.tsv").read_text() == Path("threads/estimates.tsv").read_text()
+
+
+def test_a_mixture_of_prokaryotes_survives_a_killed_worker(cli, scheduler, monkeypatch):
+    address, kill_one = scheduler
+    Path("in.fa").write_text(fasta({one.name: one.letters.decode() for one in mixture()[0]}))
+    monkeypatch.setattr("strandwise.genes.api.prokaryote._MIXTURE_BATCH", 20_000)
+    here = cli("genes", "prokaryote", "in.fa").out
+    single = cli("genes", "prokaryote", "in.fa", "--single").out
+    assert cli("genes", "prokaryote", "in.fa", "--single", "--scheduler", address).out == single
+    before_each_call(sw.genes.ProkaryotePredictions, "add_batch", kill_one, monkeypatch)
+    assert cli("genes", "prokaryote", "in.fa", "--scheduler", address).out == here != single

@@ -16,11 +16,6 @@ from .prokaryote.starts import MOTIFS
 from .report import gene_sections
 
 
-def _sections(sequences: Sequence[Extent], genes: Sequence[Gene], sample: str) -> list[Section]:
-    first, *others = gene_sections(sequences, genes)
-    return [replace(first, caption=f"{first.caption} {sample}".strip()), *others]
-
-
 def mixture_page(
     sequences: Sequence[Extent],
     genes: Sequence[Gene],
@@ -35,7 +30,8 @@ def mixture_page(
         for code, _ in counts["bases"].most_common()
     ]
     caption = "A short sequence with no TGA or TAG inside a gene may not show its code."
-    caption += " The table is of all sequences." if sample else ""
+    if sample:
+        caption += f" {sample} Only the table of codes is of all."
     header = ("Translation table", *map(str.capitalize, kinds))
     section = Section("Genetic codes", caption, plots.plot_codes(coding, codes), header, rows)
     method = (
@@ -45,7 +41,7 @@ def mixture_page(
         f"the most expected to be right. A sequence of {MIN_OWN_MODEL:,} bases or more trained its "
         "own model."
     )
-    return Page("Genes", [section, *_sections(sequences, genes, sample)], method, [LOMSADZE_2018])
+    return Page("Genes", [section, *gene_sections(sequences, genes)], method, [LOMSADZE_2018])
 
 
 def genome_page(
@@ -67,7 +63,8 @@ def genome_page(
         "textbook seed, and may have become another signal."
     )
     header = ("Signal", "Strongest word", "Bases before the start", "Proportion of genes")
-    sections = _sections(sequences, genes, sample)
+    sections = gene_sections(sequences, genes)
+    sections[0] = replace(sections[0], caption=f"{sections[0].caption} {sample}".strip())
     sections.insert(-1, Section("Starts", caption, header=header, rows=rows))
     method = (
         "Every open reading frame was scored by its codons, its length and the signals at its "

@@ -39,8 +39,7 @@ from .common import as_model, warn_of_empty
 Records = Iterable[SequenceRecord]
 _MIXTURE_BATCH = 1_000_000  # bases
 _REASSIGNED = {
-    4: "TGA is no stop {}, as in Mycoplasma, so the genetic code is table 4. "
-    "If it is glycine and not tryptophan, give `code=25`: the genes are the same.",
+    4: "TGA is no stop {}, as in Mycoplasma, so the genetic code is table 4.",
     15: "TAG is no stop {}, as in some phages, so the genetic code is table 15.",
 }
 
@@ -52,7 +51,7 @@ def load_prokaryote_model(model: PathLike) -> ProkaryoteModel | MetagenomeModel:
     and that of any is metagenome.
     """
     of_mixtures = model == NAME
-    if Path(model).is_file():  # a pipe cannot be read twice
+    if not of_mixtures and Path(model).is_file():  # a pipe cannot be read twice
         with open_source(model) as source:
             of_mixtures = source.kind == "JSON" and f'"strandwise-{NAME}"' in source.text().read(
                 200
@@ -97,6 +96,17 @@ def _numbered_batches(
     if workers:
         return completed(_job, ((at, (work, group)) for at, group in enumerate(groups)), workers)
     return enumerate(ordered_map(work, map(list, groups), threads))
+
+
+def _warn_of_codes(found: ProkaryotePredictions) -> None:
+    for code, text in _REASSIGNED.items():
+        if count := found.code_counts["sequences"][code]:
+            everywhere = count == found.totals["sequences"]
+            said = text.format("here" if everywhere else f"in {count:,} sequence(s)")
+            if code == 4:
+                remedy = "give `code=25`" if everywhere else "it is table 25"
+                said += f" If it is glycine and not tryptophan, {remedy}: the genes are the same."
+            warn(said)
 
 
 @analysis_call
@@ -166,13 +176,8 @@ def find_prokaryote_genes(
         for number, batch in batches:
             found.add_batch(number, batch)
             status(f"Finding genes: {found.totals['sequences']:,} sequence(s) are done")
-    for other, text in _REASSIGNED.items():
-        if is_detected and (count := found.code_counts["sequences"][other]):
-            warn(
-                text.format(
-                    "here" if count == found.totals["sequences"] else f"in {count:,} sequence(s)"
-                )
-            )
+    if is_detected:
+        _warn_of_codes(found)
     if too_few:
         warn(
             f"Training needs {MIN_BASES:,} bases with genes in them, so the shipped model of all "

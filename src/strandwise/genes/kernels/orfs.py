@@ -8,8 +8,8 @@ from strandwise.hmm.kernels.simd import Shape, doubles, filled, load, pointer, s
 
 # A codon's role. Those below NO_START are the kinds of start codon.
 NO_START, STOP, BREAK, SENSE = 3, 4, 5, 6
-TRACK_COUNTS = 2, 16, 32
-_TWO, _SIXTEEN, _THIRTY_TWO = map(Shape, TRACK_COUNTS)
+TRACK_COUNTS = 2, 16, 64
+_TWO, _SIXTEEN, _SIXTY_FOUR = map(Shape, TRACK_COUNTS)
 
 
 @kernel
@@ -76,4 +76,11 @@ def codon_sums(
     elif table.shape[1] == _SIXTEEN.lanes:
         _codon_sums(_SIXTEEN, words, table, firsts, lasts, unit, sums)
     else:
-        _codon_sums(_THIRTY_TWO, words, table, firsts, lasts, unit, sums)
+        _codon_sums(_SIXTY_FOUR, words, table, firsts, lasts, unit, sums)
+
+
+@kernel
+def add_rows(groups: Integers, values: Singles, sums: Singles) -> None:
+    for row in range(len(groups)):
+        for column in range(values.shape[1]):
+            sums[uintp(groups[row]), column] += values[row, column]

@@ -9,7 +9,7 @@ from .features import N_TALLIES
 
 # By GC class. Most that have table 4 are rich in AT.
 PRIORS = {
-    4: np.interp(GC_CLASSES, [0.28, 0.4, 0.5], [0.05, 0.01, 0.001]),
+    4: np.interp(GC_CLASSES, [0.28, 0.4, 0.5], [0.05, 0.01, 0.003]),
     15: np.interp(GC_CLASSES, [0.4, 0.5], [0.002, 0.0005]),
 }
 N_HINTS = 2 * (N_TALLIES + 3)  # features of the usual parse; with another there are twice as many

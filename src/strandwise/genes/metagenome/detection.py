@@ -8,6 +8,7 @@ from strandwise.arrays import Floats
 from strandwise.data.sequences import SequenceRecord
 
 from ..kernels.scanning import NO_WORD
+from ..prokaryote.training import other_code_share
 from ..strands import GenomeLayout
 
 # Well past the largest prokaryote, of 16 Mb, and the most fragmented assembly of one.
@@ -16,7 +17,7 @@ _PIECES, _SAMPLE_BASES = 200, 800_000
 _CLUSTERS, _ITERATIONS, _MIN_SHARE = 4, 10, 0.02
 # In nats a base, for sequences of these typical lengths. Islands and plasmids keep one genome's
 # below both, and count for less in longer sequences.
-_LENGTHS, _MAX_GAINS, _MAX_DIVERGENCES = (2000, 50_000), (0.014, 0.008), (0.115, 0.07)
+_LENGTHS, _MAX_SPREADS, _MAX_DIVERGENCES = (2000, 130_000), (0.02, 0.008), (0.115, 0.07)
 
 
 def leading_genome(records: Iterator[SequenceRecord]) -> tuple[list[SequenceRecord], bool]:
@@ -62,12 +63,16 @@ def _chains(counts: Floats) -> Floats:
     return np.asarray(np.log(rows / rows.sum(axis=1, keepdims=True)).reshape(counts.shape))
 
 
-def heterogeneity(records: Sequence[SequenceRecord]) -> tuple[float, float]:
-    """What a few clusters of sequences gain over one chain, and the divergence of the farthest."""
-    counts = _tetramers(records)
-    counts = counts[counts.sum(axis=1) > 0]
-    if len(counts) < 2:
-        return 0.0, 0.0
+def _spread(counts: Floats) -> float:
+    """Pearson's chi-square a base, of the sequences about one chain, beyond what chance gives."""
+    rows = counts.reshape(len(counts), -1, 4)
+    expected = rows.sum(axis=2, keepdims=True) * np.exp(_chains(counts.sum(axis=0))).reshape(-1, 4)
+    chance = 96 * (len(counts) - 1)  # half of a chain's parameters are set by the other strand
+    return float((((rows - expected) ** 2 / (expected + 1e-9)).sum() - chance) / counts.sum() / 2)
+
+
+def _divergence(counts: Floats) -> float:
+    """Kullback and Leibler's, of the two clusters of sequences that are farthest apart."""
     sizes, pooled = counts.sum(axis=1), counts.sum(axis=0)
     mean = (pooled + 1) / (pooled + 1).sum()
     deviations = (counts / sizes[:, None] - mean) / np.sqrt(mean)
@@ -77,13 +82,10 @@ def heterogeneity(records: Sequence[SequenceRecord]) -> tuple[float, float]:
         clusters = np.eye(_CLUSTERS)[labels].T @ counts
         shares, chains = clusters.sum(axis=1) / sizes.sum(), _chains(clusters)
         labels = (counts @ chains.T + 3 * np.log(shares + 1e-30)).argmax(axis=1)
-    # Each chain's 192 parameters gain half a nat apiece by chance, and only half of them are free.
-    chance = 48 * (np.count_nonzero(shares) - 1)
-    gain = ((clusters * chains).sum() - pooled @ _chains(pooled) - chance) / sizes.sum()
     large = (shares >= _MIN_SHARE) & (clusters.sum(axis=1) >= 5000)
     fits = clusters[large] / clusters[large].sum(axis=1, keepdims=True) @ chains[large].T
     losses = np.diag(fits)[:, None] - fits
-    return float(gain), float((losses + losses.T).max(initial=0) / 2)
+    return float((losses + losses.T).max(initial=0) / 2)
 
 
 def is_mixture(records: Sequence[SequenceRecord]) -> bool:
@@ -91,5 +93,11 @@ def is_mixture(records: Sequence[SequenceRecord]) -> bool:
     if np.count_nonzero(lengths) < 2:
         return False
     n50 = lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)]
-    limits = [np.interp(np.log(n50), np.log(_LENGTHS), by) for by in (_MAX_GAINS, _MAX_DIVERGENCES)]
-    return bool(np.greater(heterogeneity(records), limits).any())
+    limits = [
+        np.interp(np.log(n50), np.log(_LENGTHS), by) for by in (_MAX_SPREADS, _MAX_DIVERGENCES)
+    ]
+    counts = _tetramers(records)
+    if len(counts := counts[counts.sum(axis=1) > 0]) < 2:
+        return False
+    differ = _spread(counts) > limits[0] or _divergence(counts) > limits[1]
+    return differ or other_code_share(records) > _MIN_SHARE

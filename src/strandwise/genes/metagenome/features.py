@@ -27,7 +27,7 @@ from .codon_pairs import (
 )
 
 N_CHEAP, N_FEATURES, N_TALLIES = 48, 158, 19
-_MAX_CODONS = 1500  # longer genes are too rare to learn from, and look like these
+MAX_CODONS = 1500  # longer genes are too rare to learn from, and look like these
 _BEFORE, _FIRST, _AFTER = 60, 45, 90  # bases that are scored apart, at a gene's ends
 _WINDOW = range(-33, 15)  # about the start codon
 # Its parts whose bases are counted. The first of those is where archaea have a TATA box.
@@ -43,6 +43,13 @@ _MOTIFS = (
     ("TTTATA", range(20, 33)),
 )
 _COUNTED = ("TGA",), ("TAG",), ("TGG",), ("CAA", "CAG")  # they tell the genetic code
+SIGNAL_VARIANCES = np.repeat(
+    [0.2, 3, *(0.4 * (high - low) for low, high in _ZONES)],
+    [NO_START, len(_MOTIFS), *[4] * len(_ZONES)],
+).astype(np.float32)
+SIGNAL_GROUPS = [0, NO_START, NO_START + len(_MOTIFS)]  # where codons, motifs and bases begin
+TELLING_SIGNALS = [0, 4, 9]  # of a species: ATG, a ribosome site and a TATA box
+_EACH_CODON = np.eye(256, 64, dtype=np.int16)
 _ONE_HOT = np.eye(6, 4, dtype=np.float32)
 
 
@@ -52,15 +59,21 @@ class OrfEvidence(NamedTuple):
     orfs: Orfs
     features: Singles  # (features, candidates)
 
-    def chosen(self, kept: Integers) -> "OrfEvidence":
-        return OrfEvidence(rows_of(self.orfs, kept), self.features.take(kept, axis=1))
+
+class FullEvidence(NamedTuple):
+    """A row for each candidate."""
+
+    features: Singles
+    tallies: Singles  # what it adds to its sequence's, from which the genetic code is chosen
+    codons: Singles  # counts
+    signals: Singles  # its start codon, the motifs before that, and the bases about it
 
 
 @functools.cache
-def _composition() -> Integers:
+def _composition() -> Singles:
     """By codon: its amino acid, its first and third bases, and what it is counted as."""
-    acids, table = dict(zip(CODONS, amino_acids(BACTERIAL), strict=True)), np.zeros((256, 32), "i2")
-    for row, codon in zip(table, CODONS, strict=False):
+    acids, table = dict(zip(CODONS, amino_acids(BACTERIAL), strict=True)), np.zeros((64, 30), "f4")
+    for row, codon in zip(table, CODONS, strict=True):
         row[:20] = [acid == acids[STAND_INS.get(codon, codon)] for acid in "ACDEFGHIKLMNPQRSTVWY"]
         row[20:26] = [base == letter for letter in codon[::2] for base in "ACG"]
         row[26:30] = [codon in counted for counted in _COUNTED]
@@ -81,7 +94,7 @@ def _zone_sums() -> Singles:
     return np.asarray(np.kron(inside, np.eye(4)), np.float32)
 
 
-def _squashed(log_odds: Singles) -> Singles:
+def squashed(log_odds: Singles) -> Singles:
     return np.asarray(np.arcsinh(log_odds * np.float32(0.25)))
 
 
@@ -113,10 +126,10 @@ class StrandEvidence:
         kept = np.flatnonzero(plausible & (coding > best - 30))
         longest = np.append(firsts[1:], len(groups))[groups[kept]] - 1
         others = [
-            _squashed(2 * (coding[longest] - coding[kept])),
-            _squashed(2 * (best - coding)[kept]),
-            _squashed(best[kept]),
-            _squashed(lead[kept]),
+            squashed(2 * (coding[longest] - coding[kept])),
+            squashed(2 * (best - coding)[kept]),
+            squashed(best[kept]),
+            squashed(lead[kept]),
             np.log1p(longest - kept, dtype=np.float32),
             np.log1p(codons[longest] - codons[kept]),
             orfs.kinds[longest] == NO_START,
@@ -125,7 +138,7 @@ class StrandEvidence:
         low, high = self.strand.bounds(orfs.starts)
         gc, capped = (
             GC_SCALED[self._words[orfs.ends - 1] // N_PAIRS],
-            np.minimum(codons, _MAX_CODONS),
+            np.minimum(codons, MAX_CODONS),
         )
         others += [np.log(capped), np.sqrt(capped), 30 / codons, gc, gc * gc]
         others += [orfs.kinds == kind for kind in range(NO_START + 1)]
@@ -133,17 +146,19 @@ class StrandEvidence:
         for margin in (orfs.starts - low, high - orfs.ends):
             others.append(np.log(np.minimum(margin, 200) + 3, dtype=np.float32))
         rates, contrasts = tracks * (np.sqrt(capped) / codons), tracks[0] - tracks[[1, 2, 3, 5]]
-        parts = _squashed(tracks), rates, _squashed(contrasts), np.array(others, np.float32)
+        parts = squashed(tracks), rates, squashed(contrasts), np.array(others, np.float32)
         return OrfEvidence(orfs, np.concatenate(parts))
 
-    def whole(self, cheap: OrfEvidence) -> tuple[OrfEvidence, Singles]:
-        """Also what each adds to its sequence's tallies, from which the code is chosen."""
+    def whole(self, cheap: OrfEvidence) -> FullEvidence:
         (orfs, known), strand = cheap, self.strand
         starts, ends, firsts = orfs.starts, orfs.ends, orfs.coding_starts
         spans = (starts - _BEFORE, starts), (firsts, firsts + _FIRST), (ends, ends + _AFTER)
-        flanks = [_squashed(self._tracks(*span)) for span in spans]
-        counts = codon_sums(np.roll(strand.codons, 2), _composition(), firsts, orfs.coding_ends, 1)
-        counts, codons = counts.T.copy(), (orfs.coding_ends - firsts).astype(np.float32) / 3
+        flanks = [squashed(self._tracks(*span)) for span in spans]
+        usage = codon_sums(np.roll(strand.codons, 2), _EACH_CODON, firsts, orfs.coding_ends, 1)
+        counts, codons = (
+            _composition().T @ usage.T,
+            (orfs.coding_ends - firsts).astype(np.float32) / 3,
+        )
         motifs = [
             np.log(strand.window_sums(starts - spacers.stop, table) / len(spacers) + 1)
             for (_, spacers), table in zip(_MOTIFS, _motif_tables(), strict=True)
@@ -159,4 +174,5 @@ class StrandEvidence:
         tallies += [orfs.stopped, orfs.kinds == NO_START, orfs.complete, (codons < 100)]
         tallies += [stop * weight for stop in self._stops(orfs) for weight in (1, after)]
         features = np.concatenate(parts, dtype=np.float32)
-        return OrfEvidence(orfs, features), np.array(tallies, np.float32)
+        signals = np.hstack([_ONE_HOT[orfs.kinds, :NO_START], signals.T])
+        return FullEvidence(features.T, np.array(tallies, np.float32).T, usage, signals)

@@ -14,6 +14,7 @@ from ..prokaryote.spacing import SPACING_TABLES, Spacing
 from .codes import N_HINTS, PRIORS
 from .codon_pairs import DEGREE, N_CODONS, N_TRACKS, pair_table
 from .features import N_CHEAP, N_FEATURES
+from .neighbours import N_SHARED
 from .network import Perceptrons
 
 NAME = "metagenome"
@@ -23,7 +24,7 @@ _TABLES = {
     **SPACING_TABLES,
     **{
         f"{network}_{layer}": stored.TableSpec(shape, -1e3, 1e3)
-        for network, features in (("screen", N_CHEAP), ("scorer", N_FEATURES))
+        for network, features in (("screen", N_CHEAP), ("scorer", N_FEATURES + N_SHARED))
         for layer, shape in enumerate([(None, None, features + 1), (None,) * 3, (None, 1, None)], 1)
     },
 }

@@ -2,51 +2,52 @@
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, Singles
+from strandwise.arrays import Floats, Integers
 
-from ..chains import rows_of
+from ..chains import joined, rows_of
 from ..prokaryote.frames import MAX_LENGTH, PIECE, best_by_stop
 from ..prokaryote.parsing import GeneColumns, OrfParse, ScoredOrfs, in_layout
 from ..strands import GenomeLayout, Strand
 from .codon_pairs import gc_classes
-from .features import OrfEvidence, StrandEvidence
+from .features import FullEvidence, OrfEvidence, StrandEvidence
 from .model import MetagenomeModel
-from .network import Perceptrons
+from .neighbours import Usage, shared_features
 
-# A candidate must score this much, and be this near to the best with its stop. The links on its
+# A candidate must gain this much, and be this near to the best with its stop. The links on its
 # two sides cost about 7, and each of its bases saves what one between genes would cost.
-SCREENING, _SCORING, _SAVED = (3.5, 5.0), (2.5, 6.0), 1 / 200
+_MIN_GAIN, _BEAM, _SAVED = 3.5, 5.0, 1 / 200
 _MIN_POSTERIOR = 0.47  # half of the F1 that can be had, which is where F1 is greatest
 _START_WEIGHT = 0.3
 
 
-def favoured(
-    evidence: OrfEvidence, network: Perceptrons, limits: tuple[float, float]
-) -> tuple[Integers, Floats]:
-    """The candidates that pass, and their scores."""
-    scores = network.scores(evidence.features)
-    gains = scores + _SAVED * (evidence.orfs.ends - evidence.orfs.starts)
-    kept = np.flatnonzero(
-        gains > np.maximum(best_by_stop(evidence.orfs, gains) - limits[1], limits[0])
-    )
-    return kept, scores[kept]
+def screened(
+    layout: GenomeLayout, classes: Integers, model: MetagenomeModel, code: int
+) -> tuple[OrfParse, FullEvidence, Usage]:
+    """The candidates that the screen passes, with its scores, and what is known of them."""
+
+    def score(strand: Strand) -> tuple[ScoredOrfs, FullEvidence]:
+        known = StrandEvidence(strand, classes, model.table, code)
+        orfs, features = known.cheap()
+        scores = model.screen.scores(features)
+        gains = scores + _SAVED * (orfs.ends - orfs.starts)
+        kept = np.flatnonzero(gains > np.maximum(best_by_stop(orfs, gains) - _BEAM, _MIN_GAIN))
+        passed = OrfEvidence(rows_of(orfs, kept), features.take(kept, axis=1))
+        return in_layout(strand, passed.orfs, scores[kept]), known.whole(passed)
+
+    parts, known = zip(*layout.map_strands(score, PIECE, MAX_LENGTH, 1), strict=True)
+    parse, evidence = OrfParse(layout, parts, model.spacing), joined(known)
+    owners = parse.lattice.candidates.sequences
+    return parse, evidence, Usage(owners, parse.stops(), parse.posteriors(), *evidence[2:])
 
 
 class ContigParse:
     def __init__(self, layout: GenomeLayout, model: MetagenomeModel, code: int) -> None:
         classes = gc_classes(layout)
-
-        def score(strand: Strand) -> tuple[ScoredOrfs, Singles]:
-            known = StrandEvidence(strand, classes, model.table, code)
-            cheap = known.cheap()
-            whole, tallies = known.whole(cheap.chosen(favoured(cheap, model.screen, SCREENING)[0]))
-            kept, scores = favoured(whole, model.scorer, _SCORING)
-            return in_layout(strand, rows_of(whole.orfs, kept), scores), tallies[:, kept]
-
-        parts, tallies = zip(*layout.map_strands(score, PIECE, MAX_LENGTH, 1), strict=True)
-        self._parse, self._tallies = OrfParse(layout, parts, model.spacing), np.hstack(tallies)
-        self._posteriors, self._log_totals = self._parse.lattice.posterior(self._parse.found.scores)
-        self._lengths = layout.lengths
+        self._parse, evidence, usage = screened(layout, classes, model, code)
+        features = np.vstack([evidence.features.T, shared_features(usage, len(layout.lengths))])
+        scores = model.scorer.scores(features)
+        self._posteriors, self._log_totals = self._parse.lattice.posterior(scores)
+        self._tallies, self._lengths = evidence.tallies.T, layout.lengths
         self.gc_classes = classes[layout.origins + layout.lengths // 2]
 
     def genes(self) -> GeneColumns:

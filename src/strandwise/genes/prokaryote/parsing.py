@@ -84,8 +84,9 @@ class OrfParse:
         classes = found.sides, found.sides
         self.lattice = lattice_on(layout, found[:2], classes, spacing.links())
 
-    def log_odds(self) -> float:
-        return float(self.lattice.log_totals(self.found.scores).sum())
+    def log_odds(self) -> Floats:
+        """Of each sequence, against noncoding DNA."""
+        return self.lattice.log_totals(self.found.scores)
 
     def viterbi(self) -> Integers:
         return self.lattice.viterbi(self.found.scores).chosen
@@ -93,11 +94,14 @@ class OrfParse:
     def posteriors(self) -> Floats:
         return self.lattice.posterior(self.found.scores).posteriors
 
+    def stops(self) -> Integers:
+        """Each candidate's, numbered from 0. Those that share one are together."""
+        three_primes = np.where(self.found.sides == FORWARD, self.found.ends, -self.found.starts)
+        return np.asarray(np.cumsum(np.diff(three_primes, prepend=0) != 0) - 1)
+
     def stop_posteriors(self, posteriors: Floats) -> Floats:
         """A gene's posterior is that of its stop, whichever start is right."""
-        found = self.found
-        three_primes = np.where(found.sides == FORWARD, found.ends, -found.starts)
-        stops = np.cumsum(np.diff(three_primes, prepend=0) != 0)  # those of one are together
+        stops = self.stops()
         return np.asarray(np.minimum(np.bincount(stops, posteriors)[stops], 1.0))
 
     def genes(self, chosen: Integers, posteriors: Floats) -> GeneColumns:

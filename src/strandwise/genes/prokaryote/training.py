@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from strandwise.arrays import Floats
+from strandwise.arrays import Floats, Integers
 from strandwise.data.sequences import SequenceRecord
 from strandwise.messages import warn
 from strandwise.parallel import ordered_map
@@ -28,7 +28,7 @@ from .parsing import WORD_UNIT, OrfParse, ScoredOrfs, scored_frames
 from .spacing import FORWARD, Spacing
 
 MIN_BASES = 50_000  # to train on
-_OTHER_CODES = 4, 15
+_CODES = BACTERIAL, 4, 15
 _CODE_BASES, _SAMPLE_PIECE = 150_000, 10_000
 _BEAM = 10.0
 _CODE_EVIDENCE = 10.0  # log-odds that another code needs over the usual one
@@ -92,14 +92,26 @@ class GenomeSample:
         return Scoring(code, table, 310.0, starts.seeded(composition), Spacing.prior())
 
 
+def _code_odds(records: Sequence[SequenceRecord]) -> tuple[Floats, Integers]:
+    """(codes, pieces) of a sample, and the pieces' lengths."""
+    sample = GenomeSample(records, _CODE_BASES, 1)
+    odds = [sample.parse(sample.untrained(code)).log_odds() for code in _CODES]
+    return np.array(odds), sample.layout.lengths
+
+
 def genetic_code(records: Sequence[SequenceRecord]) -> int:
     """The one under which the genome is likeliest."""
-    sample = GenomeSample(records, _CODE_BASES, 1)
-    odds = {
-        code: sample.parse(sample.untrained(code)).log_odds() for code in (BACTERIAL, *_OTHER_CODES)
-    }
-    odds[BACTERIAL] += _CODE_EVIDENCE
-    return max(odds, key=odds.__getitem__)
+    odds = _code_odds(records)[0].sum(axis=1)
+    odds[0] += _CODE_EVIDENCE
+    return _CODES[odds.argmax()]
+
+
+def other_code_share(records: Sequence[SequenceRecord]) -> float:
+    """The fraction of bases in pieces that clearly have another code than the whole."""
+    odds, lengths = _code_odds(records)
+    differ = odds.max(axis=0) - odds[odds.sum(axis=1).argmax()] > _CODE_EVIDENCE
+    # One piece may only hold a pseudogene.
+    return float(np.sort(lengths[differ])[:-1].sum() / lengths.sum())
 
 
 def nearest_shipped(records: Sequence[SequenceRecord], code: int) -> ProkaryoteModel:
@@ -108,7 +120,8 @@ def nearest_shipped(records: Sequence[SequenceRecord], code: int) -> ProkaryoteM
     counts = endings(sample.words, BACKGROUND_ORDER) / 2
     models = {name: load_genome_model(name).recoded(code) for name in SHIPPED}
     log_likelihoods = {
-        name: sample.parse(model.scoring()).log_odds() + TEMPER * float(counts @ model.background)
+        name: sample.parse(model.scoring()).log_odds().sum()
+        + TEMPER * float(counts @ model.background)
         for name, model in models.items()
     }
     best = max(SHIPPED, key=log_likelihoods.__getitem__)

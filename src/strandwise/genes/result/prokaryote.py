@@ -153,7 +153,7 @@ class ProkaryotePredictions(Predictions):
         if len(sequences) == (count := self.totals["sequences"]):
             sample = ""
         else:
-            sample = f"Figures and tables are of {len(sequences):,} of the {count:,} sequences."
+            sample = f"What follows is of {len(sequences):,} of the {count:,} sequences."
         if isinstance(self.model, MetagenomeModel):
             return mixture_page(sequences, *part, self.code_counts, sample)
         return genome_page(sequences, part.genes, part.coding, self.model, sample)
