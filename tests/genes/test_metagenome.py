@@ -176,3 +176,14 @@ def test_the_model_is_saved_and_checked(found):
     Path("m.json").write_text(json.dumps(content))
     with pytest.raises(InputError, match="do not fit together"):
         genes.load_prokaryote_model("m.json")
+
+
+def test_a_filtered_result_is_saved_as_it_is():
+    result = find_prokaryote_genes(CONTIGS)
+    result.save("all.gff3")
+    kept = [index for index, code in enumerate(result.codes) if code == 4]
+    result.genes, result.coding = ([one[i] for i in kept] for one in (result.genes, result.coding))
+    result.save("some.gff3", proteins="p.fa")
+    everything, some = (Path(name).read_text() for name in ("all.gff3", "some.gff3"))
+    assert some.count("transl_table") == everything.count("transl_table=4") == len(kept)
+    assert set(some.splitlines()) < set(everything.splitlines())

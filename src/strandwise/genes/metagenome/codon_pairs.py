@@ -1,6 +1,6 @@
 """Log-odds of each codon given the one before, as smooth functions of GC content.
 
-Codon usage follows GC content closely enough to stand in for a genome's own (Zhu et al. 2010).
+Codon usage follows GC content closely enough to stand in for a genome's own.
 """
 
 import numpy as np

@@ -95,13 +95,26 @@ class ProkaryotePredictions(Predictions):
                 yield self._batches[place], first
             first += count
 
-    def _parts(self) -> Iterator[GenePart]:
+    def _stored_parts(self) -> Iterator[GenePart]:
         return (self._part(*entry) for entry in self._in_order())
 
+    # Once a list is in memory it is what counts, since its owner may have filtered it.
+    def _parts(self) -> Iterator[GenePart]:
+        if "genes" not in vars(self):
+            return self._stored_parts()
+        tables: dict[str, int] = {}
+        for batch, _ in self._in_order():
+            tables.update(zip(batch.names, batch.codes.tolist(), strict=True))
+        codes = [tables.get(gene.sequence, self.code) for gene in self.genes]
+        return iter([GenePart(self.genes, self.coding, codes)])
+
     def _extents(self) -> Iterator[Extent]:
-        return (extent for batch, _ in self._in_order() for extent in _extents(batch))
+        stored = (extent for batch, _ in self._in_order() for extent in _extents(batch))
+        return iter(vars(self).get("sequences", stored))
 
     def _totals(self) -> tuple[int, ...]:
+        if "genes" in vars(self):
+            return super()._totals()
         return tuple(self.totals[kind] for kind in ("genes", "partial", "bases", "sequences"))
 
     @functools.cached_property
@@ -112,14 +125,14 @@ class ProkaryotePredictions(Predictions):
     @functools.cached_property
     def genes(self) -> list[Gene]:  # type: ignore[override]
         """By sequence and position."""
-        return [gene for part in self._parts() for gene in part.genes]
+        return [gene for part in self._stored_parts() for gene in part.genes]
 
     @functools.cached_property
     def coding(self) -> list[bytes]:  # type: ignore[override]
         """Each gene's bases."""
-        return [bases for part in self._parts() for bases in part.coding]
+        return [bases for part in self._stored_parts() for bases in part.coding]
 
-    @functools.cached_property
+    @property
     def codes(self) -> list[int]:
         """Each gene's translation table."""
         return [code for part in self._parts() for code in part.codes]
