@@ -120,7 +120,8 @@ def test_a_mixture_of_prokaryotes_survives_a_killed_worker(cli, scheduler, monke
     Path("in.fa").write_text(fasta({one.name: one.letters.decode() for one in mixture()[0]}))
     monkeypatch.setattr("strandwise.genes.api.prokaryote._MIXTURE_BATCH", 20_000)
     here = cli("genes", "prokaryote", "in.fa").out
-    single = cli("genes", "prokaryote", "in.fa", "--single").out
-    assert cli("genes", "prokaryote", "in.fa", "--single", "--scheduler", address).out == single
+    one_model = "genes", "prokaryote", "in.fa", "--model", "escherichia"
+    single = cli(*one_model).out
+    assert cli(*one_model, "--scheduler", address).out == single
     before_each_call(sw.genes.ProkaryotePredictions, "add_batch", kill_one, monkeypatch)
     assert cli("genes", "prokaryote", "in.fa", "--scheduler", address).out == here != single

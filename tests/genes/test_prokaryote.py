@@ -7,7 +7,9 @@ from strandwise import InputError
 from strandwise.data.genes import reverse_complement
 from strandwise.data.sequences import SequenceRecord
 from strandwise.genes import evaluate, find_prokaryote_genes, load_prokaryote_model
+from strandwise.genes.kernels.scanning import NO_WORD
 from strandwise.genes.prokaryote.frames import reading_frames
+from strandwise.genes.prokaryote.starts import CONTEXT, MOTIFS
 from strandwise.genes.strands import SPACER, GenomeLayout
 
 from gene_builders import (
@@ -115,3 +117,26 @@ def test_a_saved_model_is_the_same(model, tmp_path):
     )
     with pytest.raises(InputError, match="`code` must be one of"):
         find_prokaryote_genes([RECORD], code=7)
+
+
+def test_start_scores_against_plain_sums(model):
+    letters = RECORD.letters[:3000] + b"N" + RECORD.letters[3000:6000]
+    strand = next(GenomeLayout([SequenceRecord("a", letters)]).strands(10**6, 0))
+    places, starts = np.arange(SPACER, SPACER + 6000, 7), model.starts
+    mixture = np.full(len(places), 1 - starts.proportions.sum())
+    for index, kind in enumerate(MOTIFS):
+        for spacer in kind.spacers:
+            words = strand.words[places - spacer - 1]
+            odds = np.where(words == NO_WORD, 1, np.exp(starts.motifs[index, words % 4096]))
+            mixture += starts.placements[index, spacer] * odds
+    words = strand.words[places[:, None] + CONTEXT]
+    context = (starts.context[np.arange(len(CONTEXT)), words % 16] * (words != NO_WORD)).sum(axis=1)
+    scores = starts.scores(strand, places, np.ones(len(places), np.int8))
+    assert np.allclose(scores, starts.codons[1] + context + np.log(mixture), atol=1e-5)
+
+
+def test_the_quicker_training_of_a_large_genome_finds_the_same_genes(model, monkeypatch):
+    monkeypatch.setattr("strandwise.genes.prokaryote.training._LARGE", 0)
+    found = find_prokaryote_genes([RECORD])
+    assert found.genes == find_prokaryote_genes([RECORD], model=found).genes
+    assert shapes(found.genes) == shapes(find_prokaryote_genes([RECORD], model=model).genes)

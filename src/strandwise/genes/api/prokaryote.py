@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from strandwise.cluster import cluster_workers
 from strandwise.data.sequences import SequenceRecord, in_groups
 from strandwise.errors import InputError
@@ -22,14 +24,12 @@ from ..genetic_codes import check_code
 from ..metagenome.detection import is_mixture, leading_genome
 from ..metagenome.finder import mixture_batch
 from ..metagenome.model import NAME, MetagenomeModel, load_metagenome_model, shipped_model
-from ..prokaryote.finder import CalledBatch, genome_batch
+from ..prokaryote.finder import CalledBatch, called_batch, genome_batch, self_trained_genes
 from ..prokaryote.model import ProkaryoteModel, load_genome_model
 from ..prokaryote.training import (
     MIN_BASES,
     genetic_code,
-    known_bases,
     nearest_shipped,
-    self_trained,
 )
 from ..result.predictions import check_locus_tag
 from ..result.prokaryote import ProkaryotePredictions
@@ -59,29 +59,19 @@ def load_prokaryote_model(model: PathLike) -> ProkaryoteModel | MetagenomeModel:
     return (load_metagenome_model if of_mixtures else load_genome_model)(model)
 
 
-def _genome_model(
-    records: Iterator[SequenceRecord], code: int | None, meta: bool | None, threads: int | None
-) -> tuple[Records, ProkaryoteModel | None, bool]:
-    """The same records, their own model if they have one, and whether they are too few for it."""
-    genome, whole = (list(records), True) if meta is False else leading_genome(records)
-    if meta is None and (not whole or is_mixture(genome)):
-        note(
-            "The sequences are of several organisms, so each has its own model and genetic code. "
-            "If they are one genome, give `meta=False`."
-        )
-        waiting = deque(genome)  # so that each is freed once it is done
-        return (
-            itertools.chain((waiting.popleft() for _ in range(len(genome))), records),
-            None,
-            False,
-        )
-    model = None
-    if meta is False or known_bases(genome) >= MIN_BASES:
-        code = code or genetic_code(genome)
-        model = self_trained(genome, code, threads)
-        if model is None and meta is False:
-            model = nearest_shipped(genome, code)
-    return genome, model, model is None
+def _unless_a_mixture(
+    records: Iterator[SequenceRecord],
+) -> tuple[Records, list[SequenceRecord] | None]:
+    """The same records, and a list of them if they are of one genome."""
+    genome, whole = leading_genome(records)
+    if whole and not is_mixture(genome):
+        return genome, genome
+    note(
+        "The sequences are of several organisms, so each has its own model and genetic code. "
+        "If they are one genome, give `meta=False`."
+    )
+    waiting = deque(genome)  # so that each is freed once it is done
+    return itertools.chain((waiting.popleft() for _ in range(len(genome))), records), None
 
 
 def _job(work: Callable[[Sequence[SequenceRecord]], CalledBatch], group: Any) -> CalledBatch:
@@ -90,8 +80,20 @@ def _job(work: Callable[[Sequence[SequenceRecord]], CalledBatch], group: Any) ->
 
 
 def _numbered_batches(
-    records: Records, work: Any, size: int | None, workers: Workers | None, threads: int | None
+    records: Records,
+    model: ProkaryoteModel | MetagenomeModel | None,
+    code: int | None,
+    workers: Workers | None,
+    threads: int | None,
 ) -> Iterator[tuple[int, CalledBatch]]:
+    """With no model the shipped one is used, which workers have and need not be sent."""
+    work: Callable[[Sequence[SequenceRecord]], CalledBatch]
+    if isinstance(model, ProkaryoteModel):
+        # A batch may be one chromosome, so the threads share its strands.
+        inner, threads, size = 1 if workers else threads, 1, None
+        work = functools.partial(genome_batch, scoring=model.scoring(), threads=inner)
+    else:
+        work, size = functools.partial(mixture_batch, model=model, code=code), _MIXTURE_BATCH
     groups = in_groups(records, lambda record: len(record.letters) + SPACER, size)
     if workers:
         return completed(_job, ((at, (work, group)) for at, group in enumerate(groups)), workers)
@@ -132,7 +134,7 @@ def find_prokaryote_genes(
         circular: Whether all sequences are circles, whatever the records say.
         meta: Whether the sequences are of several organisms. By default it is detected.
         locus_tag: A prefix for NCBI-style names, as `ABC` gives `ABC_00001`. Default: `g1`.
-        workers: The address of a dask scheduler, on whose cluster the contigs are then read.
+        workers: The address of a dask scheduler, for a mixture or a given `model`.
 
     Returns:
         The genes and the model. `save` writes GFF3.
@@ -153,32 +155,32 @@ def find_prokaryote_genes(
         kind = "one genome" if meta else "mixtures"
         raise InputError(f"`model` is a model of {kind}, so it cannot go with `meta={meta}`")
     is_detected = code is None and not isinstance(given, ProkaryoteModel)
-    too_few = False
     with cluster_workers(workers) as cluster:
         status("Finding genes")
         sequences: Records = as_genome(records, "records")
         if circular is not None:
             sequences = (record._replace(circular=circular) for record in sequences)
-        if given is None and not meta:
-            sequences, given, too_few = _genome_model(iter(sequences), code, meta, threads)
-        if isinstance(given, ProkaryoteModel):
-            given = given.recoded(code or given.code)
-            work = functools.partial(
-                genome_batch, scoring=given.scoring(), threads=1 if cluster else threads
-            )
-            batches = _numbered_batches(sequences, work, None, cluster, 1)
+        genome = None
+        if given is None and meta is None:
+            sequences, genome = _unless_a_mixture(iter(sequences))
+        elif given is None and not meta:
+            sequences = genome = list(sequences)
+        if genome and (trained := self_trained_genes(genome, code, threads)):
+            given, codes = trained[0], np.full(len(genome), trained[0].code)
+            batches = iter([(0, called_batch(genome, codes, trained[1]))])
         else:
-            # A worker has the shipped model, which need not be sent.
-            work = functools.partial(mixture_batch, model=given, code=code)
-            given = given or shipped_model()
-            batches = _numbered_batches(sequences, work, _MIXTURE_BATCH, cluster, threads)
-        found = ProkaryotePredictions(given, code, locus_tag)
+            if genome is not None and meta is False:
+                given = nearest_shipped(genome, code or genetic_code(genome))
+            if isinstance(given, ProkaryoteModel):
+                given = given.recoded(code or given.code)
+            batches = _numbered_batches(sequences, given, code, cluster, threads)
+        found = ProkaryotePredictions(given or shipped_model(), code, locus_tag)
         for number, batch in batches:
             found.add_batch(number, batch)
             status(f"Finding genes: {found.totals['sequences']:,} sequence(s) are done")
     if is_detected:
         _warn_of_codes(found)
-    if too_few:
+    if genome is not None and found.meta:
         warn(
             f"Training needs {MIN_BASES:,} bases with genes in them, so the shipped model of all "
             "prokaryotes was used."

@@ -1,13 +1,16 @@
 """Open reading frames (ORFs), and sums along them."""
 
+from typing import Any
+
 from numba import uintp  # an unsigned index needs no test for being negative
 
-from strandwise.arrays import Booleans, Integers, Singles
+from strandwise.arrays import Booleans, Floats, Integers, Singles
 from strandwise.hmm.kernels.jit import inlined, kernel
 from strandwise.hmm.kernels.simd import Shape, doubles, filled, load, pointer, singles, store
 
 # A codon's role. Those below NO_START are the kinds of start codon.
 NO_START, STOP, BREAK, SENSE = 3, 4, 5, 6
+START_WINDOW, _MOTIF_WORDS = 58, 4**6
 TRACK_COUNTS = 2, 16, 64
 _TWO, _SIXTEEN, _SIXTY_FOUR = map(Shape, TRACK_COUNTS)
 
@@ -77,6 +80,37 @@ def codon_sums(
         _codon_sums(_SIXTEEN, words, table, firsts, lasts, unit, sums)
     else:
         _codon_sums(_SIXTY_FOUR, words, table, firsts, lasts, unit, sums)
+
+
+@kernel
+def start_signals(
+    words: Integers,
+    firsts: Integers,
+    contexts: Singles,
+    motifs: Singles,
+    places: Integers,
+    weights: Singles,
+    sums: Floats,
+) -> None:
+    """For each window, the sum of its `contexts`, and the weighted sum of its motifs' odds.
+
+    A table's last column is for a word with unknown bases. `contexts` has a row for each of the
+    window's last positions, and `places` a motif and a position for each weight.
+    """
+    for site in range(len(firsts)):
+        window, context, mixture = pointer(words, firsts[site]), 0.0, 0.0
+        for term in range(len(weights)):
+            word = window[places[term, 1]]
+            mixture += weights[term] * motifs[uintp(places[term, 0]), _column(word, _MOTIF_WORDS)]
+        for row in range(len(contexts)):
+            word = window[START_WINDOW - len(contexts) + row]
+            context += contexts[row, _column(word, 16)]
+        sums[0, site], sums[1, site] = context, mixture
+
+
+@inlined
+def _column(word: int, endings: int) -> Any:
+    return uintp(word & (endings - 1) | (word >> 16) * endings)
 
 
 @kernel

@@ -9,9 +9,9 @@ from strandwise.data.sequences import SequenceRecord
 
 from ..chains import joined, rows_of
 from ..genetic_codes import BACTERIAL
-from ..prokaryote.finder import CalledBatch, called_batch, unrolled_layout, viterbi_genes
+from ..prokaryote.finder import CalledBatch, called_batch, self_trained_genes, unrolled_layout
 from ..prokaryote.parsing import GeneColumns
-from ..prokaryote.training import genetic_code, known_bases, self_trained
+from ..prokaryote.training import known_bases
 from .codes import N_HINTS, PRIORS, code_features, prior_log_odds
 from .model import MetagenomeModel, shipped_model
 from .parsing import ContigParse
@@ -56,8 +56,8 @@ def mixture_batch(
     codes, parts = np.zeros(len(records), np.int64), []
     for index, record in enumerate(records):
         is_long = len(record.letters) >= MIN_OWN_MODEL and known_bases([record]) >= MIN_OWN_MODEL
-        if is_long and (own := self_trained([record], code or genetic_code([record]), 1)):
-            codes[index], genes = own.code, viterbi_genes([record], own.scoring(), 1)
+        if is_long and (own := self_trained_genes([record], code, 1)):
+            codes[index], genes = own[0].code, own[1]
             parts.append(genes._replace(sequences=genes.sequences + index))
     if len(rest := np.flatnonzero(codes == 0)):
         codes[rest], genes = contig_genes(

@@ -12,8 +12,9 @@ from strandwise.data.sequences import SequenceRecord
 from ..chains import rows_of
 from ..strands import GenomeLayout, Strand
 from .frames import MAX_LENGTH, PIECE, reading_frames
-from .model import Scoring
+from .model import ProkaryoteModel, Scoring
 from .parsing import GeneColumns, OrfParse, ScoredOrfs, scored_frames
+from .training import self_trained
 
 _WRAP = 100_000  # bases of a circle that are read again past each end
 _CAPITALS = bytes(range(256)).upper().replace(b"U", b"T")
@@ -53,7 +54,20 @@ def viterbi_genes(
         return scored_frames(strand, reading_frames(strand, scoring.code), scoring)
 
     parse = OrfParse(layout, layout.map_strands(score, PIECE, MAX_LENGTH, threads), scoring.spacing)
-    return parse.genes(parse.viterbi(), parse.stop_posteriors(parse.posteriors()))
+    return parse.viterbi_genes()
+
+
+def self_trained_genes(
+    records: Sequence[SequenceRecord], code: int | None, threads: int | None
+) -> tuple[ProkaryoteModel, GeneColumns] | None:
+    """None if there is too little to learn from. Training's strands are reused if they can be."""
+    if (trained := self_trained(records, code, threads)) is None:
+        return None
+    model, sample = trained
+    if sample.is_whole and not any(record.circular for record in records):
+        return model, sample.parse(model.scoring(), exact=True).viterbi_genes()
+    del trained, sample
+    return model, viterbi_genes(records, model.scoring(), threads)
 
 
 def called_batch(

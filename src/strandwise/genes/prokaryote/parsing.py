@@ -59,10 +59,15 @@ def _log_lengths(codons: Floats, mean: float) -> Floats:
     return np.asarray(np.maximum(gamma - math.lgamma(_LENGTH_SHAPE), heavy_tail))
 
 
+def _passing(frames: Orfs, scores: Floats, lowest: float, beam: float) -> Integers:
+    floors = np.maximum(best_by_stop(frames, scores) - beam, lowest) if beam < np.inf else lowest
+    return np.flatnonzero(scores > floors)
+
+
 def scored_frames(
     strand: Strand, frames: Orfs, scoring: Scoring, beam: float = np.inf
 ) -> ScoredOrfs:
-    """A start is left out if, before it is looked at, another beats it by the `beam`."""
+    """A start is left out if another beats it by the `beam`, before its signals count or after."""
     spans = frames.starts + 3, frames.coding_ends
     odds = codon_sums(strand.words, scoring.codon_table, *spans, WORD_UNIT).T
     scores = np.maximum(odds[0], odds[1] + _ATYPICAL, dtype=np.float64)
@@ -70,12 +75,12 @@ def scored_frames(
     # Any longer gene could have been cut to a partial one's length.
     floor = -math.log(scoring.mean_codons) - 0.5
     scores += np.where(frames.complete, lengths, np.maximum(lengths, floor)) + _STOP
-    floors = best_by_stop(frames, scores) - beam if beam < np.inf else -np.inf
-    kept = np.flatnonzero(scores > np.maximum(floors, _MIN_ORF_SCORE))
+    kept = _passing(frames, scores, _MIN_ORF_SCORE, beam)
     frames, scores = rows_of(frames, kept), scores[kept]
     starts = scoring.starts.scores(strand, frames.starts, frames.kinds)
     scores += np.where(frames.kinds == NO_START, _CUT_START, starts)
-    return rows_of(in_layout(strand, frames, scores), np.flatnonzero(scores > _MIN_GENE_SCORE))
+    kept = _passing(frames, scores, _MIN_GENE_SCORE, beam)
+    return in_layout(strand, rows_of(frames, kept), scores[kept])
 
 
 class OrfParse:
@@ -108,3 +113,6 @@ class OrfParse:
         found, places = rows_of(self.found, chosen), rows_of(self.lattice.candidates, chosen)[:3]
         ends = found.kinds == NO_START, ~found.stopped
         return GeneColumns(*places, found.sides == FORWARD, *ends, posteriors[chosen])
+
+    def viterbi_genes(self) -> GeneColumns:
+        return self.genes(self.viterbi(), self.stop_posteriors(self.posteriors()))

@@ -7,13 +7,14 @@ import numpy as np
 
 from strandwise.arrays import Floats, Integers
 
+from ..kernels.orfs import START_WINDOW, start_signals
 from ..kernels.scanning import NO_WORD
 from ..markov import conditionals, endings, periodic
 from ..stored import rounded
 from ..strands import Strand
 from .frames import NO_START
 
-UPSTREAM, DOWNSTREAM = 40, 18  # bases before a start codon, and from its first
+UPSTREAM, DOWNSTREAM = 40, START_WINDOW - 40  # bases before a start codon, and from its first
 WIDTH = 6
 _WORDS = 4**WIDTH
 _BASES = np.arange(_WORDS)[:, None] >> 2 * np.arange(WIDTH)[::-1] & 3
@@ -40,6 +41,10 @@ MOTIFS = (
     MotifKind("bacterial promoter", "TATAAT", range(4, 10)),
     MotifKind("archaeal promoter", "TTTATA", range(20, 33)),
 )
+# Each motif, with each place in a start's window where it may end.
+_TERMS = np.array(
+    [(i, UPSTREAM - 1 - gap) for i, kind in enumerate(MOTIFS) for gap in kind.spacers]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +67,15 @@ class StartModel:
         ]
 
     def scores(self, strand: Strand, starts: Integers, kinds: Integers) -> Floats:
-        mixture = np.full(len(starts), max(1 - self.proportions.sum(), 0.0))
-        for index, kind in enumerate(MOTIFS):
-            weights = self.placements[index, kind.spacers][::-1, None]
-            # A word with unknown bases adds nothing to a sum, and should have odds of 1.
-            table = weights * np.expm1(self.motifs[index])
-            mixture += strand.window_sums(starts - kind.spacers.stop, table) + weights.sum()
-        context = strand.window_sums(starts + CONTEXT.start, self.context)
+        firsts, sums = starts - UPSTREAM, np.empty((2, len(starts)))
+        if len(firsts) and (firsts.min() < 0 or firsts.max() + START_WINDOW > len(strand)):
+            raise IndexError("a window reaches past the strand")
+        # A word with unknown bases has odds of 1, so what is summed is their excess.
+        tables = self.context, np.expm1(self.motifs)
+        contexts, motifs = (np.pad(one, ((0, 0), (0, 1))).astype(np.float32) for one in tables)
+        weights = self.placements[_TERMS[:, 0], UPSTREAM - 1 - _TERMS[:, 1]]
+        start_signals(strand.words, firsts, contexts, motifs, _TERMS, weights.astype("f4"), sums)
+        context, mixture = sums[0], sums[1] + weights.sum() + max(1 - self.proportions.sum(), 0.0)
         codons = np.append(self.codons, 0.0)[kinds]
         return np.asarray(codons + context + np.log(np.maximum(mixture, 1e-3)))
 

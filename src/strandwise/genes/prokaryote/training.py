@@ -29,11 +29,12 @@ from .spacing import FORWARD, Spacing
 
 MIN_BASES = 50_000  # to train on
 _CODES = BACTERIAL, 4, 15
-_CODE_BASES, _SAMPLE_PIECE = 150_000, 10_000
-_BEAM = 10.0
+_MAX_BASES, _CODE_BASES, _SAMPLE_PIECE = 8_000_000, 150_000, 10_000
+# To be quick, training on so many bases ignores starts that are this far behind a rival, and genes
+# that were not chosen. With fewer there is little to save, and every example counts.
+_LARGE, _BEAM = 1_500_000, 10.0
 _CODE_EVIDENCE = 10.0  # log-odds that another code needs over the usual one
-# The bases that each round parses, and the shortest gene that it learns codons from.
-_ROUNDS = (800_000, 300), (3_000_000, 150)
+_MIN_TRAINING_LENGTHS = (300, 150)  # the genes that each round learns codons from
 _MIN_GENES = 10
 _STRENGTH = 50.0
 _ATYPICAL_FRACTION = 0.15
@@ -53,7 +54,9 @@ class GenomeSample:
     """A genome, or evenly spread pieces of it, with both strands ready to scan."""
 
     def __init__(self, records: Sequence[SequenceRecord], limit: int, threads: int | None) -> None:
-        if (step := known_bases(records) / limit) > 1:
+        step = known_bases(records) / limit
+        self.is_whole = step <= 1
+        if not self.is_whole:
             pieces = [
                 (record, start)
                 for record in records
@@ -64,17 +67,20 @@ class GenomeSample:
                 for record, start in (pieces[int(at)] for at in np.arange(0, len(pieces), step))
             ]
         self.layout, self._threads = GenomeLayout(records), threads
+        self.is_large = len(self.layout.letters) > _LARGE
         self.strands = list(self.layout.strands(len(self.layout.letters), 0))
         whole = np.array([0]), np.array([len(self.layout.letters)])
         self.words: Floats = np.sum([one.word_counts(*whole) for one in self.strands], axis=0)
         self._frames: dict[tuple[int, int], Orfs] = {}
 
-    def parse(self, scoring: Scoring) -> OrfParse:
+    def parse(self, scoring: Scoring, *, exact: bool = False) -> OrfParse:
+        beam = _BEAM if self.is_large and not exact else np.inf
+
         def score(strand: Strand) -> ScoredOrfs:
             key = strand.sign, scoring.code
             if key not in self._frames:
                 self._frames[key] = reading_frames(strand, scoring.code)
-            return scored_frames(strand, self._frames[key], scoring, _BEAM)
+            return scored_frames(strand, self._frames[key], scoring, beam)
 
         return OrfParse(
             self.layout, ordered_map(score, self.strands, self._threads), scoring.spacing
@@ -153,7 +159,13 @@ def _codon_counts(sample: GenomeSample, genes: ScoredOrfs) -> Floats:
     return np.asarray(np.sum(counts, axis=0))
 
 
-def _likely_starts(sample: GenomeSample, parse: OrfParse) -> starts.StartExamples:
+def _likely_starts(
+    sample: GenomeSample, parse: OrfParse, chosen: Integers, spacing: Spacing
+) -> starts.StartExamples:
+    if sample.is_large:
+        stops = parse.stops()
+        is_gene = np.bincount(stops[chosen], minlength=stops[-1] + 1) > 0
+        parse = OrfParse(sample.layout, [rows_of(parse.found, is_gene[stops])], spacing)
     found = parse.found._replace(scores=parse.posteriors())
     kept = (found.scores > 0.05) & (found.kinds != NO_START) & (found.ends - found.starts >= 200)
     parts = []
@@ -166,7 +178,7 @@ def _likely_starts(sample: GenomeSample, parse: OrfParse) -> starts.StartExample
 
 def _retrained(sample: GenomeSample, scoring: Scoring, min_length: int) -> ProkaryoteModel | None:
     parse = sample.parse(scoring)
-    genes = rows_of(parse.found, parse.viterbi())
+    genes = rows_of(parse.found, chosen := parse.viterbi())
     long_genes = rows_of(genes, genes.ends - genes.starts >= min_length)
     if len(long_genes.starts) < _MIN_GENES:
         return None
@@ -179,13 +191,14 @@ def _retrained(sample: GenomeSample, scoring: Scoring, min_length: int) -> Proka
     triplets = endings(noncoding, 2) + 10
     neighbours = np.diff(sample.layout.sequences_at(genes.starts)) == 0
     gaps = genes.starts[1:] - genes.ends[:-1]
+    examples = _likely_starts(sample, parse, chosen, scoring.spacing)
     return ProkaryoteModel(
         scoring.code,
         rounded([periodic(typical, _STRENGTH), periodic(atypical, 3 * _STRENGTH)]),
         rounded(conditionals(endings(noncoding, BACKGROUND_ORDER), _STRENGTH)),
         float(triplets[list(map(CODONS.index, stop_codons(scoring.code)))].sum() / triplets.sum()),
         _mean_codons(genes),
-        starts.fitted(scoring.starts, _likely_starts(sample, parse), noncoding, typical),
+        starts.fitted(scoring.starts, examples, noncoding, typical),
         Spacing.fitted(gaps[neighbours], genes.sides[:-1][neighbours], genes.sides[1:][neighbours]),
         {"bases": int(sample.layout.lengths.sum()), "genes": len(genes.starts)},
     )
@@ -197,15 +210,14 @@ def _mean_codons(genes: ScoredOrfs) -> float:
 
 
 def self_trained(
-    records: Sequence[SequenceRecord], code: int, threads: int | None
-) -> ProkaryoteModel | None:
+    records: Sequence[SequenceRecord], code: int | None, threads: int | None
+) -> tuple[ProkaryoteModel, GenomeSample] | None:
     """Parse and re-estimate in turn. None if there is too little to learn from."""
     if known_bases(records) < MIN_BASES:
         return None
-    model = None
-    for limit, min_length in _ROUNDS:
-        sample = GenomeSample(records, limit, threads)
-        scoring = model.scoring() if model else sample.untrained(code)
-        if (model := _retrained(sample, scoring, min_length)) is None:
+    sample = GenomeSample(records, _MAX_BASES, threads)
+    scoring, model = sample.untrained(code or genetic_code(records)), None
+    for min_length in _MIN_TRAINING_LENGTHS:
+        if (model := _retrained(sample, model.scoring() if model else scoring, min_length)) is None:
             break
-    return model
+    return None if model is None else (model, sample)

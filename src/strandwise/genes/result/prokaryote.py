@@ -110,7 +110,7 @@ class ProkaryotePredictions(Predictions):
 
     def _extents(self) -> Iterator[Extent]:
         stored = (extent for batch, _ in self._in_order() for extent in _extents(batch))
-        return iter(vars(self).get("sequences", stored))
+        return iter(self.sequences) if "sequences" in vars(self) else stored
 
     def _totals(self) -> tuple[int, ...]:
         if "genes" in vars(self):
