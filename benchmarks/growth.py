@@ -55,7 +55,7 @@ RUNS = [
     ("coal ils", f"apes.maf --species hg38,panTro5,gorGor5,ponAbe2 {FIT}", "The same"),
     ("coal history", f"person.psmcfa {FIT}", "250 Mb, no bootstrap"),
     ("genes prokaryote", "bacterium.fa --single", "4 Mb"),
-    ("genes prokaryote", "mixture.fa --proteins out", "A mixture of 28,000 contigs"),
+    ("genes prokaryote", "mixture.fa --proteins out", "A mixture of 25,000 contigs"),
     ("genes eukaryote", "contigs.fa --model human -o contigs.gff3", "6 Mb"),
     ("genes evaluate", "contigs.gff3 contigs.gff3", "Its genes"),
     ("genes splice", "contigs.fa contigs.gff3 -o out", "Its genes"),

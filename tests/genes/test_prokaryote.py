@@ -10,6 +10,7 @@ from strandwise.genes import evaluate, find_prokaryote_genes, load_prokaryote_mo
 from strandwise.genes.kernels.scanning import NO_WORD
 from strandwise.genes.prokaryote.frames import reading_frames
 from strandwise.genes.prokaryote.starts import CONTEXT, MOTIFS
+from strandwise.genes.prokaryote.training import GenomeSample
 from strandwise.genes.strands import SPACER, GenomeLayout
 
 from gene_builders import (
@@ -140,3 +141,8 @@ def test_the_quicker_training_of_a_large_genome_finds_the_same_genes(model, monk
     found = find_prokaryote_genes([RECORD])
     assert found.genes == find_prokaryote_genes([RECORD], model=found).genes
     assert shapes(found.genes) == shapes(find_prokaryote_genes([RECORD], model=model).genes)
+
+
+def test_a_sample_whose_step_divides_the_genome():
+    sample = GenomeSample([SequenceRecord("a", b"A" * 420_000)], 150_000, 1)
+    assert sample.layout.lengths.sum() == 150_000

@@ -6,11 +6,20 @@ from numba import uintp  # an unsigned index needs no test for being negative
 
 from strandwise.arrays import Booleans, Floats, Integers, Singles
 from strandwise.hmm.kernels.jit import inlined, kernel
-from strandwise.hmm.kernels.simd import Shape, doubles, filled, load, pointer, singles, store
+from strandwise.hmm.kernels.simd import (
+    Shape,
+    doubles,
+    filled,
+    load,
+    pointer,
+    prefetch,
+    singles,
+    store,
+)
 
 # A codon's role. Those below NO_START are the kinds of start codon.
 NO_START, STOP, BREAK, SENSE = 3, 4, 5, 6
-START_WINDOW, _MOTIF_WORDS = 58, 4**6
+START_WINDOW, _MOTIF_WORDS, _AHEAD = 58, 4**6, 6
 TRACK_COUNTS = 2, 16, 64
 _TWO, _SIXTEEN, _SIXTY_FOUR = map(Shape, TRACK_COUNTS)
 
@@ -99,6 +108,8 @@ def start_signals(
     """
     for site in range(len(firsts)):
         window, context, mixture = pointer(words, firsts[site]), 0.0, 0.0
+        ahead = firsts[min(site + _AHEAD, len(firsts) - 1)]
+        prefetch(pointer(words, ahead), (0, 15, 30, 45, START_WINDOW - 1), 1)
         for term in range(len(weights)):
             word = window[places[term, 1]]
             mixture += weights[term] * motifs[uintp(places[term, 0]), _column(word, _MOTIF_WORDS)]

@@ -47,7 +47,9 @@ _AMINO_ACIDS = {
 
 
 def known_bases(records: Sequence[SequenceRecord]) -> int:
-    return sum(len(text) - text.count(b"N") - text.count(b"n") for _, text, _ in records)
+    # Finding that there is none is several times as quick as counting.
+    unknown = sum(text.count(n) for _, text, _ in records for n in (b"N", b"n") if n in text)
+    return sum(len(record.letters) for record in records) - unknown
 
 
 class GenomeSample:
@@ -62,9 +64,10 @@ class GenomeSample:
                 for record in records
                 for start in range(0, len(record.letters), _SAMPLE_PIECE)
             ]
+            places = np.arange(0, len(pieces), step)  # rounding can carry the last to the end
             records = [
                 SequenceRecord(record.name, record.letters[start : start + _SAMPLE_PIECE])
-                for record, start in (pieces[int(at)] for at in np.arange(0, len(pieces), step))
+                for record, start in (pieces[int(at)] for at in places if at < len(pieces))
             ]
         self.layout, self._threads = GenomeLayout(records), threads
         self.is_large = len(self.layout.letters) > _LARGE
