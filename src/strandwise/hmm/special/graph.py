@@ -42,8 +42,10 @@ class SegmentGraph(NamedTuple):
         weights = np.full(len(self.nodes.places), -np.inf)
         weights[bounds[1:] - 1 if backward else bounds[:-1]] = 0
         previous = np.full(len(weights), -1, np.int64)
-        ends = (self.sources, self.targets)[:: -1 if backward else 1]
-        sweep_edges(*ends, np.asarray(scores, np.float64), backward, best, weights, previous)
+        sources, targets = (self.sources, self.targets)[:: -1 if backward else 1]
+        sweep_edges(
+            sources, targets, np.asarray(scores, np.float64), backward, best, weights, previous
+        )
         return weights, previous
 
     def posteriors(self, scores: Floats) -> Floats:
@@ -125,7 +127,8 @@ def _nodes(lattice: CandidateLattice) -> tuple[Boundaries, Booleans, Integers, I
     keys = ((origins[owners] + places) * 2 + sides) * (classes.max() + 1) + classes
     _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
     nodes = Boundaries(owners[firsts], places[firsts], classes[firsts])
-    return nodes, sides[firsts] == _EXIT, *numbers.reshape(2, -1)
+    entries, exits = numbers.reshape(2, -1)
+    return nodes, sides[firsts] == _EXIT, entries, exits
 
 
 def _likely_links(
@@ -139,7 +142,8 @@ def _likely_links(
         if not (len(exits) and len(entries)):
             continue
         mixture = list(group)
-        forced = wanted[:, (nodes.classes[wanted].T == (source, target)).all(axis=1)]
+        lefts, rights = nodes.classes[wanted]
+        forced = wanted[:, (lefts == source) & (rights == target)]
         pairs = np.hstack([forced, _reachable(mixture, nodes, weights, exits, entries)])
         scores = link_weights(mixture, nodes.places[pairs[1]] - nodes.places[pairs[0]])
         kept = weights[pairs[0]] + scores + weights[pairs[1]] > 0

@@ -99,6 +99,8 @@ def split(builder: Any, vector: Any, size: int) -> list[Any]:
 
 
 def added(builder: Any, left: Any, right: Any) -> Any:
+    if isinstance(getattr(left.type, "element", None), ir.IntType):
+        return builder.add(left, right)
     return builder.fadd(left, right, flags=["contract"])
 
 
