@@ -75,15 +75,15 @@ def mixture(codes=(11, 4, 11, 15), size=2000):
     return contigs, stops, tables
 
 
-def spliced_species(seed=0, n_genes=50):
+def spliced_species(seed=0, n_genes=50, code=1, codons=(150, 300)):
     """All seeds give the same species."""
     frequencies, rng, units = (
-        codon_frequencies(np.random.default_rng(0), 1),
+        codon_frequencies(np.random.default_rng(0), code),
         np.random.default_rng(seed),
         [],
     )
     for _ in range(n_genes):
-        gene = coding(rng, frequencies, rng.integers(150, 300))
+        gene = coding(rng, frequencies, rng.integers(*codons))
         cuts = np.cumsum(rng.integers(60, 250, 3))
         letters, exons = dna(rng, rng.integers(300, 900), "AACGTT") + "CACC", []
         for start, end in itertools.pairwise([0, *cuts[cuts < len(gene) - 30], len(gene)]):
@@ -110,6 +110,14 @@ def mirrored(genes, length):
     }
 
 
+def exons_of(genes):
+    return {
+        exon: posterior
+        for gene in genes
+        for exon, posterior in zip(gene.exons, gene.posteriors, strict=True)
+    }
+
+
 def shapes(genes):
     return {(gene.strand, gene.exons) for gene in genes}
 
@@ -121,7 +129,7 @@ def assert_translates(gene, letters, code=1):
     acids = str(bases[: len(bases) // 3 * 3].translate(table=code))
     assert "*" not in acids[:-1]
     assert "NN" not in bases
-    assert gene.lacks_start or bases[:3] in (("ATG",) if code == 1 else ("ATG", "GTG", "TTG"))
+    assert gene.lacks_start or bases[:3] in (("ATG",) if code in (1, 6) else ("ATG", "GTG", "TTG"))
     assert acids.endswith("*") != gene.lacks_stop
     assert gene.lacks_stop or len(bases) % 3 == 0
 

@@ -48,6 +48,15 @@ def test_eukaryote_takes_predicted_genes_as_hints(cli):
     assert cli("genes", "evaluate", "n.gff3", "g.gff3").rows[2][1:3] == ["0.0000", "NA"]
 
 
+def test_eukaryote_chooses_a_model_and_refuses_one_that_does_not_fit(cli):
+    chosen = cli("genes", "eukaryote", HUMAN, "--save-model", "m.json")
+    assert "shipped model mammal" in chosen.err
+    assert cli("genes", "eukaryote", HUMAN, "--model", "m.json").out == chosen.out
+    cli("genes", "eukaryote", HUMAN, "--model", "yeast", error="does not fit.* --model.* --force")
+    assert "does not fit" in cli("genes", "eukaryote", HUMAN, "--model", "yeast", "--force").err
+    cli("genes", "eukaryote", HUMAN, "--code", "2", error="--code must be a nuclear code")
+
+
 def test_train_and_splice(cli):
     record, genes = spliced_species(n_genes=25)
     saved(record, [genes[0].extended(1)._replace(name="=1+1"), *genes[1:]])
@@ -63,7 +72,7 @@ def test_train_and_splice(cli):
 
 
 def test_mistakes(cli):
-    cli("genes", "eukaryote", HUMAN, "--model", "mouse", error="no model mouse; .* human, fly")
+    cli("genes", "eukaryote", HUMAN, "--model", "mouse", error="no model mouse; .* mammal, fly")
     cli(
         "genes",
         "eukaryote",

@@ -3,9 +3,10 @@ import json
 
 import numpy as np
 import pytest
+from Bio.Data import CodonTable
 
 from strandwise import InputError
-from strandwise.data.genes import Hint, reverse_complement
+from strandwise.data.genes import reverse_complement
 from strandwise.data.sequences import SequenceRecord
 from strandwise.genes import (
     evaluate,
@@ -13,11 +14,12 @@ from strandwise.genes import (
     load_eukaryote_model,
     train_eukaryote_model,
 )
-from strandwise.genes.eukaryote import grammar
+from strandwise.genes.eukaryote import finder, grammar
+from strandwise.genes.kernels.exons import SPLICE
 from strandwise.genes.structures import introns
 
 from builders import human_letters
-from gene_builders import assert_translates, dna, mirrored, shapes, spliced_species
+from gene_builders import assert_translates, dna, exons_of, mirrored, shapes, spliced_species
 
 RECORD = SequenceRecord("chr20", human_letters().upper().encode())
 
@@ -32,26 +34,18 @@ def genes(human):
     return find_eukaryote_genes([RECORD], human, threads=1).genes
 
 
-def exons_of(genes):
-    return {
-        exon: posterior
-        for gene in genes
-        for exon, posterior in zip(gene.exons, gene.posteriors, strict=True)
-    }
-
-
+@pytest.mark.parametrize("code", [1, 6, 10, 15])
 @pytest.mark.parametrize("sign", [1, -1])
-def test_no_intron_joins_a_stop_codon(human, sign):
-    allowed = {link[:2] for link in human.sensors.lengths.links()}
+def test_no_intron_joins_a_stop_codon(sign, code):
+    stops, spliced = CodonTable.unambiguous_dna_by_id[code].stop_codons, np.array([SPLICE])
     for codon, phase in itertools.product(itertools.product(range(4), repeat=3), (1, 2)):
         bases, cut, phases = np.array([1, *codon, 1, 1]), np.array([1 + phase]), np.array([phase])
-        head, tail = (
-            grammar.head_classes(bases, cut, phases),
+        ends = (
             grammar.tail_classes(bases, cut, phases),
+            grammar.head_classes(bases, cut, phases, stops),
         )
-        left, right = grammar.lattice_classes(head, tail, np.array([grammar.INTERNAL]), sign)
-        is_stop = "".join("ACGT"[base] for base in codon) in ("TAA", "TAG", "TGA")
-        assert ((right[0], left[0]) in allowed) != is_stop
+        pair = tuple(grammar.lattice_classes(end, spliced, sign)[0] for end in ends[::sign])
+        assert (pair in grammar.joins(stops)) != ("".join("ACGT"[base] for base in codon) in stops)
 
 
 def test_genes_translate_and_have_canonical_introns(genes):
@@ -71,7 +65,7 @@ def test_fragments_and_gaps_give_sound_partial_genes(species):
     cuts = [0, 0, 1, *sorted(rng.integers(len(letters), size=60)), len(letters)]
     records = {str(n): bytes(letters[a:b]) for n, (a, b) in enumerate(itertools.pairwise(cuts))}
     found = find_eukaryote_genes(
-        itertools.starmap(SequenceRecord, records.items()), load_eukaryote_model(species)
+        itertools.starmap(SequenceRecord, records.items()), species, force=True
     )
     assert any(gene.lacks_start and gene.phase for gene in found.genes)
     assert len({gene.name for gene in found.genes}) == len(found.genes)
@@ -86,26 +80,56 @@ def test_strands_pieces_neighbours_and_threads_change_nothing(human, genes, monk
     assert shapes(find_eukaryote_genes([flipped], human).genes) == mirrored(
         genes, len(RECORD.letters)
     )
-    monkeypatch.setattr("strandwise.genes.eukaryote.finder.PIECE", 70_000)
+    monkeypatch.setattr("strandwise.genes.eukaryote.parsing.PIECE", 70_000)
     found = find_eukaryote_genes([RECORD, SequenceRecord("next", b"GC" * 4000)], human).genes
     assert exons_of(one for one in found if one.sequence == "chr20") == pytest.approx(
         exons_of(genes), abs=1e-4
     )
 
 
-def test_masks_count_against_exons_and_hints_for_them(human, genes):
+@pytest.mark.parametrize("size", [60_000, 90_000])
+def test_sections_are_joined_into_the_same_genes(human, genes, monkeypatch, size):
+    monkeypatch.setattr(finder, "SECTION", size)
+    monkeypatch.setattr(finder, "OVERLAP", 100_000)
+    assert shapes(find_eukaryote_genes([RECORD], human).genes) == shapes(genes)
+
+
+def test_sections_that_disagree_still_give_sound_genes(human, monkeypatch):
+    monkeypatch.setattr(finder, "SECTION", 5000)
+    monkeypatch.setattr(finder, "OVERLAP", 600)
+    found = find_eukaryote_genes([RECORD], human, force=True).genes
+    assert all(left.end <= right.start for left, right in itertools.pairwise(found))
+    for gene in found:
+        assert_translates(gene, RECORD.letters)
+
+
+def test_a_gene_that_is_cut_in_an_exon_is_partial_and_keeps_that_exon(human, genes):
+    partial = exact = total = 0
+    for gene in (gene for gene in genes if len(gene.exons) > 5):
+        start, end = max(gene.exons[1:-1], key=lambda exon: exon[1] - exon[0])
+        middle, low = (start + end) // 2, max(gene.start - 500, 0)
+        halves = {
+            "left": RECORD.letters[low:middle],
+            "right": RECORD.letters[middle : gene.end + 500],
+        }
+        found = find_eukaryote_genes(halves, human).genes
+        left, *_ = (one for one in found[::-1] if one.sequence == "left")
+        first, *_ = (one for one in found if one.sequence == "right")
+        partial += left.partial + first.partial
+        exact += (left.exons[-1] == (start - low, middle - low)) + (
+            first.exons[0] == (0, end - middle)
+        )
+        total += 2
+    assert partial >= 0.85 * total > 5
+    assert exact >= 0.7 * total
+
+
+def test_masks_count_against_exons(human, genes):
     gene = max(genes, key=lambda one: len(one.exons))
     (start, end), letters = gene.exons[3], RECORD.letters
     masked = RECORD._replace(letters=letters[:start] + letters[start:end].lower() + letters[end:])
     lowered = exons_of(find_eukaryote_genes([masked], human).genes).get((start, end), 0)
     assert lowered < gene.posteriors[3] - 0.01
-    weakest = min(exons_of(genes), key=exons_of(genes).get)
-    hints = [Hint("20", ".", *weakest, "exon"), Hint("21", "+", 5, 90, "exon")]
-    found = find_eukaryote_genes([RECORD], human, hints=hints)
-    assert exons_of(genes)[weakest] < 0.5 < 0.95 < exons_of(found.genes)[weakest]
-    assert found.warnings[0].startswith("1 hint(s) are on other sequences")
-    with pytest.raises(InputError, match=r"hints \(21\) matches the input's \(chr20\)"):
-        find_eukaryote_genes([RECORD], human, hints=hints[1:])
 
 
 @pytest.mark.parametrize("letters", [b"", b"ATG", b"N" * 500, b"CAGGTA" * 3000])

@@ -3,12 +3,15 @@
 import contextlib
 import json
 import os
+import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from strandwise import InputError, genes
 
+from builders import human_letters
 from gene_builders import bacterium
 
 SHAPES = {
@@ -72,6 +75,20 @@ def test_version_1_opens_whole(kind, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(content))
     getattr(genes, f"load_{kind}_model")(tmp_path / "old.json").save(tmp_path / "new.json")
     assert json.loads((tmp_path / "new.json").read_text()) == content
+
+
+def test_a_eukaryote_model_of_version_1_gives_its_calls():
+    """Both files were made by release 0.1.0. Every third block of 700 bases is masked."""
+    blocks = textwrap.wrap(human_letters().upper(), 700)
+    letters = "".join(one if n % 3 else one.lower() for n, one in enumerate(blocks))
+    records = {"plain": letters.upper(), "masked": letters, "cut": letters.upper()[57_000:130_000]}
+    found = genes.find_eukaryote_genes(records, Path(__file__).with_name("human_1.json.gz"))
+    expected = json.loads(Path(__file__).with_name("human_1_calls.json").read_text())
+    assert [[g.sequence, g.strand, g.partial, np.ravel(g.exons).tolist()] for g in found.genes] == [
+        row[:4] for row in expected
+    ]
+    posteriors = [value for gene in found.genes for value in gene.posteriors]
+    assert posteriors == pytest.approx([value for row in expected for value in row[4]], abs=1e-3)
 
 
 def test_a_borrowed_model_is_saved_with_the_code_that_was_used():

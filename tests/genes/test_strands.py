@@ -50,7 +50,7 @@ def test_sums_and_counts(sign, stride):
         for a in firsts
     ]
     np.testing.assert_allclose(strand.window_sums(firsts, table), expected, atol=1e-5)
-    assert np.flatnonzero(strand.has_codon(["ATG"])).tolist() == [
+    assert strand.codon_places(["ATG"]).tolist() == [
         i for i in range(len(text) - 3) if text[i : i + 3] == "ATG"
     ]
     with pytest.raises(IndexError):

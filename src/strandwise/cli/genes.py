@@ -20,6 +20,9 @@ from .running import perform
 _SPLICE_TRAINING = ("annotation", "test", "test_genome", "order", "pseudocount", "score")
 _genome = click.argument("records", metavar="GENOME", type=INPUT)
 _annotation = click.argument("annotation", required=False, type=INPUT)
+_nuclear_code = click.option(
+    "--code", type=int, metavar="N", help="NCBI's translation table, such as 6 for ciliates."
+)
 _finder_outputs = options_of(
     click.option("--gtf", type=OUTPUT, help="Also write the genes as GTF."),
     click.option("--proteins", type=OUTPUT, help="Also write their proteins, as FASTA."),
@@ -68,10 +71,13 @@ def prokaryote(**options: Any) -> None:
 @click.option(
     "--model",
     type=INPUT,
-    required=True,
     metavar="NAME|FILE",
-    help="human, fly, or a file from `genes train`.",
+    help="mammal, fly, worm, plant, yeast, fission-yeast, fungus, plasmodium, or a file. "
+    "Default: the one that fits best, or one trained on GENOME.",
 )
+@click.option("--save-model", type=OUTPUT, help="Also write the model that was used.")
+@_nuclear_code
+@click.option("--force", is_flag=True, help="Use a --model that does not fit GENOME.")
 @click.option(
     "--hints",
     type=INPUT,
@@ -79,19 +85,21 @@ def prokaryote(**options: Any) -> None:
     help="Evidence: AUGUSTUS hints, GFF3 or GTF alignments, STAR junctions or BAM. Repeatable.",
 )
 @_finder_outputs
-def eukaryote(gtf: str | None, proteins: str | None, cds: str | None, **options: Any) -> None:
+def eukaryote(**options: Any) -> None:
     """Find the spliced genes of GENOME (FASTA, 2bit or GenBank). Lower case marks repeats.
 
     \b
     Example:
-      strandwise genes eukaryote examples/human_chr20.fa.gz --model human -o genes.gff3
+      strandwise genes eukaryote examples/human_chr20.fa.gz -o genes.gff3
     """
-    perform(sw.genes.find_eukaryote_genes, options, gtf=gtf, proteins=proteins, cds=cds)
+    saving = {name: options.pop(name) for name in ("gtf", "proteins", "cds", "save_model")}
+    perform(sw.genes.find_eukaryote_genes, options, **saving)
 
 
 @genes.command()
 @_genome
 @_annotation
+@_nuclear_code
 @click.option("--left-out", type=OUTPUT, help="Also list each gene left out, and why.")
 @file_options("the model", FIT_SEED)
 def train(left_out: str | None, **options: Any) -> None:

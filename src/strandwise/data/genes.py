@@ -57,6 +57,9 @@ class Gene(NamedTuple):
             phase = (phase - (end - start)) % 3
         return phases[::step]
 
+    def moved(self, shift: int) -> "Gene":
+        return self._replace(exons=tuple((start + shift, end + shift) for start, end in self.exons))
+
     def extended(self, bases: int) -> "Gene":
         """With so many more at its 3' end."""
         exons = list(self.exons)

@@ -2,9 +2,9 @@
 
 import functools
 import itertools
+from typing import Any
 
 import numpy as np
-from Bio.Data import CodonTable
 
 from strandwise.arrays import Booleans
 from strandwise.data.genes import Gene
@@ -12,15 +12,25 @@ from strandwise.errors import InputError
 
 CODONS = ["".join(bases) for bases in itertools.product("ACGT", repeat=3)]
 STANDARD, BACTERIAL = 1, 11
-_TABLES = CodonTable.unambiguous_dna_by_id
+_STANDARD_ACIDS = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
+STANDARD_STOPS = ("TAA", "TAG", "TGA")  # of both
 _DIGITS = np.full(256, 64, np.int16)
 _DIGITS[list(b"ACGT")] = range(4)
 
 
+def _tables() -> Any:
+    """Biopython builds them all as it is imported, which the usual code can do without."""
+    from Bio.Data import CodonTable
+
+    return CodonTable.unambiguous_dna_by_id
+
+
 def check_code(code: int, name: str) -> None:
+    if code in (STANDARD, BACTERIAL):
+        return
     # In the others a codon is a stop or not by where it stands.
     usable = [
-        n for n, table in _TABLES.items() if not table.forward_table.keys() & table.stop_codons
+        n for n, table in _tables().items() if not table.forward_table.keys() & table.stop_codons
     ]
     if code not in usable:
         raise InputError(f"{name} must be one of NCBI's tables {', '.join(map(str, usable))}")
@@ -30,7 +40,9 @@ def check_code(code: int, name: str) -> None:
 def amino_acids(code: int) -> str:
     """Each codon's, with * for a stop."""
     check_code(code, "the genetic code")
-    return "".join(_TABLES[code].forward_table.get(codon, "*") for codon in CODONS)
+    if code in (STANDARD, BACTERIAL):
+        return _STANDARD_ACIDS
+    return "".join(_tables()[code].forward_table.get(codon, "*") for codon in CODONS)
 
 
 def codon_marks(codons: list[str]) -> Booleans:

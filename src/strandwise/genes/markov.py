@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from strandwise.arrays import Floats
+from strandwise.arrays import Floats, Integers
 
 ORDER = 5
 
@@ -46,6 +46,18 @@ def codon_scores(by_position: Floats) -> Floats:
     for position, table in enumerate(by_position):
         scores.reshape(-1, len(table), 4 ** (2 - position))[:] += table[:, None]
     return scores
+
+
+def reverse_complements(length: int) -> Integers:
+    """The index of each word's."""
+    return np.arange(4**length)[::-1].reshape((4,) * length).T.ravel()
+
+
+def matches(*words: str) -> Floats:
+    """1 for these words, which have one length."""
+    marks = np.zeros(4 ** len(words[0]))
+    marks[[int(word.translate(str.maketrans("ACGT", "0123")), 4) for word in words]] = 1
+    return marks
 
 
 def widened(table: Floats, size: int) -> Floats:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from strandwise.data.genes import Gene
 from strandwise.formats.annotation.writing import Extent
 from strandwise.report.page import MAX_ROWS, Page, Section
-from strandwise.report.references import BURGE_1997, BURSET_1996, ZHANG_1993
+from strandwise.report.references import BURGE_1997, BURSET_1996, LOMSADZE_2005, ZHANG_1993
 
 from . import plots
 from .evaluation import Accuracy
@@ -38,13 +38,19 @@ def gene_sections(sequences: Sequence[Extent], genes: Sequence[Gene]) -> list[Se
     return [*sections, Section("Lengths and posteriors", "", plots.plot_lengths(genes)), table]
 
 
-def eukaryote_page(sequences: Sequence[Extent], genes: Sequence[Gene]) -> Page:
+def eukaryote_page(sequences: Sequence[Extent], genes: Sequence[Gene], self_trained: bool) -> Page:
     method = (
         "Candidate exons were scored by their signals, their codons and their surroundings, with "
-        "weights fitted as a conditional random field. A generalized (semi-Markov) HMM gave each "
-        "its posterior. The genes are the legal chain with the most exons expected to be right."
+        "weights fitted as a conditional random field. A generalized (semi-Markov) HMM picked the "
+        "likely exons, introns and intergenic stretches, which were scored again in the context of "
+        "their genes to give each exon's posterior. The genes are the legal chain with the most "
+        "exons expected to be right."
     )
-    return Page("Genes", gene_sections(sequences, genes), method, [BURGE_1997])
+    references = [BURGE_1997]
+    if self_trained:
+        method += " The signals, codons and lengths were learned by self-training on a genome."
+        references.append(LOMSADZE_2005)
+    return Page("Genes", gene_sections(sequences, genes), method, references)
 
 
 def training_page(genes: Sequence[Gene], left_out: Sequence[LeftOut]) -> Page:

@@ -12,12 +12,11 @@ from strandwise.parallel import ordered_map
 
 from .genetic_codes import codon_marks
 from .kernels import scanning
-from .kernels.scanning import GAP, GAP_CODON, NO_WORD, UNKNOWN
+from .kernels.scanning import GAP, GAP_CODON, NO_WORD, SUMMED_TRACKS, UNIT, UNKNOWN
 
 Found = TypeVar("Found")
 
 SPACER = 128  # unknown bases round each sequence: more than a signal's window reaches
-_UNIT = 2**11
 _BASES = bytes(
     {"A": 0, "C": 1, "G": 2, "T": 3, "U": 3}.get(chr(byte).upper(), UNKNOWN) for byte in range(256)
 )
@@ -28,7 +27,7 @@ def word_table(*tracks: Any) -> Integers:
     """(words, tracks) in fixed point, from each track's values for the last 1, 2, 3... bases."""
     table = np.zeros((NO_WORD + 1, len(tracks)), np.int32)
     for column, values in zip(table.T, tracks, strict=True):
-        column[:-1] = np.tile(np.rint(np.multiply(values, _UNIT)), NO_WORD // len(values))
+        column[:-1] = np.tile(np.rint(np.multiply(values, UNIT)), NO_WORD // len(values))
     return table
 
 
@@ -36,13 +35,13 @@ class WordSums:
     """Running sums of a word table. Whole numbers, so a span's does not depend on where it lies."""
 
     def __init__(self, sums: Integers) -> None:
-        self._sums = sums
+        self.sums = sums
 
     def between(self, firsts: Integers, lasts: Integers) -> Singles:
         """(tracks, spans), of the words that end at first + stride, first + 2 stride... last."""
         # The sums may have wrapped round, and their differences wrap back.
-        differences = self._sums.take(lasts, axis=0) - self._sums.take(firsts, axis=0)
-        return np.asarray(np.multiply(differences.T, 1 / _UNIT, dtype=np.float32, order="C"))
+        differences = self.sums[lasts] - self.sums[firsts]
+        return np.asarray(np.multiply(differences.T, 1 / UNIT, dtype=np.float32, order="C"))
 
 
 class LayoutPiece(NamedTuple):
@@ -51,6 +50,7 @@ class LayoutPiece(NamedTuple):
     start: int
     end: int
     margin: int
+    downstream: int | None = None  # the margin past a strand's 3' end, if it is less
 
 
 class GenomeLayout:
@@ -61,14 +61,18 @@ class GenomeLayout:
         self.origins = np.cumsum(self.lengths + SPACER) - self.lengths
         self.letters = (b"N" * SPACER).join([b"", *(record.letters for record in records), b""])
 
-    def pieces(self, size: int, margin: int) -> list[LayoutPiece]:
+    def pieces(self, size: int, margin: int, downstream: int | None = None) -> list[LayoutPiece]:
         count = -(-len(self.letters) // size)
         bounds = np.linspace(0, len(self.letters), count + 1).astype(np.int64).tolist()
-        return [LayoutPiece(start, end, margin) for start, end in itertools.pairwise(bounds)]
+        return [
+            LayoutPiece(start, end, margin, downstream) for start, end in itertools.pairwise(bounds)
+        ]
 
-    def strands(self, size: int, margin: int) -> Iterator["Strand"]:
+    def strands(self, size: int, margin: int, downstream: int | None = None) -> Iterator["Strand"]:
         return (
-            Strand(self, piece, sign) for piece in self.pieces(size, margin) for sign in (1, -1)
+            Strand(self, piece, sign)
+            for piece in self.pieces(size, margin, downstream)
+            for sign in (1, -1)
         )
 
     def map_strands(
@@ -86,8 +90,9 @@ class Strand:
 
     def __init__(self, layout: GenomeLayout, piece: LayoutPiece, sign: int) -> None:
         self.layout, self.sign, self._piece = layout, sign, piece
-        self._low = max(piece.start - piece.margin, 0)
-        self._high = min(piece.end + piece.margin, len(layout.letters))
+        left, right = (piece.margin, piece.downstream or piece.margin)[::sign]
+        self._low = max(piece.start - left, 0)
+        self._high = min(piece.end + right, len(layout.letters))
         text = layout.letters[self._low : self._high]
         self.letters = np.frombuffer(text, np.uint8)[::sign]
         text = text.translate(_BASES)
@@ -130,22 +135,41 @@ class Strand:
         low, high = self.spans_from_layout(origins, origins + self.layout.lengths[sequences])
         return np.maximum(low, 0), np.minimum(high, len(self))
 
-    def has_codon(self, codons: list[str]) -> Booleans:
+    def codon_places(self, codons: list[str]) -> Integers:
         """Where one of them starts."""
-        return np.frombuffer(self.codons.tobytes().translate(codon_marks(codons).tobytes()), bool)
+        places = np.empty(len(self) + 1, np.int64)
+        return places[: scanning.find_codons(self.codons, codon_marks(codons), places)]
+
+    def masked_sums(self) -> Integers:
+        """How many bases before each place are in lower case."""
+        sums = np.zeros(len(self) + 1, np.int32)
+        if (lower := self.letters[:: self.sign] >= ord("a")).any():
+            np.cumsum(lower[:: self.sign], dtype=np.int32, out=sums[1:])
+        return sums
+
+    def sequence_ends(self) -> tuple[Integers, Integers]:
+        """The 5' ends of sequences, and the 3' ends, with room for a window on both sides."""
+        origins = self.layout.origins
+        first, second = self.spans_from_layout(origins, origins + self.layout.lengths)
+        inside = [ends[(ends >= SPACER) & (ends <= len(self) - SPACER)] for ends in (first, second)]
+        return inside[0], inside[1]
 
     def places_of(self, codons: list[str], offset: int) -> Integers:
         """Those with one of the codons `offset` bases on, and room for a window on both sides."""
-        found = self.has_codon(codons)[SPACER + offset : len(self) - SPACER + offset + 1]
-        return np.flatnonzero(found) + SPACER
+        found = self.codon_places(codons) - offset
+        return found[slice(*np.searchsorted(found, [SPACER, len(self) - SPACER + 1]))]
 
     def running_sums(self, table: Integers, stride: int = 1) -> WordSums:
         assert len(table) == NO_WORD + 1
         width = table.shape[1]
-        sums = np.empty((len(self) + 1, width), np.int32)
+        rows = (
+            np.pad(table, ((0, 0), (0, SUMMED_TRACKS - width))) if width < SUMMED_TRACKS else table
+        )
+        assert rows.shape[1] == SUMMED_TRACKS
+        sums = np.empty((len(self) + 1, SUMMED_TRACKS), np.int32)
         sums[:stride] = 0
-        scanning.running_sums(self.words, table.ravel(), (0,) * width, stride, sums.ravel())
-        return WordSums(sums)
+        scanning.running_sums(self.words, np.ascontiguousarray(rows, np.int32), stride, sums)
+        return WordSums(sums[:, :width])
 
     def word_counts(self, starts: Any, ends: Any, weights: Any = 1.0, stride: int = 1) -> Floats:
         """Of the words that `running_sums` would add, in spans that may reach past the strand."""

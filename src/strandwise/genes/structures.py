@@ -42,16 +42,16 @@ def _intron_fault(gene: Gene, letters: bytes) -> str:
     return ""
 
 
-def _with_stop_codon(gene: Gene, letters: bytes) -> Gene:
+def _with_stop_codon(gene: Gene, letters: bytes, code: int) -> Gene:
     longer = gene.extended(3)
     if gene.lacks_stop or longer.start < 0 or longer.end > len(letters):
         return gene
-    ending = translate(longer.bases(letters)[gene.phase :], STANDARD)[-2:]
+    ending = translate(longer.bases(letters)[gene.phase :], code)[-2:]
     whole = (gene.length - gene.phase) % 3 == 0
     return longer if whole and ending.endswith("*") and ending != "**" else gene
 
 
-def _fault(gene: Gene, letters: bytes) -> str:
+def _fault(gene: Gene, letters: bytes, code: int) -> str:
     if gene.fault:
         return gene.fault
     if gene.end > len(letters):
@@ -59,7 +59,7 @@ def _fault(gene: Gene, letters: bytes) -> str:
     if gene.partial or gene.phase:
         return "partial"
     bases = gene.bases(letters)
-    acids = translate(bases, STANDARD)
+    acids = translate(bases, code)
     faults = {
         "a broken frame: its length is not a multiple of 3": len(bases) % 3,
         "a broken frame: a stop codon inside": "*" in acids[:-1],
@@ -100,13 +100,15 @@ class Audit:
         if others := self.isoforms:
             note(f"{prefix}Took each gene's longest intact isoform, and not {others:,} others.")
 
-    def _on(self, record: SequenceRecord, loci: list[list[Gene]]) -> Annotated:
+    def _on(self, record: SequenceRecord, loci: list[list[Gene]], code: int) -> Annotated:
         genes, others, letters = [], [], record.letters
         for given in loci:
-            isoforms = [_with_stop_codon(gene, letters) for gene in given]
-            intact = next((i for i, gene in enumerate(isoforms) if not _fault(gene, letters)), None)
+            isoforms = [_with_stop_codon(gene, letters, code) for gene in given]
+            intact = next(
+                (i for i, gene in enumerate(isoforms) if not _fault(gene, letters, code)), None
+            )
             if intact is None:
-                self.left_out.append(LeftOut(given[0], _fault(isoforms[0], letters)))
+                self.left_out.append(LeftOut(given[0], _fault(isoforms[0], letters, code)))
             else:
                 self.stops_added += isoforms[intact] != given[intact]
                 genes.append(isoforms.pop(intact))
@@ -116,7 +118,7 @@ class Audit:
         return Annotated(record, sorted(genes, key=lambda gene: gene.exons), others)
 
     def checked(
-        self, records: Iterable[SequenceRecord], annotation: Sequence[Gene]
+        self, records: Iterable[SequenceRecord], annotation: Sequence[Gene], code: int = STANDARD
     ) -> Iterator[Annotated]:
         """Each annotated sequence. The counts are whole once all have been taken."""
         waiting: dict[str, list[list[Gene]]] = {}
@@ -127,7 +129,7 @@ class Audit:
         for record in records:
             names.append(record.name)
             if loci := waiting.pop(spellings.find(record.name) or "", None):
-                yield self._on(record, loci)
+                yield self._on(record, loci, code)
         if len(waiting) == len(spellings.names):
             raise no_shared_names("annotation", waiting, names)
         for loci in waiting.values():

@@ -22,6 +22,11 @@ BURGE_1997 = (
     "Burge C, Karlin S (1997). Prediction of complete gene structures in human genomic DNA. "
     "Journal of Molecular Biology 268:78-94. doi:10.1006/jmbi.1997.0951"
 )
+LOMSADZE_2005 = (
+    "Lomsadze A, Ter-Hovhannisyan V, Chernoff YO, Borodovsky M (2005). Gene identification in "
+    "novel eukaryotic genomes by self-training algorithm. Nucleic Acids Research 33:6494-6506. "
+    "doi:10.1093/nar/gki937"
+)
 LOMSADZE_2018 = (
     "Lomsadze A, Gemayel K, Tang S, Borodovsky M (2018). Modeling leaderless transcription and "
     "atypical genes results in more accurate gene prediction in prokaryotes. Genome Research "

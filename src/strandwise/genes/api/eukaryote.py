@@ -1,8 +1,11 @@
 """Spliced genes, and models of them."""
 
+import itertools
+from collections import deque
 from typing import TYPE_CHECKING
 
 from strandwise.arguments import seed_of_fit
+from strandwise.data.sequences import in_groups
 from strandwise.formats.files.reading import PathLike
 from strandwise.inputs.kinds import GenesLike, HintsLike, SequencesLike
 from strandwise.inputs.sequences import as_genome
@@ -21,8 +24,10 @@ if TYPE_CHECKING:
 @analysis_call
 def find_eukaryote_genes(
     records: SequencesLike,
-    model: "EukaryoteModel | Training | PathLike",
+    model: "EukaryoteModel | Training | Predictions | PathLike | None" = None,
     *,
+    code: int | None = None,
+    force: bool = False,
     hints: HintsLike = None,
     locus_tag: str | None = None,
     threads: int | None = None,
@@ -32,32 +37,48 @@ def find_eukaryote_genes(
 
     Args:
         records: The genome. Lower case among capitals marks repeats.
-        model: `human`, `fly`, a model, its file, or the result of `train_eukaryote_model`.
-        hints: Protein or transcript alignments, as GFF3, GTF or a frame of their columns.
+        model: A shipped model's name, a model, its file, or a result that has one. Default: the
+            shipped one that fits best, or one trained on the genome (Lomsadze et al. 2005).
+        code: NCBI's translation table, such as 6 for ciliates. Default: the model's, or 1.
+        force: Use a `model` that does not fit the genome.
+        hints: Evidence from RNA-seq or proteins, or a list of such: AUGUSTUS's hints, STAR's
+            junctions, spliced BAM, or alignments as GFF3, GTF or a frame of their columns.
         locus_tag: A prefix for NCBI-style names, as `ABC` gives `ABC_00001`. Default: `g1`.
 
     Returns:
-        One transcript for each gene. `save` writes GFF3.
+        One transcript for each gene, and the model. `save` writes GFF3.
 
     Example:
         ```python
-        found = sw.genes.find_eukaryote_genes("examples/human_chr20.fa.gz", "human")
+        found = sw.genes.find_eukaryote_genes("examples/human_chr20.fa.gz")
         found.save("genes.gff3", report="genes.html")
         ```
     """
-    from ..eukaryote.finder import eukaryote_genes
-    from ..eukaryote.model import EukaryoteModel, load_eukaryote_model
+    from ..eukaryote.choosing import HEAD, chosen_model, fit_checked, shipped_models
+    from ..eukaryote.evidence import with_hints
+    from ..eukaryote.finder import hinted_genes
+    from ..eukaryote.model import EukaryoteModel, check_nuclear_code, load_eukaryote_model
 
     check_locus_tag(locus_tag)
-    species, evidence = as_model(model, EukaryoteModel, load_eukaryote_model), []
+    if code is not None:
+        check_nuclear_code(code, "`code`")
+    given = None if model is None else as_model(model, EukaryoteModel, load_eukaryote_model)
+    evidence = {}
     if hints is not None:
-        from strandwise.data.evidence import hints_of
         from strandwise.inputs.annotations import as_evidence
 
-        evidence = hints_of(as_evidence(hints, "hints"))
-    genome = announced(as_genome(records, "records"))
-    found = Predictions(STANDARD, locus_tag=locus_tag, model=species)
-    return filled(found, eukaryote_genes(genome, species, evidence, threads))
+        evidence = as_evidence(hints, "hints")
+    genome = iter(as_genome(records, "records"))
+    if given:
+        used = given.recoded(code)
+    else:
+        head = next(in_groups(genome, lambda record: len(record.letters), HEAD), deque())
+        used = chosen_model(head, shipped_models(code), code is not None, threads)
+        genome = itertools.chain((head.popleft() for _ in range(len(head))), genome)
+    called = hinted_genes(with_hints(announced(genome), evidence, used.sensors.code), used, threads)
+    if given:
+        called = fit_checked(called, used, force, threads)
+    return filled(Predictions(used.sensors.code, locus_tag=locus_tag, model=used), called)
 
 
 @analysis_call
@@ -65,6 +86,7 @@ def train_eukaryote_model(
     records: SequencesLike,
     annotation: GenesLike = None,
     *,
+    code: int = STANDARD,
     seed: int | None = None,
     threads: int | None = None,
     progress: Progress = None,
@@ -74,6 +96,7 @@ def train_eukaryote_model(
     Args:
         records: The genome. Near an annotated gene, what is not annotated is taken as noncoding.
         annotation: At least 20 genes with introns. Default: the features of GenBank `records`.
+        code: NCBI's translation table.
 
     Returns:
         The model, for `find_eukaryote_genes`, and the genes left out. `save` writes the model.
@@ -85,9 +108,11 @@ def train_eukaryote_model(
     """
     from strandwise.inputs.annotations import as_annotated_genome
 
-    from ..eukaryote.training import fitted_model
+    from ..eukaryote.learning.supervised import fitted_model
+    from ..eukaryote.model import check_nuclear_code
     from ..result.training import Training
 
+    check_nuclear_code(code, "`code`")
     genome, known = as_annotated_genome(records, annotation, ("records", "annotation"))
-    model, audit, genes = fitted_model(announced(genome), known, seed_of_fit(seed), threads)
+    model, audit, genes = fitted_model(announced(genome), known, code, seed_of_fit(seed), threads)
     return Training(with_files(model, records, annotation), audit, genes)

@@ -1,34 +1,35 @@
 """Candidate exons: open reading frames between two signals, and the evidence for each."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from strandwise.arrays import Floats, Integers, Singles
 
-from ..chains import rows_of
+from ..chains import joined, rows_of
+from ..genetic_codes import stop_codons
+from ..kernels.exons import (
+    CODON,
+    CUT,
+    N_FEATURES,
+    FramePairs,
+    SignalSites,
+    StrandSums,
+    describe_pairs,
+)
+from ..kernels.scanning import GAP
 from ..strands import Strand
-from .content import N_CLASSES, ContentModel
-from .features import exon_features
-from .grammar import SINGLE, Lengths, head_classes, lattice_classes, tail_classes
+from .grammar import INITIAL, TERMINAL, head_classes, lattice_classes, tail_classes
 from .hints import StrandHints
-from .pairing import MAX_EXON, Paired, likely_sites, open_pairs
-from .signals import SignalModel
+from .sensors import Sensors
+from .sensors.lengths import MAX_EXON
 
-PIECE, MARGIN = 500_000, MAX_EXON + 6_000
-_MIN_SINGLE_EXON = 90
-_MIN_SCORE = -5.0  # by a rough score, which spares the network most pairs
-
-
-@dataclass(frozen=True, eq=False)
-class Sensors:
-    """The parts that are fitted one by one, and that the network then weighs."""
-
-    signals: Mapping[str, SignalModel]
-    content: ContentModel
-    lengths: Lengths
+# An exon belongs to the piece that holds its 3' end.
+PIECE, MARGINS = 300_000, (MAX_EXON + 6_000, 6_000)
+_MIN_SITE_SCORE = -4.0  # log-odds, of a splice site's core and of the whole
+# In a long frame an exon's end is paired with so many of the nearest and furthest beginnings.
+_NEAREST, _FURTHEST = 40, 10
 
 
 class Exons(NamedTuple):
@@ -44,28 +45,99 @@ class Exons(NamedTuple):
     scores: Floats
 
 
-def candidate_exons(strand: Strand, sensors: Sensors, hints: StrandHints) -> tuple[Exons, Singles]:
-    """And their features. Their scores so far are those of hints and repeat masks alone."""
-    openers = likely_sites(strand, sensors.signals, ("acceptor", "start"), hints.openings)
-    closers = likely_sites(strand, sensors.signals, ("donor", "stop"), hints.closings)
-    codon_sums = strand.running_sums(sensors.content.codon_table, 3)
-    table = Paired(open_pairs(strand, openers, closers), openers, closers)
-    lengths = table.ends - table.starts
-    bonuses = hints.bonuses(table.starts, table.ends, table.closer.is_codon)
-    rough = sum(sites.core + sites.zones for sites in (table.opener, table.closer)) + bonuses
-    rough += 0.7 * codon_sums.between(table.first, table.last)[:N_CLASSES].max(axis=0)
-    rough += sensors.lengths.exon_scores(table.kinds, np.log(lengths)) + lengths / 60
-    long_enough = (table.kinds != SINGLE) | (lengths >= _MIN_SINGLE_EXON)
-    kept = (rough > _MIN_SCORE) & long_enough
-    table = Paired(rows_of(table.pairs, kept), openers, closers)
-    heads = head_classes(strand.bases, table.starts, table.phases)
-    tails = tail_classes(strand.bases, table.ends, table.end_phases)
-    exons = Exons(
-        *strand.spans_in_layout(table.starts, table.ends),
-        *lattice_classes(heads, tails, table.kinds, strand.sign),
-        np.full(len(heads), strand.sign, np.int8),
-        table.kinds,
-        table.phases.astype(np.int8),
-        bonuses[kept],
+def _sites(
+    strand: Strand,
+    sensors: Sensors,
+    names: tuple[str, str],
+    edges: Integers,
+    hints: StrandHints | None,
+) -> SignalSites:
+    parts = []
+    for sort, name in enumerate(names):
+        model = sensors.signals[name]
+        places = model.signal.places(strand)
+        core = model.core_scores(strand, places)
+        # Start and stop signals are too weak to rule an exon out.
+        bonuses = hints.site_bonuses(name, places) if hints else np.zeros(len(places))
+        wanted = (bonuses > 0) | (sort == CODON)
+        kept = np.flatnonzero((core > _MIN_SITE_SCORE) | wanted)
+        places, zones = places[kept], model.zone_scores(strand, places[kept])
+        sorts = np.full(len(kept), sort, np.int8)
+        sites = SignalSites(places, core[kept], zones, sorts, bonuses[kept])
+        parts.append(rows_of(sites, (sites.core + zones > _MIN_SITE_SCORE) | wanted[kept]))
+    if sensors.search.cuts:
+        none = np.zeros(len(edges))
+        parts.append(SignalSites(edges, none, none, np.full(len(edges), CUT, np.int8), none))
+    sites = joined(parts)
+    return rows_of(sites, np.argsort(sites.places, kind="stable"))
+
+
+def _open_frames(
+    strand: Strand, code: int, openers: SignalSites, closers: SignalSites
+) -> Iterator[FramePairs]:
+    stop_places = strand.codon_places(stop_codons(code))
+    in_gap = strand.bases == GAP
+    gap_ends = np.append(0, np.flatnonzero(in_gap[:-1] & ~in_gap[1:]) + 1)
+    has_start, has_stop = openers.sorts == CODON, closers.sorts == CODON
+    usable = strand.in_piece(closers.places) & ~in_gap[closers.places - 1]
+    reach = gap_ends[np.searchsorted(gap_ends, closers.places, "right") - 1]
+    reach = np.maximum(reach, closers.places - MAX_EXON)
+    frames = [places % 3 for places in (stop_places, openers.places, closers.places)]
+    for frame in range(3):
+        stops = np.append(-3, stop_places[frames[0] == frame])
+        left = np.flatnonzero(~has_start | (frames[1] == frame))
+        right = np.flatnonzero(usable & (~has_stop | (frames[2] == frame)))
+        ends, begins = closers.places[right], openers.places[left]
+        last_stop = stops[np.searchsorted(stops, ends - 3 - has_stop[right], "right") - 1]
+        barriers = np.maximum(last_stop + 1, reach[right])
+        firsts = np.searchsorted(begins, barriers)
+        lasts = np.maximum(np.searchsorted(begins, ends - 3, "right"), firsts)
+        near = np.maximum(firsts, lasts - _NEAREST)
+        codons_before = np.append(0, np.cumsum(has_start[left]))
+        for low, high in ((near, lasts), (firsts, np.minimum(firsts + _FURTHEST, near))):
+            yield FramePairs(frame, left, codons_before, right, barriers, firsts, low, high)
+
+
+def candidate_exons(
+    strand: Strand, sensors: Sensors, hints: StrandHints | None
+) -> tuple[Exons, Singles]:
+    """And their features. Their scores so far are those of hints and `mask_weight` alone."""
+    edges, masked, content = strand.sequence_ends(), strand.masked_sums(), sensors.content
+    openers = _sites(strand, sensors, ("acceptor", "start"), edges[0], hints)
+    closers = _sites(strand, sensors, ("donor", "stop"), edges[1], hints)
+    for sign, (places, *_, bonuses) in ((-1, openers), (1, closers)):
+        bonuses += sign * sensors.search.mask_weight * masked[places]
+        bonuses += sign * hints.coverage_before(places) if hints else 0
+    codons, bases = (
+        strand.running_sums(content.codon_table, 3),
+        strand.running_sums(content.base_table),
     )
-    return exons, exon_features(strand, sensors.content, sensors.lengths, table, codon_sums)
+    sums = StrandSums(codons.sums, bases.sums, masked, *strand.bounds(openers.places))
+    frames = list(_open_frames(strand, sensors.code, openers, closers))
+    room, count = sum(int((pairs.stops - pairs.firsts).sum()) for pairs in frames), 0
+    found, features = np.empty((room, 3), np.int64), np.empty((room, N_FEATURES), np.float32)
+    tables = content.centres, sensors.lengths.exon_scores, sensors.search.min_rough_score
+    for pairs in frames:
+        count = describe_pairs(openers, closers, pairs, sums, *tables, count, found, features)
+    opener, closer, frame = found[:count].T
+    starts, ends = openers.places[opener], closers.places[closer]
+    opening, closing, phases = openers.sorts[opener], closers.sorts[closer], (starts - frame) % 3
+    heads = head_classes(strand.bases, starts, phases, stop_codons(sensors.code))
+    tails = tail_classes(strand.bases, ends, (ends - frame) % 3)
+    heads, tails = (
+        lattice_classes(heads, opening, strand.sign),
+        lattice_classes(tails, closing, strand.sign),
+    )
+    entries, exits = (heads, tails)[:: strand.sign]
+    scores = openers.bonuses[opener] + closers.bonuses[closer]
+    scores += hints.exon_bonuses(starts, ends, closing == CODON) if hints else 0
+    exons = Exons(
+        *strand.spans_in_layout(starts, ends),
+        entries,
+        exits,
+        np.full(count, strand.sign, np.int8),
+        ((opening == CODON) * INITIAL + (closing == CODON) * TERMINAL).astype(np.int8),
+        phases.astype(np.int8),
+        scores,
+    )
+    return exons, features[:count]

@@ -1,51 +1,100 @@
-"""Spliced genes."""
+"""Spliced genes. A long sequence is parsed in overlapping sections, whose chains are joined."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers
-from strandwise.data.chromosomes import Spellings
-from strandwise.data.genes import Gene, Hint
-from strandwise.data.sequences import SequenceRecord, in_groups, no_shared_names
-from strandwise.messages import warn
+from strandwise.data.evidence import HintColumns
+from strandwise.data.genes import Gene
+from strandwise.data.sequences import SequenceRecord, in_groups
+from strandwise.parallel import ordered_map
 
-from ..chains import joined, lattice_on, rows_of
-from ..strands import GenomeLayout, Strand
-from .exons import MARGIN, PIECE, Exons, candidate_exons
-from .grammar import INITIAL, INTERGENIC, TERMINAL
-from .hints import PlacedHints, StrandHints
+from ..chains import joined
+from ..genetic_codes import stop_codons
+from ..strands import SPACER, GenomeLayout
+from ..structures import MIN_INTRON
+from .grammar import INITIAL, INTERGENIC, TERMINAL, joins
+from .hints import NO_HINTS, placed, within
 from .model import EukaryoteModel
+from .nested import host_introns, nested_genes
+from .parsing import ExonChain, called_exons
 
-_MIN_SCORE = -1.0  # exons that score less hold 0.03% of all the posterior, in human and in fly
-# An exon is worth calling at this posterior. The model's score, scaled down, then decides
-# between chains of the same worth, such as one gene or two.
-THRESHOLD, WEIGHT = 0.25, 0.05
-
-
-def _is_soft_masked(letters: bytes) -> bool:
-    """A sequence with no capital base is merely written in lower case."""
-    return any(base in letters for base in b"acgt") and any(base in letters for base in b"ACGT")
+SECTION, OVERLAP = 3_000_000, 150_000  # a section's bases at most, and more on each side
+_BATCH = 500_000  # bases of short sequences that are parsed together
 
 
-def _scored_exons(
-    layout: GenomeLayout,
-    hints: PlacedHints,
-    masked: Integers,
-    model: EukaryoteModel,
-    threads: int | None,
-) -> Exons:
-    def score(strand: Strand) -> Exons:
-        exons, features = candidate_exons(strand, model.sensors, StrandHints(strand, hints, masked))
-        exons = exons._replace(scores=exons.scores + model.network.scores(features))
-        return rows_of(exons, np.flatnonzero(exons.scores > _MIN_SCORE))
+class _Section(NamedTuple):
+    record: SequenceRecord
+    hints: HintColumns
+    start: int
+    end: int
+    overlap: int
 
-    return joined(layout.map_strands(score, PIECE, MARGIN, threads))
+    @property
+    def low(self) -> int:
+        return max(self.start - self.overlap, 0)
 
 
-def _assembled(name: str, exons: Exons, posteriors: Floats) -> Iterator[Gene]:
-    """The genes of one sequence's chain."""
+def _sections(record: SequenceRecord, hints: HintColumns, scale: int) -> Iterator[_Section]:
+    length = len(record.letters)
+    bounds = (
+        np.linspace(0, length, max(-(-length // (SECTION * scale)), 1) + 1)
+        .astype(np.int64)
+        .tolist()
+    )
+    return (
+        _Section(record, hints, *span, OVERLAP * scale**2) for span in itertools.pairwise(bounds)
+    )
+
+
+def _parsed(sections: list[_Section], model: EukaryoteModel) -> list[tuple[_Section, ExonChain]]:
+    """In their sequences' coordinates."""
+    records, hints = [], []
+    for section in sections:
+        (name, whole, _), given, low = section.record, section.hints, section.low
+        letters = whole[low : section.end + section.overlap]
+        records.append(SequenceRecord(name, letters if _has_capitals(whole) else letters.upper()))
+        hints.append(within(given, low, low + len(letters)))
+    layout = GenomeLayout(records)
+    chain = called_exons(layout, model, placed(layout, hints))
+    bounds = [*np.searchsorted(chain.exons.starts, layout.origins).tolist(), len(chain.posteriors)]
+    parts = zip(sections, itertools.pairwise(bounds), layout.origins.tolist(), strict=True)
+    return [(one, chain.part(slice(*rows)).moved(one.low - origin)) for one, rows, origin in parts]
+
+
+def _has_capitals(letters: bytes) -> bool:
+    """A sequence with none is not masked, but merely written in lower case."""
+    return any(base in letters for base in b"ACGT")
+
+
+def _stitched(
+    left: ExonChain, right: ExonChain, middle: int, legal: set[tuple[int, int]]
+) -> ExonChain:
+    """At the place nearest the middle where one chain can go on as the other."""
+    places = np.concatenate([[middle], left.exons.ends, right.exons.starts])
+    places = places[np.abs(places - middle) <= OVERLAP // 2]
+    places = places[np.argsort(np.abs(places - middle), kind="stable")]
+    stops, firsts = (np.searchsorted(one.exons.ends, places, "right") for one in (left, right))
+    lasts, ends = np.append(INTERGENIC, left.exons.exits), np.append(-MIN_INTRON, left.exons.ends)
+    nexts, starts = np.append(right.exons.entries, INTERGENIC), np.append(right.exons.starts, 2**62)
+    following, preceding = np.append(left.exons.starts, 2**62)[stops], starts[firsts]
+    fits = (following >= places) & (preceding >= places) & (preceding - ends[stops] >= MIN_INTRON)
+    fits &= np.array(
+        [pair in legal for pair in zip(lasts[stops].tolist(), nexts[firsts].tolist(), strict=True)]
+    )
+    # With no such place, the gene that is cut becomes two partial ones.
+    stop, first = stops[fits.argmax()], firsts[fits.argmax()]
+    parts = left.part(slice(stop)), right.part(slice(first, None))
+    exons = joined(part.exons for part in parts)
+    if not fits.any():
+        exons.entries[stop : stop + 1] = INTERGENIC
+    return ExonChain(exons, np.concatenate([part.posteriors for part in parts]))
+
+
+def _assembled(name: str, chain: ExonChain) -> Iterator[Gene]:
+    exons, posteriors = chain
     firsts = {0, len(posteriors), *np.flatnonzero(exons.entries == INTERGENIC).tolist()}
     for first, stop in itertools.pairwise(sorted(firsts)):
         forward = exons.signs[first] > 0
@@ -62,49 +111,43 @@ def _assembled(name: str, exons: Exons, posteriors: Floats) -> Iterator[Gene]:
         )
 
 
-def _genes(
-    records: Sequence[SequenceRecord],
-    hints: Sequence[Sequence[Hint]],
+def _chained(
+    records: Iterable[tuple[SequenceRecord, HintColumns]],
     model: EukaryoteModel,
     threads: int | None,
-) -> Iterator[list[Gene]]:
-    layout = GenomeLayout(records)
-    masked = np.array([_is_soft_masked(record.letters) for record in records])
-    exons = _scored_exons(layout, PlacedHints.of(layout, hints), masked, model, threads)
-    del layout.letters  # a copy of a chromosome, whose room the lattice needs
-    links = model.sensors.lengths.links()
-    posteriors = lattice_on(layout, exons[:2], exons[2:4], links).posterior(exons.scores).posteriors
-    likely = np.flatnonzero(posteriors > 1e-4)
-    exons, posteriors = rows_of(exons, likely), posteriors[likely]
-    lattice = lattice_on(layout, exons[:2], exons[2:4], links)
-    gains = posteriors - THRESHOLD + WEIGHT * exons.scores
-    chosen = lattice.viterbi(gains, link_scale=WEIGHT).chosen
-    sequences, starts, ends, *_ = lattice.candidates
-    exons = exons._replace(starts=starts, ends=ends)
-    parts = np.split(chosen, np.searchsorted(sequences[chosen], np.arange(1, len(records))))
-    for record, chain in zip(records, parts, strict=True):
-        yield list(_assembled(record.name, rows_of(exons, chain), posteriors[chain]))
+) -> Iterator[tuple[SequenceRecord, HintColumns, list[Gene]]]:
+    legal = {(INTERGENIC, INTERGENIC), *joins(stop_codons(model.sensors.code))}
+    # A model of format version 1 must give the calls that it gave in whole sequences.
+    scale = 1 if model.rescoring else 4
+    sections = (section for pair in records for section in _sections(*pair, scale))
+    jobs = in_groups(sections, lambda one: one.end - one.start + SPACER, _BATCH)
+    batches = ordered_map(lambda job: _parsed(list(job), model), jobs, threads)
+    chains: list[ExonChain] = []
+    for section, chain in itertools.chain.from_iterable(batches):
+        chains = [_stitched(chains[0], chain, section.start, legal) if section.start else chain]
+        if section.end == len(section.record.letters):
+            record = section.record._replace(circular=False)
+            yield record, section.hints, list(_assembled(record.name, chains[0]))
+
+
+def hinted_genes(
+    records: Iterable[tuple[SequenceRecord, HintColumns]],
+    model: EukaryoteModel,
+    threads: int | None,
+) -> Iterator[tuple[SequenceRecord, list[Gene]]]:
+    for record, hints, genes in _chained(records, model, threads):
+        if len(hints.starts):
+            hosts = list(host_introns(record, hints, genes))
+            genes += [
+                gene
+                for part in _chained(hosts, model, threads)
+                for gene in nested_genes(record.name, *part)
+            ]
+            genes.sort(key=lambda gene: gene.start)
+        yield record, genes
 
 
 def eukaryote_genes(
-    records: Iterable[SequenceRecord], model: EukaryoteModel, hints: list[Hint], threads: int | None
+    records: Iterable[SequenceRecord], model: EukaryoteModel, threads: int | None
 ) -> Iterator[tuple[SequenceRecord, list[Gene]]]:
-    by_name: dict[str, list[Hint]] = {}
-    for hint in hints:
-        by_name.setdefault(hint.sequence, []).append(hint)
-    spellings, names, unused = Spellings(by_name), [], len(hints)
-
-    def hints_on(record: SequenceRecord) -> list[Hint]:
-        named = by_name.get(spellings.find(record.name) or "", ())
-        return [hint for hint in named if hint.end <= len(record.letters)]
-
-    for group in map(list, in_groups(records, lambda record: len(record.letters))):
-        placed = list(map(hints_on, group))
-        unused -= sum(map(len, placed))
-        names += [record.name for record in group]
-        linear = (record._replace(circular=False) for record in group)
-        yield from zip(linear, _genes(group, placed, model, threads), strict=True)
-    if hints and not any(map(spellings.find, names)):
-        raise no_shared_names("hints", by_name, names)
-    if unused > 0:
-        warn(f"{unused:,} hint(s) are on other sequences or past their ends, and were not used.")
+    return hinted_genes(((record, NO_HINTS) for record in records), model, threads)

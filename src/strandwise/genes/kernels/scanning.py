@@ -2,12 +2,18 @@
 
 from numba import uintp  # an unsigned index needs no test for being negative
 
-from strandwise.arrays import Floats, Integers, Singles
-from strandwise.hmm.kernels.jit import kernel
+from strandwise.arrays import Booleans, Floats, Integers, Singles
+from strandwise.hmm.kernels.jit import inlined, kernel
+from strandwise.hmm.kernels.simd import arithmetic  # noqa: F401 (gives vectors their +)
+from strandwise.hmm.kernels.simd.memory import load, pointer, store
+from strandwise.hmm.kernels.simd.vectors import Shape
 
 UNKNOWN, GAP = 4, 5  # bases
 NO_WORD = 4**8
 UNKNOWN_CODON, GAP_CODON = 64, 65
+UNIT = 2**11  # of fixed-point scores
+SUMMED_TRACKS = 8
+_ROW = Shape(SUMMED_TRACKS)
 
 
 @kernel
@@ -26,17 +32,21 @@ def encode(bases: Integers, words: Integers, codons: Integers) -> None:
 
 
 @kernel
-def running_sums(
-    words: Integers, table: Integers, tracks: tuple[int, ...], stride: int, sums: Integers
-) -> None:
-    """The first `stride` rows of `sums` are given. As a tuple, `tracks` has a constant length."""
-    width = uintp(len(tracks))
-    back = uintp(stride) * width
+def find_codons(codons: Integers, marks: Booleans, places: Integers) -> int:
+    """Returns how many are marked. `places` has room for one more."""
+    count = 0
+    for place in range(len(codons)):
+        places[uintp(count)] = place
+        count += marks[codons[place]]
+    return count
+
+
+@kernel
+def running_sums(words: Integers, table: Integers, stride: int, sums: Integers) -> None:
+    """Rows have SUMMED_TRACKS columns. The first `stride` rows of `sums` are given."""
+    rows, out = pointer(table, 0), pointer(sums, 0)
     for place in range(stride - 1, len(words)):
-        row, here = uintp(words[place]) * width, uintp(place + 1) * width
-        for track in range(len(tracks)):
-            at = here + uintp(track)
-            sums[at] = sums[at - back] + table[row + uintp(track)]
+        store(out, place + 1, load(_ROW, out, place + 1 - stride) + load(_ROW, rows, words[place]))
 
 
 @kernel
@@ -48,14 +58,26 @@ def count_words(
             counts[words[place]] += weights[span]
 
 
+@inlined
+def _entry(row: Singles, mask: int, word: int) -> float:
+    return 0.0 if word == NO_WORD else float(row[uintp(word & mask)])
+
+
 @kernel
 def window_sums(words: Integers, firsts: Integers, table: Singles, sums: Floats) -> None:
     """A row of `table` for each position from the first, and a column for each word's ending."""
-    mask = table.shape[1] - 1
-    for site in range(len(firsts)):
-        total, first = 0.0, firsts[site]
+    mask, whole = table.shape[1] - 1, len(firsts) // 4 * 4
+    # Four sites at once, since each sum must wait for its last term.
+    for site in range(0, whole, 4):
+        a = b = c = d = 0.0
         for offset in range(len(table)):
-            word = words[uintp(first + offset)]
-            if word != NO_WORD:
-                total += table[offset, uintp(word & mask)]
-        sums[site] = total
+            row = table[offset]
+            a += _entry(row, mask, words[uintp(firsts[site] + offset)])
+            b += _entry(row, mask, words[uintp(firsts[site + 1] + offset)])
+            c += _entry(row, mask, words[uintp(firsts[site + 2] + offset)])
+            d += _entry(row, mask, words[uintp(firsts[site + 3] + offset)])
+        sums[site], sums[site + 1], sums[site + 2], sums[site + 3] = a, b, c, d
+    for site in range(whole, len(firsts)):
+        sums[site] = 0.0
+        for offset in range(len(table)):
+            sums[site] += _entry(table[offset], mask, words[firsts[site] + offset])

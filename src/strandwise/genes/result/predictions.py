@@ -225,4 +225,5 @@ class Predictions(Result):
     def _page(self) -> "Page":
         from ..report import eukaryote_page
 
-        return eukaryote_page(self.sequences, self.genes)
+        self_trained = bool(self.model and self.model.trained_on.get("self_trained"))
+        return eukaryote_page(self.sequences, self.genes, self_trained)

@@ -8,13 +8,13 @@ import numpy as np
 from strandwise.arrays import Booleans, Floats, Integers
 from strandwise.parallel import one_blas_thread
 
-from ..genetic_codes import STANDARD, codons_with, stop_codons
-from ..kernels.scanning import NO_WORD
-from ..markov import widened
-from ..stored import rounded
-from ..strands import Strand
+from ...genetic_codes import STANDARD, codons_with, stop_codons
+from ...kernels.scanning import NO_WORD
+from ...markov import widened
+from ...stored import rounded
+from ...strands import Strand
 
-_RIDGES = {1: 1.0, 2: 15.0, 3: 40.0, 4: 400.0}  # by word length; 4 is the zones'
+_RIDGES = {1: 1.0, 2: 30.0, 3: 120.0, 4: 400.0}  # by word length; 4 is the zones'
 _ZONE_PAIR_RIDGE = 100.0
 
 
@@ -34,12 +34,13 @@ class Signal(NamedTuple):
         return strand.places_of(self.consensus, self.offset)
 
 
-SIGNALS = {
-    "acceptor": Signal(codons_with("AG"), -2, range(-24, 4), (-90, -42, -16, -3, 3, 40)),
-    "donor": Signal(codons_with("GT", "GC"), 0, range(-4, 9), (-36, -3, 8, 30, 80)),
-    "start": Signal(["ATG"], 0, range(-9, 9), (-100, -9, 6, 60)),
-    "stop": Signal(stop_codons(STANDARD), -3, range(-6, 4), (-40, -3, 3, 100)),
-}
+def signals_of(code: int = STANDARD) -> dict[str, Signal]:
+    return {
+        "acceptor": Signal(codons_with("AG"), -2, range(-24, 4), (-90, -42, -16, -3, 3, 40)),
+        "donor": Signal(codons_with("GT", "GC"), 0, range(-4, 9), (-36, -3, 8, 30, 80)),
+        "start": Signal(["ATG"], 0, range(-9, 9), (-100, -9, 6, 60)),
+        "stop": Signal(stop_codons(code), -3, range(-6, 4), (-40, -3, 3, 100)),
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,11 @@ class SignalModel:
 class SignalExamples:
     """Sites as rows of a sparse matrix, with a column for each entry of a model's tables."""
 
-    def __init__(self, signal: Signal, words: Integers, real: Booleans) -> None:
+    def __init__(self, signal: Signal, words: Integers, real: Booleans, weights: Floats) -> None:
+        """A decoy's weight is how many it stands for."""
         from scipy import sparse
 
-        self.signal, self.real = signal, real
+        self.signal, self.real, self._weights = signal, real, weights
         core, n_zones = signal.core, len(signal.zones) - 1
         self._split = 64 * len(core)
         zones = np.repeat(np.arange(n_zones), np.diff(signal.zones))
@@ -88,28 +90,33 @@ class SignalExamples:
         blocks = [in_core] * len(core) + [in_zone] * n_zones
         self._tying = sparse.block_diag(list(map(sparse.csr_array, blocks)), format="csr")
 
-    def fitted(self, chosen: Integers) -> SignalModel:
-        """By ridge logistic regression."""
+    def fitted(self, chosen: Integers, prior: SignalModel | None) -> SignalModel:
+        """By ridge logistic regression, which shrinks towards `prior`."""
         from scipy.optimize import minimize
         from scipy.special import expit
 
         design, real = self._design[chosen], self.real[chosen]
-        centre = np.asarray(design.sum(axis=0), np.float64) / max(len(real), 1)
-        prior_odds = np.log((real.sum() + 1) / ((~real).sum() + 1))
+        counts = self._weights[chosen]
+        centre = counts @ design / max(counts.sum(), 1)
+        prior_odds = np.log((real.sum() + 1) / (counts[~real].sum() + 1))
+        usual = np.append(prior.core, prior.zones) if prior else np.zeros(len(centre))
 
         def tables(weights: Floats) -> tuple[Floats, float]:
-            entries = self._tying @ weights[1:]
+            entries = usual + self._tying @ weights[1:]
             return entries, weights[0] - centre @ entries
 
         def loss(weights: Floats) -> tuple[float, Floats]:
             entries, constant = tables(weights)
             odds = (design @ entries.astype(np.float32)).astype(np.float64) + constant + prior_odds
-            errors = expit(odds) - real
+            errors = (expit(odds) - real) * counts
             gradient = design.T @ errors.astype(np.float32) - centre * errors.sum()
-            value = np.logaddexp(0, odds).sum() - odds[real].sum() + weights[1:] @ weights[1:] / 2
+            value = (
+                np.logaddexp(0, odds) @ counts - odds[real].sum() + weights[1:] @ weights[1:] / 2
+            )
             return value, np.append(errors.sum(), self._tying.T @ gradient + weights[1:])
 
         start = np.zeros(self._tying.shape[1] + 1)
+        start[0] = centre @ usual
         limits = {"maxiter": 60, "ftol": 1e-5}
         with one_blas_thread():  # SciPy's may only just have been loaded
             best = minimize(loss, start, jac=True, method="L-BFGS-B", options=limits)

@@ -1,5 +1,6 @@
 """The stretches of an annotated genome that training learns from."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,18 +11,15 @@ from strandwise.data.genes import Gene
 from strandwise.data.intervals import Intervals
 from strandwise.data.sequences import SequenceRecord
 
-from ..chains import rows_of
-from ..strands import GenomeLayout, Strand
-from ..structures import Annotated, LeftOut
-from .grammar import INITIAL, TERMINAL
+from ...chains import rows_of
+from ...strands import GenomeLayout, Strand
+from ...structures import Annotated, LeftOut
+from ..grammar import INITIAL, TERMINAL
 
 FLANK = 20_000  # beyond it, a stretch without annotation may as well hold unknown genes
-_SIZE = 300_000
+_SIZE, _MAX_GENES = 1_000_000, 20
+_CUTS_PER_GENE, _NEAR = (0, 0.1, 0.2, 0.5), 300
 _MIN_REGIONS = 20  # of a sequence with so many genes, so that training can hold some out
-
-
-def _moved(gene: Gene, shift: int) -> Gene:
-    return gene._replace(exons=tuple((start + shift, end + shift) for start, end in gene.exons))
 
 
 def without_overlaps(annotated: Annotated) -> tuple[Annotated, list[LeftOut]]:
@@ -37,25 +35,49 @@ def without_overlaps(annotated: Annotated) -> tuple[Annotated, list[LeftOut]]:
     return annotated._replace(genes=kept, others=annotated.others + dropped), left_out
 
 
-def regions_of(annotated: Annotated) -> Iterator[Annotated]:
-    """Runs of neighbouring genes, with their flanks."""
+def regions_of(annotated: Annotated, max_gap: int = 2 * FLANK) -> Iterator[Annotated]:
+    """Runs of neighbouring genes, with their flanks. A gap under `max_gap` holds no gene."""
     record, genes, others = annotated
     spans = np.array([(gene.start, gene.end) for gene in others], np.int64).reshape(-1, 2)
-    first, low, max_genes = 0, 0, len(genes) // _MIN_REGIONS
+    first, low, max_genes = 0, 0, min(len(genes) // _MIN_REGIONS, _MAX_GENES)
+    before = FLANK
     for stop, gene in enumerate(genes, start=1):
         following = genes[stop].start if stop < len(genes) else None
         room = stop - first < max_genes and gene.end - genes[first].start < _SIZE
-        if following and following - gene.end < 2 * FLANK and room:
+        after = max_gap if following and following - gene.end < max_gap else 0
+        if after and room:
             continue
+        after = max(after, FLANK)
         middle = (gene.end + following) // 2 if following else len(record.letters)
-        start, end = max(low, genes[first].start - FLANK), min(middle, gene.end + FLANK)
+        start, end = max(low, genes[first].start - before), min(middle, gene.end + after)
         near = np.flatnonzero((spans[:, 0] < end) & (spans[:, 1] > start))
         yield Annotated(
             SequenceRecord(f"{record.name}:{start}", record.letters[start:end]),
-            [_moved(one, -start) for one in genes[first:stop]],
-            [_moved(others[index], -start) for index in near],
+            [one.moved(-start) for one in genes[first:stop]],
+            [others[index].moved(-start) for index in near],
         )
-        first, low = stop, middle
+        first, low, before = stop, middle, after
+
+
+def fragments(region: Annotated, rng: np.random.Generator) -> Iterator[Annotated]:
+    """As a draft assembly has it. Some cuts fall anywhere, and the rest between genes."""
+    (name, letters, _), genes, others = region
+    count = rng.poisson(rng.choice(_CUTS_PER_GENE) * len(genes))
+    cuts = rng.integers(len(letters), size=count).tolist()
+    # Where exons are sparse, too few of those fall near one to learn from.
+    exons = rng.permutation([exon for gene in genes for exon in gene.exons])[:count]
+    cuts += np.clip(
+        rng.integers(exons[:, 0] - _NEAR, exons[:, 1] + _NEAR), 0, len(letters)
+    ).tolist()
+    for left, right in itertools.pairwise(genes):
+        if rng.random() < count / len(genes) / 3:
+            cuts.append(int(rng.integers(left.end, right.start + 1)))
+    for start, end in itertools.pairwise(sorted({0, *cuts, len(letters)})):
+        near = (
+            [one.moved(-start) for one in group if one.start < end and one.end > start]
+            for group in (genes, others)
+        )
+        yield Annotated(SequenceRecord(f"{name}+{start}", letters[start:end]), *near)
 
 
 class KnownExons(NamedTuple):
@@ -82,10 +104,14 @@ def _known_exons(layout: GenomeLayout, genes: Sequence[Sequence[Gene]]) -> Known
             exons, phases = gene.exons[::sign], gene.phases()[::sign]
             following = [exon[sign < 0] for exon in exons[1:]] + [gene.three_prime]
             for index, (start, end) in enumerate(exons):
-                kind = INITIAL * (index == 0) + TERMINAL * (index == len(exons) - 1)
-                if start < length and end > 0:
-                    span = origin + max(start, 0), origin + min(end, length)
-                    rows.append((*span, sign, kind, -phases[index] % 3, origin + following[index]))
+                if start >= length or end <= 0:
+                    continue
+                head, tail = (max(-start, 0), max(end - length, 0))[::sign]  # bases cut off
+                kind = INITIAL * (index == 0 and not (head or gene.lacks_start))
+                kind += TERMINAL * (index == len(exons) - 1 and not (tail or gene.lacks_stop))
+                span = origin + max(start, 0), origin + min(end, length)
+                phase = (head - phases[index]) % 3
+                rows.append((*span, sign, kind, phase, origin + following[index]))
     return KnownExons(*np.array(rows, np.int64).reshape(-1, 6).T)
 
 

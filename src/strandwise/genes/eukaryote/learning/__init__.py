@@ -1,0 +1,1 @@
+"""Fitting models of spliced genes: to an annotation, or to a genome alone."""

@@ -1,0 +1,53 @@
+"""A genome with no model named: a shipped one, a self-trained one, or a refusal."""
+
+import numpy as np
+import pytest
+
+from strandwise import InputError
+from strandwise.genes import evaluate, find_eukaryote_genes, train_eukaryote_model
+from strandwise.genes.eukaryote.learning import self_training
+
+from gene_builders import assert_translates, dna, spliced_species
+
+
+@pytest.fixture(autouse=True)
+def _few_rounds(monkeypatch):
+    monkeypatch.setattr(self_training, "ROUNDS", self_training.ROUNDS[-3:])
+    monkeypatch.setattr("strandwise.genes.eukaryote.learning.estimates._DECOYS", 5000)
+
+
+@pytest.mark.parametrize("code", [1, 6])
+def test_a_new_species_trains_itself(tmp_path, code):
+    record, known = spliced_species(n_genes=200, code=code)
+    found = find_eukaryote_genes([record], code=None if code == 1 else code)
+    assert found.notes[0].startswith("Trained a model on")
+    assert evaluate(found, known).gene.f1 > 0.85
+    assert not any("*" in protein for protein in found.proteins)
+    for gene in found.genes:
+        assert_translates(gene, record.letters, code)
+    found.save(tmp_path / "genes.gff3", save_model=tmp_path / "model.json")
+    again = find_eukaryote_genes([record], tmp_path / "model.json", threads=1)
+    assert (again.genes, again.code) == (found.genes, code)
+
+
+@pytest.mark.parametrize(("code", "codons"), [(6, "TAA and TAG"), (10, "TGA")])
+def test_another_genetic_code_is_noticed(code, codons):
+    record, _ = spliced_species(n_genes=150, code=code, codons=(400, 700))
+    with pytest.raises(InputError, match=f"read through {codons}, .* `code`"):
+        find_eukaryote_genes([record])
+
+
+def test_training_takes_a_genetic_code():
+    record, known = spliced_species(code=6)
+    with pytest.raises(InputError, match="a stop codon inside"):
+        train_eukaryote_model([record], known)
+    other, truth = spliced_species(seed=1, n_genes=20, code=6)
+    found = find_eukaryote_genes([other], train_eukaryote_model([record], known, code=6))
+    assert found.code == 6
+    assert evaluate(found, truth).exon.f1 > 0.9
+
+
+@pytest.mark.parametrize("letters", ["N" * 500, dna(np.random.default_rng(0), 60_000)], ids=len)
+def test_too_little_with_no_fitting_model_is_refused(letters):
+    with pytest.raises(InputError, match=r"no shipped model fits .* too small to train on"):
+        find_eukaryote_genes(letters)
