@@ -14,7 +14,6 @@ import numpy as np
 from gene_sets import DEVELOP, FOLDERS, TRAIN, gene_sets
 
 from strandwise.genes import EukaryoteModel
-from strandwise.genes.eukaryote.choosing import shuffled_pieces
 from strandwise.genes.eukaryote.learning.crf import Schedule, fitted_networks
 from strandwise.genes.eukaryote.learning.estimates import fitted_sensors
 from strandwise.genes.eukaryote.learning.labels import first_pass_batch, second_pass_batch
@@ -28,6 +27,7 @@ from strandwise.genes.eukaryote.learning.supervised import (
 )
 from strandwise.genes.eukaryote.model import GENERIC, SPECIES
 from strandwise.genes.eukaryote.network import Network
+from strandwise.genes.eukaryote.selection.trials import shuffled_pieces
 from strandwise.genes.eukaryote.sensors import Sensors
 from strandwise.genes.eukaryote.sensors.proteins import ProteinModel
 from strandwise.genes.genetic_codes import STANDARD, translate

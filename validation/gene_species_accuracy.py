@@ -21,8 +21,8 @@ from train_gene_models import trained_models
 
 from strandwise import genes
 from strandwise.data.genes import by_locus
-from strandwise.genes.eukaryote.choosing import chosen_model
 from strandwise.genes.eukaryote.model import SPECIES
+from strandwise.genes.eukaryote.selection.choice import chosen_model
 
 SHIPPED_TARGETS = {"plant": (0.90, 0.68), "mammal": (0.85, 0.33)}
 # Each group is left out of all training together.

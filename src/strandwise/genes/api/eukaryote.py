@@ -54,10 +54,11 @@ def find_eukaryote_genes(
         found.save("genes.gff3", report="genes.html")
         ```
     """
-    from ..eukaryote.choosing import HEAD, chosen_model, fit_checked, shipped_models
     from ..eukaryote.evidence import with_hints
     from ..eukaryote.finder import hinted_genes
     from ..eukaryote.model import EukaryoteModel, check_nuclear_code, load_eukaryote_model
+    from ..eukaryote.selection.checks import fit_checked
+    from ..eukaryote.selection.trials import shipped_models
 
     check_locus_tag(locus_tag)
     if code is not None:
@@ -72,6 +73,8 @@ def find_eukaryote_genes(
     if given:
         used = given.recoded(code)
     else:
+        from ..eukaryote.selection.choice import HEAD, chosen_model
+
         head = next(in_groups(genome, lambda record: len(record.letters), HEAD), deque())
         used = chosen_model(head, shipped_models(code), code is not None, threads)
         genome = itertools.chain((head.popleft() for _ in range(len(head))), genome)

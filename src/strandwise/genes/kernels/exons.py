@@ -13,6 +13,9 @@ from .scanning import SUMMED_TRACKS, UNIT
 
 SPLICE, CODON, CUT = range(3)  # what ends an exon: a splice site, a start or stop, or an edge
 N_FEATURES = 54  # their order is part of the model file's format
+# The columns that the second pass reads.
+CODING, OPENER, CLOSER, LOG_LENGTH, LENGTH = 0, 1, 5, 10, 11
+DAMPED_CODING, LOCAL_GC, MASKED = 20, 31, 48
 KNOWN, GC, CPG, TATA, POLY_A, REPEATS, SKEW = range(7)  # the tracks of bases
 LOW_ORDER, MIRROR = 3, 4  # those of codons, after the three GC classes'
 GC_REACH = 3000  # bases on each side of an exon that decide its class
@@ -106,7 +109,9 @@ def _describe_bases(
 ) -> None:
     """The row already says which ends are codons."""
     first, last = max(start - GC_REACH, low), min(end + GC_REACH, high)
-    row[31] = (_between(bases, GC, first, last) + 1) / (_between(bases, KNOWN, first, last) + 2)
+    row[LOCAL_GC] = (_between(bases, GC, first, last) + 1) / (
+        _between(bases, KNOWN, first, last) + 2
+    )
     row[32] = _mean(bases, GC, start, end, low, high)
     row[33] = _mean(bases, CPG, start, end, low, high)
     row[34] = _mean(bases, REPEATS, start, end, low, high)
@@ -182,8 +187,8 @@ def describe_pairs(
             found[count, 0], found[count, 1], found[count, 2] = opener, closer, pairs.frame
             row = features[count]
             count += 1
-            _describe_site(openers, opener, 1, row)
-            _describe_site(closers, closer, 5, row)
+            _describe_site(openers, opener, OPENER, row)
+            _describe_site(closers, closer, CLOSER, row)
             row[9], row[10] = lengths[opening, closing, length], math.log(length)
             row[11] = length / 300
             for kind in range(4):
@@ -195,6 +200,6 @@ def describe_pairs(
             row[30] = min(rank, 2) * has_start
             low, high = sums.lows[opener], sums.highs[opener]
             _describe_bases(sums.bases, sums.masked, start, end, low, high, row)
-            _describe_frame(sums.codons, centres, float(row[31]), first, last, row)
+            _describe_frame(sums.codons, centres, float(row[LOCAL_GC]), first, last, row)
             row[52], row[53] = opening == CUT, closing == CUT
     return count

@@ -1,0 +1,1 @@
+"""Which model fits a genome, with no annotation to tell."""

@@ -1,0 +1,92 @@
+"""Refusing a genetic code, or a named model, that does not fit a genome."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from strandwise.data.sequences import SequenceRecord, in_groups
+from strandwise.errors import InputError
+from strandwise.messages import warn
+
+from ..finder import eukaryote_genes
+from ..model import GENERIC, EukaryoteModel
+from .trials import (
+    AT_HOME,
+    DECISIVE,
+    FITS,
+    STEP,
+    Called,
+    exon_posteriors,
+    is_sure,
+    length_of,
+    race,
+    shipped_models,
+    shuffled_pieces,
+    yield_of,
+)
+
+_CHECKED = 5_000_000  # leading bases whose calls are checked
+_MIN_DENSITY = 50e-6  # exons a base, below which a model may have missed most
+_MIN_MEAN, _MANY = 0.68, 200  # a mean posterior that is too low, over so many exons
+_END = 300  # bases of a gene's ends
+# A code to try, the stops that it frees, the sense codons to weigh them against, and who has it.
+_VARIANTS = (
+    (6, (b"TAA", b"TAG"), (b"CAA", b"CAG"), "6 for most ciliates"),
+    (10, (b"TGA",), (b"TGT", b"TGC"), "10 for Euplotes"),
+)
+
+
+def check_stops(
+    pieces: Sequence[SequenceRecord], model: EukaryoteModel, threads: int | None
+) -> None:
+    """Refuse a genome whose genes read through the standard code's stops."""
+    sample = next(in_groups(pieces, length_of, 2 * STEP), ())
+    for code, freed, rivals, owners in _VARIANTS:
+        counts: Counter[bytes] = Counter()
+        for record, genes in eukaryote_genes(sample, model.recoded(code), threads):
+            for gene in genes:
+                bases = gene.bases(record.letters)[gene.phase : -3]
+                # Without its ends, which may have run on past a true stop or start.
+                counts.update(bases[at : at + 3] for at in range(_END, len(bases) - _END, 3))
+        read, usual = (sum(map(counts.__getitem__, codons)) for codons in (freed, rivals))
+        if read > 0.45 * usual + 3 * usual**0.5 + 10:
+            raise InputError(
+                f"this genome's genes seem to read through {b' and '.join(freed).decode()}, so its "
+                "genetic code is not the standard one. Give NCBI's table as `code`, such as "
+                + owners
+            )
+
+
+def _misfit(head: Sequence[Called], model: EukaryoteModel, threads: int | None) -> str:
+    posteriors, records = exon_posteriors(head), [record for record, _ in head]
+    dense = posteriors.sum() >= _MIN_DENSITY * sum(map(length_of, records))
+    if dense and is_sure(posteriors, AT_HOME):
+        return ""
+    # Between them these two call most genes of most genomes.
+    rivals = shipped_models(model.sensors.code, (GENERIC, "mammal"))
+    trials = race(shuffled_pieces(records), {"given": model, **rivals}, threads)
+    best = max(map(yield_of, trials.values()))
+    if yield_of(trials.get("given", np.zeros(0))) < min(FITS * best, best - DECISIVE):
+        return "others find many more exons"
+    # Only a model that was fitted to one species' annotation is known to be sure of it.
+    supervised = model.rescoring and "exons" in model.trained_on
+    if supervised and len(posteriors) >= _MANY and not is_sure(posteriors, _MIN_MEAN):
+        return f"its exons have a mean posterior of only {posteriors.mean():.2f}"
+    return ""
+
+
+def fit_checked(
+    called: Iterator[Called], model: EukaryoteModel, force: bool, threads: int | None
+) -> Iterator[Called]:
+    """The same calls, unless the first of them show that the model does not fit."""
+    head = next(in_groups(called, lambda pair: length_of(pair[0]), _CHECKED), ())
+    if why := _misfit(head, model, threads):
+        if not force:
+            raise InputError(
+                f"the model does not fit this genome: {why}. Leave out `model` to have one chosen "
+                "or trained, or give `force=True`"
+            )
+        warn(f"The model does not fit this genome: {why}.")
+    return itertools.chain(head, called)

@@ -1,0 +1,90 @@
+"""The choice between the shipped models and self-training."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from strandwise.data.sequences import SequenceRecord, bases_in_words, in_groups
+from strandwise.errors import InputError
+from strandwise.messages import note
+from strandwise.progress import status
+
+from ..learning.self_training import SelfTraining
+from ..model import GENERIC, EukaryoteModel
+from .checks import check_stops
+from .trials import (
+    AT_HOME,
+    FITS,
+    MAX_SAMPLE,
+    is_sure,
+    length_of,
+    race,
+    shuffled_pieces,
+    trial,
+    yield_of,
+)
+
+HEAD = 200_000_000  # leading bases that are sampled
+_TRAINED, _USABLE = 0.6, 0.7  # the least mean posterior of a self-trained model, and a shipped one
+_FIRST_ROUNDS, _PROMISING, _BETTER = 2, 0.97, 1.03  # a self-trained yield, over a shipped one
+
+
+def _self_trained(
+    pieces: Sequence[SequenceRecord],
+    rival: EukaryoteModel | None,
+    generic: EukaryoteModel,
+    threads: int | None,
+) -> EukaryoteModel | None:
+    """If it can be trained, and does better than the rival, from which it starts."""
+    # A model yields too well on the DNA that it was counted from, so some is held out.
+    size = min(sum(map(length_of, pieces)) // 6 + 1, MAX_SAMPLE // 4)
+    held_out = next(in_groups(pieces, length_of, size), ())
+    training = SelfTraining(pieces[len(held_out) :], rival or generic, generic, threads)
+    if not training.advance(_FIRST_ROUNDS):
+        return None
+    theirs = trial(held_out, rival, threads) if rival else np.zeros(0)
+    needed, so_far = yield_of(theirs), yield_of(trial(held_out, training.model, threads))
+    if (is_sure(theirs, AT_HOME) and so_far < _PROMISING * needed) or not training.advance():
+        return None
+    ours = trial(held_out, training.model, threads)
+    better = yield_of(ours) > _BETTER * needed + needed**0.5
+    return training.model if better and is_sure(ours, _TRAINED) else None
+
+
+def chosen_model(
+    head: Sequence[SequenceRecord],
+    models: Mapping[str, EukaryoteModel],
+    code_is_known: bool,
+    threads: int | None,
+) -> EukaryoteModel:
+    """The shipped model that fits best, or a self-trained one if that does better."""
+    status("Choosing a model")
+    pieces = shuffled_pieces(head)
+    trials = race(pieces, models, threads)
+    least = FITS * max(map(yield_of, trials.values()))
+    fitting = (
+        name for name, one in trials.items() if yield_of(one) >= least and is_sure(one, _USABLE)
+    )
+    species = next((name for name in fitting if name != GENERIC), None)
+    shipped = models[species] if species else None
+    trained = _self_trained(pieces, shipped, models[GENERIC], threads)
+    if not code_is_known:
+        check_stops(pieces, trained or shipped or models[GENERIC], threads)
+    if trained:
+        why = (
+            f"that did better than {species}, the best shipped model"
+            if species
+            else "no shipped model fits it"
+        )
+        genes = trained.trained_on["genes"]
+        note(f"Trained a model on {genes:,} genes of the genome itself, since {why}.")
+        return trained
+    if not species:
+        size = bases_in_words(sum(map(length_of, head)))
+        raise InputError(
+            f"no shipped model fits this DNA, and its {size} are too small to train on, which "
+            "takes some 150 clear genes. Give more of the genome, or a `model` saved from it; "
+            f'`model="{GENERIC}"` gives rough calls'
+        )
+    note(f"Used the shipped model {species}, which fits this genome best.")
+    return models[species]
