@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 
 from strandwise import InputError
-from strandwise.genes import evaluate, find_eukaryote_genes, train_eukaryote_model
+from strandwise.genes import (
+    evaluate,
+    find_eukaryote_genes,
+    load_eukaryote_model,
+    train_eukaryote_model,
+)
 from strandwise.genes.eukaryote.learning import self_training
 
-from gene_builders import assert_translates, dna, spliced_species
+from gene_builders import assert_translates, bacterium, dna, spliced_species
 
 
 @pytest.fixture(autouse=True)
@@ -33,8 +38,22 @@ def test_a_new_species_trains_itself(tmp_path, code):
 @pytest.mark.parametrize(("code", "codons"), [(6, "TAA and TAG"), (10, "TGA")])
 def test_another_genetic_code_is_noticed(code, codons):
     record, _ = spliced_species(n_genes=150, code=code, codons=(400, 700))
-    with pytest.raises(InputError, match=f"read through {codons}, .* `code`"):
+    with pytest.raises(InputError, match=f"read through {codons}. .* `code`"):
         find_eukaryote_genes([record])
+
+
+def test_a_model_is_not_turned_to_a_code_with_more_stops():
+    with pytest.raises(InputError, match="is of table 6, and cannot take `code=1`"):
+        find_eukaryote_genes("ACGT", load_eukaryote_model("fly").recoded(6), code=1)
+
+
+def test_no_genes_and_a_bacterium_are_warned_of():
+    (warning,) = find_eukaryote_genes(
+        dna(np.random.default_rng(0), 300_000), "plasmodium", force=True
+    ).warnings[-1:]
+    assert warning.startswith("Next to no genes")
+    found = find_eukaryote_genes([bacterium(n_genes=250)[0]])
+    assert "If this is a bacterium" in found.warnings[0]
 
 
 def test_training_takes_a_genetic_code():

@@ -124,6 +124,14 @@ def test_a_gene_that_is_cut_in_an_exon_is_partial_and_keeps_that_exon(human, gen
     assert exact >= 0.7 * total
 
 
+def test_a_gap_in_an_exon_leaves_two_partial_genes(human, genes):
+    at, letters = 22_100, RECORD.letters
+    assert any(start + 300 < at < end - 400 for start, end in exons_of(genes))
+    found = find_eukaryote_genes(letters[:at] + b"N" * 100 + letters[at + 100 :], human).genes
+    beside = [gene for gene in found if gene.end == at or gene.start == at + 100]
+    assert [gene.partial for gene in beside] == [True, True]
+
+
 def test_masks_count_against_exons(human, genes):
     gene = max(genes, key=lambda one: len(one.exons))
     (start, end), letters = gene.exons[3], RECORD.letters

@@ -72,7 +72,7 @@ def prokaryote(**options: Any) -> None:
     "--model",
     type=INPUT,
     metavar="NAME|FILE",
-    help="mammal, fly, worm, plant, yeast, fission-yeast, fungus, plasmodium, or a file. "
+    help="mammal, fly, worm, plant, yeast, fission-yeast, fungus, plasmodium, generic, or a file. "
     "Default: the one that fits best, or one trained on GENOME.",
 )
 @click.option("--save-model", type=OUTPUT, help="Also write the model that was used.")

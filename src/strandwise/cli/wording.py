@@ -5,7 +5,11 @@ from collections.abc import Mapping
 
 import click
 
-COMMANDS = {"cpg.train_model": "cpg train", "custom.decode": "hmm decode"}
+COMMANDS = {
+    "cpg.train_model": "cpg train",
+    "custom.decode": "hmm decode",
+    "genes.find_prokaryote_genes": "genes prokaryote",
+}
 _ARGUMENT = re.compile(r"`([\w.]+)(?:=([^`]*))?`")
 
 

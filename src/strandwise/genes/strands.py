@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from strandwise.arrays import Booleans, Floats, Integers, Singles
+from strandwise.arrays import Booleans, Floats, Integers, Singles, true_run_bounds
 from strandwise.data.sequences import SequenceRecord
 from strandwise.parallel import ordered_map
 
@@ -147,11 +147,11 @@ class Strand:
             np.cumsum(lower[:: self.sign], dtype=np.int32, out=sums[1:])
         return sums
 
-    def sequence_ends(self) -> tuple[Integers, Integers]:
-        """The 5' ends of sequences, and the 3' ends, with room for a window on both sides."""
-        origins = self.layout.origins
-        first, second = self.spans_from_layout(origins, origins + self.layout.lengths)
-        inside = [ends[(ends >= SPACER) & (ends <= len(self) - SPACER)] for ends in (first, second)]
+    def contig_ends(self, min_gap: int) -> tuple[Integers, Integers]:
+        """The 5' and 3' ends of what lies between gaps, with room for a window on both sides."""
+        starts, ends = true_run_bounds(self.bases == GAP)
+        long = ends - starts >= min_gap
+        inside = [at[long & (at >= SPACER) & (at <= len(self) - SPACER)] for at in (ends, starts)]
         return inside[0], inside[1]
 
     def places_of(self, codons: list[str], offset: int) -> Integers:

@@ -57,7 +57,7 @@ def find_eukaryote_genes(
     from ..eukaryote.evidence import with_hints
     from ..eukaryote.finder import hinted_genes
     from ..eukaryote.model import EukaryoteModel, check_nuclear_code, load_eukaryote_model
-    from ..eukaryote.selection.checks import fit_checked
+    from ..eukaryote.selection.checks import fit_checked, warn_of_odd_calls
     from ..eukaryote.selection.trials import shipped_models
 
     check_locus_tag(locus_tag)
@@ -81,7 +81,9 @@ def find_eukaryote_genes(
     called = hinted_genes(with_hints(announced(genome), evidence, used.sensors.code), used, threads)
     if given:
         called = fit_checked(called, used, force, threads)
-    return filled(Predictions(used.sensors.code, locus_tag=locus_tag, model=used), called)
+    found = filled(Predictions(used.sensors.code, locus_tag=locus_tag, model=used), called)
+    warn_of_odd_calls(found.genes, sum(sequence.length for sequence in found.sequences))
+    return found
 
 
 @analysis_call

@@ -67,7 +67,7 @@ def _unless_a_mixture(
     if whole and not is_mixture(genome):
         return genome, genome
     note(
-        "The sequences are of several organisms, so each has its own model and genetic code. "
+        "The sequences are of several organisms, so each gets its own genetic code. "
         "If they are one genome, give `meta=False`."
     )
     waiting = deque(genome)  # so that each is freed once it is done

@@ -20,13 +20,15 @@ from ..kernels.exons import (
 )
 from ..kernels.scanning import GAP
 from ..strands import Strand
-from .grammar import INITIAL, TERMINAL, head_classes, lattice_classes, tail_classes
+from .grammar import INITIAL, INTERGENIC, TERMINAL, head_classes, lattice_classes, tail_classes
 from .hints import StrandHints
 from .sensors import Sensors
 from .sensors.lengths import MAX_EXON
 
 # An exon belongs to the piece that holds its 3' end.
 PIECE, MARGINS = 300_000, (MAX_EXON + 6_000, 6_000)
+_MIN_GAP = 10  # unknown bases that may cut an exon, as an edge does
+_GAP_REACH = 5000
 _MIN_SITE_SCORE = -4.0  # log-odds, of a splice site's core and of the whole
 # In a long frame an exon's end is paired with so many of the nearest and furthest beginnings.
 _NEAREST, _FURTHEST = 40, 10
@@ -98,11 +100,21 @@ def _open_frames(
             yield FramePairs(frame, left, codons_before, right, barriers, firsts, low, high)
 
 
+def _gap_scores(places: Integers, lows: Integers, highs: Integers, gap_ends: Integers) -> Floats:
+    """The networks charge for a cut, and the link across the gap does again, so some is refunded.
+
+    Where gaps are many they are hard-masked repeats, which seldom cut an exon.
+    """
+    window = np.maximum(places - _GAP_REACH, lows + 1), np.minimum(places + _GAP_REACH, highs)
+    gaps = np.searchsorted(gap_ends, window[1]) - np.searchsorted(gap_ends, window[0])
+    return np.asarray(3.0 - 2.5 * np.clip(gaps - 1, 0, 4))
+
+
 def candidate_exons(
     strand: Strand, sensors: Sensors, hints: StrandHints | None
 ) -> tuple[Exons, Singles]:
     """And their features. Their scores so far are those of hints and `mask_weight` alone."""
-    edges, masked, content = strand.sequence_ends(), strand.masked_sums(), sensors.content
+    edges, masked, content = strand.contig_ends(_MIN_GAP), strand.masked_sums(), sensors.content
     openers = _sites(strand, sensors, ("acceptor", "start"), edges[0], hints)
     closers = _sites(strand, sensors, ("donor", "stop"), edges[1], hints)
     for sign, (places, *_, bonuses) in ((-1, openers), (1, closers)):
@@ -128,8 +140,15 @@ def candidate_exons(
         lattice_classes(heads, opening, strand.sign),
         lattice_classes(tails, closing, strand.sign),
     )
+    # At a gap within a sequence, what is known of a gene ends, and intergenic DNA is assumed.
+    after_gap = (opening == CUT) & (starts != sums.lows[opener])
+    before_gap = (closing == CUT) & (ends != sums.highs[opener])
+    heads[after_gap], tails[before_gap] = INTERGENIC, INTERGENIC
     entries, exits = (heads, tails)[:: strand.sign]
     scores = openers.bonuses[opener] + closers.bonuses[closer]
+    for marks, places in ((after_gap, starts), (before_gap, ends)):
+        bounds = sums.lows[opener[marks]], sums.highs[opener[marks]]
+        scores[marks] += _gap_scores(places[marks], *bounds, edges[0])
     scores += hints.exon_bonuses(starts, ends, closing == CODON) if hints else 0
     exons = Exons(
         *strand.spans_in_layout(starts, ends),

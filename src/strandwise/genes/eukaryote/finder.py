@@ -22,6 +22,7 @@ from .nested import host_introns, nested_genes
 from .parsing import ExonChain, called_exons
 
 SECTION, OVERLAP = 3_000_000, 150_000  # a section's bases at most, and more on each side
+_MIN_GENE = 30  # coding bases, which only a partial one can lack
 _BATCH = 500_000  # bases of short sequences that are parsed together
 
 
@@ -136,6 +137,8 @@ def hinted_genes(
     threads: int | None,
 ) -> Iterator[tuple[SequenceRecord, list[Gene]]]:
     for record, hints, genes in _chained(records, model, threads):
+        if model.rescoring:
+            genes[:] = [gene for gene in genes if gene.length >= _MIN_GENE]
         if len(hints.starts):
             hosts = list(host_introns(record, hints, genes))
             genes += [

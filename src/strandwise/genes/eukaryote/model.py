@@ -92,8 +92,10 @@ class EukaryoteModel(stored.GeneModel):
         """The same model under another of NCBI's translation tables."""
         if code is None or code == self.sensors.code:
             return self
-        if not self.rescoring:
-            raise InputError("a model of format version 1 has the standard `code`; train it again")
+        if not self.rescoring or not {*stop_codons(code)} <= {*stop_codons(self.sensors.code)}:
+            raise InputError(
+                f"this model is of table {self.sensors.code}, and cannot take `code={code}`"
+            )
         return replace(self, sensors=self.sensors.recoded(code))
 
     def save(self, path: PathLike) -> None:

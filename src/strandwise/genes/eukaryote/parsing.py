@@ -21,9 +21,8 @@ from .rescoring import edge_rows
 from .sensors import Sensors
 
 _MIN_POSTERIOR = 1e-4  # of what the second pass sees
-# An exon is worth calling at this posterior. The model's score, scaled down, then decides
-# between chains of the same worth, such as one gene or two.
-THRESHOLD, WEIGHT = 0.25, 0.05
+# The model's score, scaled down, decides between chains of the same worth, such as one gene or two.
+WEIGHT = 0.05
 
 
 class FirstPass(NamedTuple):
@@ -103,7 +102,7 @@ def _second_pass(
     if len(introns.starts):
         scores += _intron_bonuses(layout, graph, hints)
     posteriors, is_exon = graph.posteriors(scores), graph.candidates >= 0
-    path = graph.viterbi((posteriors - THRESHOLD) * is_exon + WEIGHT * scores)
+    path = graph.viterbi((posteriors - model.sensors.search.threshold) * is_exon + WEIGHT * scores)
     path = path[is_exon[path]]
     return ExonChain(rows_of(first.exons, graph.candidates[path]), posteriors[path])
 
@@ -112,6 +111,6 @@ def called_exons(layout: GenomeLayout, model: EukaryoteModel, hints: HintColumns
     first = first_pass(layout, model.sensors, model.network, hints)
     if model.rescoring or len(hints.starts):
         return _second_pass(layout, first, model, hints)
-    gains = first.posteriors - THRESHOLD + WEIGHT * first.exons.scores
+    gains = first.posteriors - model.sensors.search.threshold + WEIGHT * first.exons.scores
     chosen = first.lattice.viterbi(gains, link_scale=WEIGHT).chosen
     return ExonChain(rows_of(first.exons, chosen), first.posteriors[chosen])

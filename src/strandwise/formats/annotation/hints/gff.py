@@ -144,5 +144,5 @@ def gff_hints(reader: TableReader, unused: Counter[str]) -> Iterator[tuple[str, 
         grouped.append(_grouped(frame.filter(~pl.col("alone")).drop("alone")))
     hints, repeats = chain_hints(pl.concat(grouped), unused)
     if repeats:
-        note(f"{reader.source.name}: {repeats:,} row(s) only outline or repeat others.")
+        note(f"{reader.source.name}: {repeats:,} row(s), such as mRNAs, only repeat their parts.")
     yield from _by_sequence(hints.select(_COLUMNS), unused)

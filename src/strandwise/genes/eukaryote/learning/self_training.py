@@ -27,7 +27,10 @@ _MIN_CODING = 20_000  # bases that a round counts
 _STEP = 1_000_000  # bases that are called at a time
 # Of a gene's exons, on average. Counting doubtful introns weakens the signals, which calls more.
 _MIN_POSTERIOR = 0.65
-# Called splice sites are the stronger ones, so a model of them is too strict.
+_THRESHOLD = 0.5  # of an exon; the usual one favours many doubtful exons over one sure one
+# Called splice sites are the stronger ones, so a model of them is too strict. Where signals are
+# weak, as a low mean posterior shows, easing it would feed on false introns.
+_STRONG = 0.88
 _SPLICE_SCALE, _SPLICE_SHIFT = 0.87, 0.3
 
 
@@ -38,6 +41,8 @@ def _called(
     threads: int | None,
 ) -> list[Annotated]:
     """Doubtful genes count neither as coding nor as noncoding."""
+    search = model.sensors.search._replace(threshold=_THRESHOLD)
+    model = replace(model, sensors=replace(model.sensors, fixed_search=search))
     called: list[tuple[SequenceRecord, list[Gene]]] = []
     for group in in_groups(pieces, lambda piece: len(piece.letters), _STEP):
         called += eukaryote_genes(group, model, threads)
@@ -105,5 +110,7 @@ class SelfTraining:
             )
             bases = sum(len(region.record.letters) for region in regions)
             facts = {"self_trained": True, "genes": len(genes), "bases": bases}
-            self.model = replace(self._generic, sensors=_tempered(sensors), trained_on=facts)
+            if fmean(value for gene in genes for value in gene.posteriors) > _STRONG:
+                sensors = _tempered(sensors)
+            self.model = replace(self._generic, sensors=sensors, trained_on=facts)
         return True

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from strandwise.data.genes import Gene
 from strandwise.data.sequences import SequenceRecord, in_groups
 from strandwise.errors import InputError
 from strandwise.messages import warn
 
+from ...genetic_codes import STANDARD
 from ..finder import eukaryote_genes
 from ..model import GENERIC, EukaryoteModel
 from .trials import (
@@ -28,8 +30,10 @@ from .trials import (
 )
 
 _CHECKED = 5_000_000  # leading bases whose calls are checked
-_MIN_DENSITY = 50e-6  # exons a base, below which a model may have missed most
+_MIN_DENSITY, _BARREN = 50e-6, 10e-6  # exons a base: most may be missed, and nearly all
 _MIN_MEAN, _MANY = 0.68, 200  # a mean posterior that is too low, over so many exons
+_CHANCE = 0.43  # a mean posterior above that of what is called in random DNA
+_LONG = 250_000  # bases that nearly always hold a gene
 _END = 300  # bases of a gene's ends
 # A code to try, the stops that it frees, the sense codons to weigh them against, and who has it.
 _VARIANTS = (
@@ -38,38 +42,44 @@ _VARIANTS = (
 )
 
 
-def check_stops(
-    pieces: Sequence[SequenceRecord], model: EukaryoteModel, threads: int | None
-) -> None:
-    """Refuse a genome whose genes read through the standard code's stops."""
+def other_code(pieces: Sequence[SequenceRecord], model: EukaryoteModel, threads: int | None) -> str:
+    """What to say of a genome whose genes read through the standard code's stops."""
     sample = next(in_groups(pieces, length_of, 2 * STEP), ())
     for code, freed, rivals, owners in _VARIANTS:
         counts: Counter[bytes] = Counter()
-        for record, genes in eukaryote_genes(sample, model.recoded(code), threads):
+        called = list(eukaryote_genes(sample, model.recoded(code), threads))
+        for record, genes in called:
             for gene in genes:
                 bases = gene.bases(record.letters)[gene.phase : -3]
                 # Without its ends, which may have run on past a true stop or start.
                 counts.update(bases[at : at + 3] for at in range(_END, len(bases) - _END, 3))
         read, usual = (sum(map(counts.__getitem__, codons)) for codons in (freed, rivals))
-        if read > 0.45 * usual + 3 * usual**0.5 + 10:
-            raise InputError(
-                f"this genome's genes seem to read through {b' and '.join(freed).decode()}, so its "
-                "genetic code is not the standard one. Give NCBI's table as `code`, such as "
-                + owners
+        if read > 0.45 * usual + 3 * usual**0.5 + 10 and is_sure(exon_posteriors(called), _CHANCE):
+            return (
+                f"its genes seem to read through {b' and '.join(freed).decode()}. Give NCBI's "
+                f"translation table as `code`, such as {owners}"
             )
+    return ""
 
 
 def _misfit(head: Sequence[Called], model: EukaryoteModel, threads: int | None) -> str:
     posteriors, records = exon_posteriors(head), [record for record, _ in head]
-    dense = posteriors.sum() >= _MIN_DENSITY * sum(map(length_of, records))
-    if dense and is_sure(posteriors, AT_HOME):
+    density = posteriors.sum() / max(sum(map(length_of, records)), 1)
+    if density >= _MIN_DENSITY and is_sure(posteriors, AT_HOME):
         return ""
     # Between them these two call most genes of most genomes.
     rivals = shipped_models(model.sensors.code, (GENERIC, "mammal"))
-    trials = race(shuffled_pieces(records), {"given": model, **rivals}, threads)
+    pieces = shuffled_pieces(records)
+    trials = race(pieces, {"given": model, **rivals}, threads)
     best = max(map(yield_of, trials.values()))
     if yield_of(trials.get("given", np.zeros(0))) < min(FITS * best, best - DECISIVE):
         return "others find many more exons"
+    if (
+        density < _BARREN
+        and model.sensors.code == STANDARD
+        and (why := other_code(pieces, rivals[GENERIC], threads))
+    ):
+        return why
     # Only a model that was fitted to one species' annotation is known to be sure of it.
     supervised = model.rescoring and "exons" in model.trained_on
     if supervised and len(posteriors) >= _MANY and not is_sure(posteriors, _MIN_MEAN):
@@ -90,3 +100,14 @@ def fit_checked(
             )
         warn(f"The model does not fit this genome: {why}.")
     return itertools.chain(head, called)
+
+
+def warn_of_odd_calls(genes: Sequence[Gene], bases: int) -> None:
+    if bases >= _LONG and len(genes) < bases / _LONG / 2:
+        warn("Next to no genes were found. Unless this is a gene desert, the model does not fit.")
+    spliced, coding = sum(len(gene.exons) > 1 for gene in genes), sum(gene.length for gene in genes)
+    if len(genes) >= _MANY and spliced < 0.02 * len(genes) and coding > 0.78 * bases:
+        warn(
+            "The genes are packed closely and have no introns. If this is a bacterium or an "
+            "archaeon, use `genes.find_prokaryote_genes`."
+        )

@@ -11,7 +11,7 @@ from strandwise.progress import status
 
 from ..learning.self_training import SelfTraining
 from ..model import GENERIC, EukaryoteModel
-from .checks import check_stops
+from .checks import other_code
 from .trials import (
     AT_HOME,
     FITS,
@@ -26,7 +26,8 @@ from .trials import (
 
 HEAD = 200_000_000  # leading bases that are sampled
 _TRAINED, _USABLE = 0.6, 0.7  # the least mean posterior of a self-trained model, and a shipped one
-_FIRST_ROUNDS, _PROMISING, _BETTER = 2, 0.97, 1.03  # a self-trained yield, over a shipped one
+_MIN_GENES = 60  # that the last round counts, of the 150 or so that it takes
+_FIRST_ROUNDS, _PROMISING, _BETTER = 3, 0.97, 1.03  # a self-trained yield, over a shipped one
 
 
 def _self_trained(
@@ -35,20 +36,27 @@ def _self_trained(
     generic: EukaryoteModel,
     threads: int | None,
 ) -> EukaryoteModel | None:
-    """If it can be trained, and does better than the rival, from which it starts."""
+    """If it can be trained, and does better than the rival."""
     # A model yields too well on the DNA that it was counted from, so some is held out.
     size = min(sum(map(length_of, pieces)) // 6 + 1, MAX_SAMPLE // 4)
     held_out = next(in_groups(pieces, length_of, size), ())
-    training = SelfTraining(pieces[len(held_out) :], rival or generic, generic, threads)
-    if not training.advance(_FIRST_ROUNDS):
-        return None
     theirs = trial(held_out, rival, threads) if rival else np.zeros(0)
-    needed, so_far = yield_of(theirs), yield_of(trial(held_out, training.model, threads))
-    if (is_sure(theirs, AT_HOME) and so_far < _PROMISING * needed) or not training.advance():
+    needed, so_far, training = yield_of(theirs), 0.0, None
+    # A start from a species with few introns never finds any, so the generic one comes first.
+    for start in (generic, rival):
+        if start and (training is None or so_far < FITS * needed):
+            attempt = SelfTraining(pieces[len(held_out) :], start, generic, threads)
+            if attempt.advance(_FIRST_ROUNDS):
+                reached = yield_of(trial(held_out, attempt.model, threads))
+                so_far, training = (reached, attempt) if reached >= so_far else (so_far, training)
+    if not training or (is_sure(theirs, AT_HOME) and so_far < _PROMISING * needed):
+        return None
+    if not training.advance():
         return None
     ours = trial(held_out, training.model, threads)
     better = yield_of(ours) > _BETTER * needed + needed**0.5
-    return training.model if better and is_sure(ours, _TRAINED) else None
+    enough = training.model.trained_on["genes"] >= _MIN_GENES
+    return training.model if better and enough and is_sure(ours, _TRAINED) else None
 
 
 def chosen_model(
@@ -68,8 +76,9 @@ def chosen_model(
     species = next((name for name in fitting if name != GENERIC), None)
     shipped = models[species] if species else None
     trained = _self_trained(pieces, shipped, models[GENERIC], threads)
-    if not code_is_known:
-        check_stops(pieces, trained or shipped or models[GENERIC], threads)
+    best = trained or shipped or models[GENERIC]
+    if not code_is_known and (why := other_code(pieces, best, threads)):
+        raise InputError(f"this genome does not have the standard genetic code: {why}")
     if trained:
         why = (
             f"that did better than {species}, the best shipped model"
@@ -83,8 +92,8 @@ def chosen_model(
         size = bases_in_words(sum(map(length_of, head)))
         raise InputError(
             f"no shipped model fits this DNA, and its {size} are too small to train on, which "
-            "takes some 150 clear genes. Give more of the genome, or a `model` saved from it; "
-            f'`model="{GENERIC}"` gives rough calls'
+            "takes some 150 genes that stand out clearly. Give more of the genome, or a `model` "
+            "saved from it"
         )
     note(f"Used the shipped model {species}, which fits this genome best.")
     return models[species]

@@ -17,10 +17,11 @@ from .signals import SignalModel, signals_of
 
 
 class ExonSearch(NamedTuple):
-    """How the first pass runs."""
+    """How exons are sought and called."""
 
     min_rough_score: float  # of a plain sum, which spares the network most pairs of sites
     min_score: float  # of an exon that enters the lattice
+    threshold: float = 0.25  # the posterior at which an exon is worth calling
     cuts: bool = True  # whether exons that a sequence's edge cuts are sought
     mask_weight: float = 0.0  # of each soft-masked base, for a network that is not told of them
 
