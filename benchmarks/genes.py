@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import STRANDWISE, apart, data_folder, finish, measure, row, write_copies
 
 AUGUSTUS = ["augustus", "--species=human", "--softmasking=0", "--sample=0", "--UTR=off"]
-MIN_AUGUSTUS_RATIO, MAX_GB = 20, 2
+MIN_AUGUSTUS_RATIO, MAX_GB, MAX_TRAINING_SECONDS = 20, 2, 120
 
 
 def as_fasta(source: Path, target: Path) -> Path:
@@ -38,6 +38,11 @@ def eukaryotes(data: Path, folder: Path) -> None:
             theirs = measure([*AUGUSTUS, genome], rounds=1).seconds
             beside = f"{ours:.2f} s; AUGUSTUS {theirs:.1f} s ({theirs / ours:.0f}x)"
             row(f"`eukaryote`, {name}", beside, theirs >= MIN_AUGUSTUS_RATIO * ours)
+    # No shipped model fits this species.
+    genome = data / "genes" / "eukaryotes" / "perkinsela_sp" / "genome.fa.xz"
+    cost = measure([*STRANDWISE, "genes", "eukaryote", genome], rounds=1)
+    met = cost.seconds < MAX_TRAINING_SECONDS and cost.gigabytes < MAX_GB
+    row("`eukaryote` on all cores, training itself on 9.5 Mb", str(cost), met)
     write_copies(data / "cpg" / "hg19.chr20.fa.gz", folder / "long.fa", 4)
     cost = measure([*find, folder / "long.fa"], rounds=1)
     row("`eukaryote` on all cores, 252 Mb in one sequence", str(cost), cost.gigabytes < MAX_GB)

@@ -93,7 +93,7 @@ def eukaryote(**options: Any) -> None:
       strandwise genes eukaryote examples/human_chr20.fa.gz -o genes.gff3
     """
     saving = {name: options.pop(name) for name in ("gtf", "proteins", "cds", "save_model")}
-    perform(sw.genes.find_eukaryote_genes, options, **saving)
+    perform(sw.genes.find_eukaryote_genes, options | {"hints": options["hints"] or None}, **saving)
 
 
 @genes.command()

@@ -22,7 +22,7 @@ from .nested import host_introns, nested_genes
 from .parsing import ExonChain, called_exons
 
 SECTION, OVERLAP = 3_000_000, 150_000  # a section's bases at most, and more on each side
-_MIN_GENE = 30  # coding bases, which only a partial one can lack
+_MIN_GENE = 30  # coding bases; a contig's end can leave less
 _BATCH = 500_000  # bases of short sequences that are parsed together
 
 
@@ -40,14 +40,10 @@ class _Section(NamedTuple):
 
 def _sections(record: SequenceRecord, hints: HintColumns, scale: int) -> Iterator[_Section]:
     length = len(record.letters)
-    bounds = (
-        np.linspace(0, length, max(-(-length // (SECTION * scale)), 1) + 1)
-        .astype(np.int64)
-        .tolist()
-    )
-    return (
-        _Section(record, hints, *span, OVERLAP * scale**2) for span in itertools.pairwise(bounds)
-    )
+    count = max(-(-length // (SECTION * scale)), 1)
+    for number in range(count):
+        start, end = length * number // count, length * (number + 1) // count
+        yield _Section(record, hints, start, end, OVERLAP * scale**2)
 
 
 def _parsed(sections: list[_Section], model: EukaryoteModel) -> list[tuple[_Section, ExonChain]]:
@@ -85,8 +81,9 @@ def _stitched(
     fits &= np.array(
         [pair in legal for pair in zip(lasts[stops].tolist(), nexts[firsts].tolist(), strict=True)]
     )
-    # With no such place, the gene that is cut becomes two partial ones.
     stop, first = stops[fits.argmax()], firsts[fits.argmax()]
+    if not fits.any():  # the gene that is cut becomes two partial ones
+        first = np.searchsorted(right.exons.starts, middle)
     parts = left.part(slice(stop)), right.part(slice(first, None))
     exons = joined(part.exons for part in parts)
     if not fits.any():
