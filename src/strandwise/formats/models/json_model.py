@@ -45,7 +45,7 @@ def _content(text: str, kind: str, latest: int) -> tuple[dict[str, Any], int]:
 def read_json_model(
     path: PathLike, kind: str, latest: int, interpret: Callable[[dict[str, Any], int], Model]
 ) -> Model:
-    """What `interpret` makes of the file's other keys and its version. Errors get the file's name."""
+    """What `interpret` makes of the file's other keys and version. Errors get its name."""
     with open_source(path) as source:
         if source.kind != "JSON":
             raise source.error(f"it is not a model file, which is JSON, but {source.kind}")
