@@ -11,6 +11,7 @@ from strandwise.genes import (
     train_eukaryote_model,
 )
 from strandwise.genes.eukaryote.learning import self_training
+from strandwise.genes.eukaryote.selection.checks import _outdoes
 
 from gene_builders import assert_translates, bacterium, dna, spliced_species
 
@@ -45,6 +46,13 @@ def test_another_genetic_code_is_noticed(code, codons):
 def test_a_model_is_not_turned_to_a_code_with_more_stops():
     with pytest.raises(InputError, match="is of table 6, and cannot take `code=1`"):
         find_eukaryote_genes("ACGT", load_eukaryote_model("fly").recoded(6), code=1)
+
+
+def test_doubtful_exons_of_a_rival_do_not_unseat_a_model():
+    given = np.full(40, 0.5)
+    assert not _outdoes(np.r_[np.full(600, 0.5), np.full(6, 0.95)], given)
+    assert _outdoes(np.r_[np.full(600, 0.5), np.full(30, 0.95)], given)
+    assert _outdoes(np.full(100, 0.8), given)
 
 
 def test_no_genes_and_a_bacterium_are_warned_of():

@@ -4,8 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
+from strandwise.arrays import Floats
 from strandwise.data.genes import Gene
 from strandwise.data.sequences import SequenceRecord, in_groups
 from strandwise.errors import InputError
@@ -32,6 +31,8 @@ from .trials import (
 _CHECKED = 5_000_000  # leading bases whose calls are checked
 _MIN_DENSITY, _BARREN = 50e-6, 10e-6  # exons a base: most may be missed, and nearly all
 _MIN_MEAN, _MANY = 0.68, 200  # a mean posterior that is too low, over so many exons
+_CERTAIN, _CREDIBLE = 0.9, 0.65  # an exon's posterior, and a rival's mean
+_SPLICED = 1.5  # exons a gene
 _CHANCE = 0.43  # a mean posterior above that of what is called in random DNA
 _LONG = 250_000  # bases that nearly always hold a gene
 _END = 300  # bases of a gene's ends
@@ -62,17 +63,28 @@ def other_code(pieces: Sequence[SequenceRecord], model: EukaryoteModel, threads:
     return ""
 
 
+def _outdoes(rival: Floats, given: Floats) -> bool:
+    """Many doubtful exons, as `generic` calls in satellites and transposons, do not count."""
+    theirs, ours = (int((one > _CERTAIN).sum()) for one in (rival, given))
+    if ours < min(0.6 * theirs, theirs - DECISIVE):
+        return True
+    best = yield_of(rival)
+    return is_sure(rival, _CREDIBLE) and yield_of(given) < min(FITS * best, best - DECISIVE)
+
+
 def _misfit(head: Sequence[Called], model: EukaryoteModel, threads: int | None) -> str:
     posteriors, records = exon_posteriors(head), [record for record, _ in head]
     density = posteriors.sum() / max(sum(map(length_of, records)), 1)
-    if density >= _MIN_DENSITY and is_sure(posteriors, AT_HOME):
+    # A model that calls only long reading frames is sure of those in any genome.
+    spliced = len(posteriors) > _SPLICED * sum(len(genes) for _, genes in head)
+    if spliced and density >= _MIN_DENSITY and is_sure(posteriors, AT_HOME):
         return ""
     # Between them these two call most genes of most genomes.
     rivals = shipped_models(model.sensors.code, (GENERIC, "mammal"))
     pieces = shuffled_pieces(records)
-    trials = race(pieces, {"given": model, **rivals}, threads)
-    best = max(map(yield_of, trials.values()))
-    if yield_of(trials.get("given", np.zeros(0))) < min(FITS * best, best - DECISIVE):
+    trials = race(pieces, {"given": model, **rivals}, threads, kept="given")
+    given = trials["given"]
+    if any(_outdoes(rival, given) for rival in trials.values()):
         return "others find many more exons"
     if (
         density < _BARREN

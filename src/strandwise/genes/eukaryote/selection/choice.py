@@ -27,6 +27,7 @@ from .trials import (
 HEAD = 200_000_000  # leading bases that are sampled
 _TRAINED, _USABLE = 0.6, 0.7  # the least mean posterior of a self-trained model, and a shipped one
 _MIN_GENES = 60  # that the last round counts, of the 150 or so that it takes
+_MIN_YIELD = 1.5  # one exon does not tell a species
 _FIRST_ROUNDS, _PROMISING, _BETTER = 3, 0.97, 1.03  # a self-trained yield, over a shipped one
 
 
@@ -69,7 +70,7 @@ def chosen_model(
     status("Choosing a model")
     pieces = shuffled_pieces(head)
     trials = race(pieces, models, threads)
-    least = FITS * max(map(yield_of, trials.values()))
+    least = max(FITS * max(map(yield_of, trials.values())), _MIN_YIELD)
     fitting = (
         name for name, one in trials.items() if yield_of(one) >= least and is_sure(one, _USABLE)
     )
@@ -92,8 +93,8 @@ def chosen_model(
         size = bases_in_words(sum(map(length_of, head)))
         raise InputError(
             f"no shipped model fits this DNA, and its {size} are too small to train on, which "
-            "takes some 150 genes that stand out clearly. Give more of the genome, or a `model` "
-            "saved from it"
+            "takes some 150 genes that stand out clearly. Give more of the genome, or name a "
+            "`model`"
         )
     note(f"Used the shipped model {species}, which fits this genome best.")
     return models[species]

@@ -59,9 +59,12 @@ def is_sure(posteriors: Floats, mean: float) -> bool:
 
 
 def race(
-    pieces: Sequence[SequenceRecord], models: Mapping[str, EukaryoteModel], threads: int | None
+    pieces: Sequence[SequenceRecord],
+    models: Mapping[str, EukaryoteModel],
+    threads: int | None,
+    kept: str = "",
 ) -> dict[str, Floats]:
-    """The posteriors of the models that last, the best first. One far behind drops out."""
+    """Each model's posteriors, the best first. One far behind drops out, unless it is `kept`."""
     trials, bases = dict.fromkeys(models, np.zeros(0)), 0
     for group in in_groups(pieces, length_of, STEP):
         jobs = [(group, models[name]) for name in trials]
@@ -70,8 +73,9 @@ def race(
         )
         trials = {name: np.append(so_far, new) for (name, so_far), new in more}
         best, bases = max(map(yield_of, trials.values())), bases + sum(map(length_of, group))
+        least = 0.7 * best - DECISIVE
         trials = {
-            name: one for name, one in trials.items() if yield_of(one) > 0.7 * best - DECISIVE
+            name: one for name, one in trials.items() if yield_of(one) > least or name == kept
         }
         if best > (_ENOUGH if len(trials) > 1 else _ENOUGH / 5) or bases >= MAX_SAMPLE:
             break
