@@ -1,7 +1,8 @@
 """What the calls share."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -29,6 +30,12 @@ def as_model(value: Any, kind: type[Model], load: Callable[[PathLike], Model]) -
     if not isinstance(model := getattr(value, "model", value), kind):
         raise wrong_type("model", value, f"a name, a path, a {kind.__name__} or a result with one")
     return model
+
+
+def drained(waiting: deque[SequenceRecord]) -> Iterator[SequenceRecord]:
+    """Records that were read ahead, so that each is freed once it is done."""
+    while waiting:
+        yield waiting.popleft()
 
 
 def with_files(model: Trained, *inputs: Any) -> Trained:

@@ -14,7 +14,7 @@ from strandwise.results.calls import analysis_call
 
 from ..genetic_codes import STANDARD
 from ..result.predictions import Predictions, check_locus_tag
-from .common import as_model, filled, with_files
+from .common import as_model, drained, filled, with_files
 
 if TYPE_CHECKING:
     from ..eukaryote.model import EukaryoteModel
@@ -77,7 +77,7 @@ def find_eukaryote_genes(
 
         head = next(in_groups(genome, lambda record: len(record.letters), HEAD), deque())
         used = chosen_model(head, shipped_models(code), code is not None, threads)
-        genome = itertools.chain((head.popleft() for _ in range(len(head))), genome)
+        genome = itertools.chain(drained(head), genome)
     called = hinted_genes(with_hints(announced(genome), evidence, used.sensors.code), used, threads)
     if given:
         called = fit_checked(called, used, force, threads)

@@ -34,7 +34,7 @@ from ..prokaryote.training import (
 from ..result.predictions import check_locus_tag
 from ..result.prokaryote import ProkaryotePredictions
 from ..strands import SPACER
-from .common import as_model, warn_of_empty
+from .common import as_model, drained, warn_of_empty
 
 Records = Iterable[SequenceRecord]
 _MIXTURE_BATCH = 1_000_000  # bases
@@ -70,8 +70,7 @@ def _unless_a_mixture(
         "The sequences are of several organisms, so each gets its own genetic code. "
         "If they are one genome, give `meta=False`."
     )
-    waiting = deque(genome)  # so that each is freed once it is done
-    return itertools.chain((waiting.popleft() for _ in range(len(genome))), records), None
+    return itertools.chain(drained(deque(genome)), records), None
 
 
 def _job(work: Callable[[Sequence[SequenceRecord]], CalledBatch], group: Any) -> CalledBatch:

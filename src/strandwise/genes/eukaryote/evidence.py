@@ -53,6 +53,9 @@ def _usable(letters: bytes, hints: HintColumns, code: int, unused: Counter[str])
 def with_hints(
     records: Iterable[SequenceRecord], evidence: Evidence, code: int
 ) -> Iterator[tuple[SequenceRecord, HintColumns]]:
+    if not evidence:
+        yield from ((record, NO_HINTS) for record in records)
+        return
     spellings, names = Spellings(evidence), []
     unused: Counter[str] = Counter()
     used = 0
@@ -63,8 +66,6 @@ def with_hints(
         )
         used += len(hints.starts)
         yield record, hints
-    if not evidence:
-        return
     if not any(map(spellings.find, names)):
         raise no_shared_names("hints", evidence, names)
     total = sum(len(hints.starts) for hints in evidence.values())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from strandwise.arrays import Floats, Integers, Singles
+from strandwise.arrays import Floats, Integers, Singles, true_run_bounds
 
 from ..chains import joined, rows_of
 from ..genetic_codes import stop_codons
@@ -59,8 +59,8 @@ def _sites(
         model = sensors.signals[name]
         places = model.signal.places(strand)
         core = model.core_scores(strand, places)
-        # Start and stop signals are too weak to rule an exon out.
         bonuses = hints.site_bonuses(name, places) if hints else np.zeros(len(places))
+        # Start and stop signals are too weak to rule an exon out.
         wanted = (bonuses > 0) | (sort == CODON)
         kept = np.flatnonzero((core > _MIN_SITE_SCORE) | wanted)
         places, zones = places[kept], model.zone_scores(strand, places[kept])
@@ -79,7 +79,7 @@ def _open_frames(
 ) -> Iterator[FramePairs]:
     stop_places = strand.codon_places(stop_codons(code))
     in_gap = strand.bases == GAP
-    gap_ends = np.append(0, np.flatnonzero(in_gap[:-1] & ~in_gap[1:]) + 1)
+    gap_ends = np.append(0, true_run_bounds(in_gap)[1])
     has_start, has_stop = openers.sorts == CODON, closers.sorts == CODON
     usable = strand.in_piece(closers.places) & ~in_gap[closers.places - 1]
     reach = gap_ends[np.searchsorted(gap_ends, closers.places, "right") - 1]

@@ -76,7 +76,7 @@ def called_batch(
     """From the genes on their `unrolled_layout`, in any order."""
     names, texts, circular = map(list, zip(*records, strict=True))
     lengths = np.array(list(map(len, texts)))
-    wraps = np.minimum(lengths, _WRAP)[genes.sequences] * np.array(circular)[genes.sequences]
+    wraps = np.array(list(map(_wrap, records)))[genes.sequences]
     genes = genes._replace(starts=genes.starts - wraps, ends=genes.ends - wraps)
     room = lengths[genes.sequences]
     once = (genes.starts >= 0) & (genes.starts < room) & (genes.ends - genes.starts <= room)

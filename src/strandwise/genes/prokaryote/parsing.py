@@ -9,12 +9,12 @@ import numpy as np
 from strandwise.arrays import Booleans, Floats, Integers
 
 from ..chains import joined, lattice_on, rows_of
-from ..strands import GenomeLayout, Strand, word_table
+from ..kernels.scanning import UNIT
+from ..strands import GenomeLayout, Strand
 from .frames import NO_START, Orfs, best_by_stop, codon_sums
 from .model import Scoring
 from .spacing import FORWARD, REVERSE, Spacing
 
-WORD_UNIT = int(word_table([1])[0, 0])
 _ATYPICAL = -3.0  # log proportion of the genes that look foreign
 _STOP = 3.7  # log-odds of a stop codon in its place
 _CUT_START = 4.5  # what a gene that a gap cuts has in place of a start's log-odds
@@ -69,7 +69,7 @@ def scored_frames(
 ) -> ScoredOrfs:
     """A start is left out if another beats it by the `beam`, before its signals count or after."""
     spans = frames.starts + 3, frames.coding_ends
-    odds = codon_sums(strand.words, scoring.codon_table, *spans, WORD_UNIT).T
+    odds = codon_sums(strand.words, scoring.codon_table, *spans, UNIT).T
     scores = np.maximum(odds[0], odds[1] + _ATYPICAL, dtype=np.float64)
     lengths = _log_lengths((frames.ends - frames.starts) / 3, scoring.mean_codons)
     # Any longer gene could have been cut to a partial one's length.

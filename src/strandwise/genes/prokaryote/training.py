@@ -11,6 +11,7 @@ from strandwise.parallel import ordered_map
 
 from ..chains import joined, rows_of
 from ..genetic_codes import BACTERIAL, CODONS, amino_acids, stop_codons
+from ..kernels.scanning import UNIT
 from ..markov import conditionals, endings, periodic
 from ..stored import rounded
 from ..strands import GenomeLayout, Strand, word_table
@@ -24,7 +25,7 @@ from .model import (
     Scoring,
     load_genome_model,
 )
-from .parsing import WORD_UNIT, OrfParse, ScoredOrfs, scored_frames
+from .parsing import OrfParse, ScoredOrfs, scored_frames
 from .spacing import FORWARD, Spacing
 
 MIN_BASES = 50_000  # to train on
@@ -152,7 +153,7 @@ def _codon_counts(sample: GenomeSample, genes: ScoredOrfs) -> Floats:
     on_strands = [(strand, _on(strand, genes)) for strand in sample.strands]
     table, fractions = word_table([sum(map(c.count, "GC")) for c in CODONS], [3]), []
     for strand, orfs in on_strands:
-        gc, known = codon_sums(strand.words, table, orfs.starts, orfs.ends, WORD_UNIT).T
+        gc, known = codon_sums(strand.words, table, orfs.starts, orfs.ends, UNIT).T
         fractions.append(gc / (known + 1))
     cut, counts = np.quantile(np.concatenate(fractions), _ATYPICAL_FRACTION), []
     for (strand, orfs), gc in zip(on_strands, fractions, strict=True):

@@ -25,10 +25,11 @@ def _keys(exons: Exons | KnownExons) -> Integers:
 
 def _labels(batch: RegionBatch, found: Exons) -> Floats:
     """1 or -1. The exons of other isoforms, and of genes that were left out, have 0."""
+    keys = _keys(found)
     elsewhere = Intervals(*batch.others[:2]).overlap(*found[:2])
     elsewhere &= ~Intervals(*batch.exons[:2]).overlap(*found[:2])
-    elsewhere |= np.isin(_keys(found), _keys(batch.others))
-    return np.where(np.isin(_keys(found), _keys(batch.exons)), 1.0, elsewhere - 1.0)
+    elsewhere |= np.isin(keys, _keys(batch.others))
+    return np.where(np.isin(keys, _keys(batch.exons)), 1.0, elsewhere - 1.0)
 
 
 def first_pass_batch(batch: RegionBatch, sensors: Sensors) -> TrainingBatch:

@@ -44,13 +44,15 @@ def _called(
     search = model.sensors.search._replace(threshold=_THRESHOLD)
     model = replace(model, sensors=replace(model.sensors, fixed_search=search))
     called: list[tuple[SequenceRecord, list[Gene]]] = []
+    means: list[float] = []
     for group in in_groups(pieces, lambda piece: len(piece.letters), _STEP):
-        called += eukaryote_genes(group, model, threads)
-        means = [fmean(gene.posteriors) for _, genes in called for gene in genes]
+        for record, genes in eukaryote_genes(group, model, threads):
+            called.append((record, genes))
+            means += (fmean(gene.posteriors) for gene in genes)
         if len(means) >= limits[0] or sum(len(one.letters) for one, _ in called) >= limits[1]:
             break
     # A first model is sure of little, and its better half must do.
-    least = min(_MIN_POSTERIOR, median(means)) if called and means else 0.0
+    least = min(_MIN_POSTERIOR, median(means)) if means else 0.0
     regions = [Annotated(record, [], []) for record, _ in called]
     for region, (_, genes) in zip(regions, called, strict=True):
         for gene in genes:
