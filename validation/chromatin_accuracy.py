@@ -1,6 +1,6 @@
 """Signal tracks against their reads, BinarizeSignal against ChromHMM, and suggested names.
 
-    python validation/chromatin_accuracy.py --data FOLDER [tracks] [binarize_signal] [names]
+    python validation/chromatin_accuracy.py --data FOLDER [PART...]
 
 FOLDER/chromatin/reads/ holds indexed BAM files of one chromosome each, named SAMPLE_MARK.bam, with
 any control as SAMPLE_Input.bam. FOLDER/chromatin/roadmap/ holds Roadmap's model_18_core_K27ac.txt
@@ -23,10 +23,12 @@ from strandwise import chromatin
 from strandwise.chromatin.suggestions import suggested_labels
 
 MIN_JACCARD = 0.9
+N_TRACKS, LENGTHS = 150, (160, 180, 200, 226, 250, 300, 350)
+SIGMAS, WINDOWS = (0, 0, 0.1, 0.2, 0.3, 0.45), (1, 5, 10, 20, 25, 50, 50, 100)
 COVERAGE = "bamCoverage -b {bam} -o {track} --region {region}"
 MACS = "macs2 callpeak -t {bam} {macs} -g {span} --keep-dup all -B --SPMR -n x --outdir {folder}"
 COMPARE = "macs2 bdgcmp -t {folder}/x_treat_pileup.bdg -c {folder}/x_control_lambda.bdg -o {track}"
-# Each one's command, and whether it must agree with the reads.
+# Each one's command, and whether it is of the reads alone, with no control.
 TRACKS = {
     "deepTools CPM, extended": (COVERAGE + " --normalizeUsing CPM -e {extend}", True),
     "bedtools, extended": (
@@ -67,6 +69,15 @@ def marked(sizes: dict[str, int], *files: Path | None, **options: float) -> np.n
     return np.concatenate([bins[0] for bins in result.bins("cell").values()]) == 1
 
 
+def outcome(sizes: dict[str, int], track: Path, right: np.ndarray) -> tuple[float, bool]:
+    """The Jaccard index, and whether the track is refused by default."""
+    try:
+        found, refused = marked(sizes, track), False
+    except sw.InputError:
+        found, refused = marked(sizes, track, min_agreement=0), True
+    return (found & right).sum() / (found | right).sum(), refused
+
+
 def experiments(data: Path) -> list[tuple[Path, Path | None]]:
     bams = [bam for bam in sorted((data / "reads").glob("*.bam")) if "_Input" not in bam.name]
     check("some reads", bool(bams))
@@ -83,20 +94,54 @@ def tracks(data: Path) -> None:
         (sizes, facts), cells = facts_of(bam, control), []
         plain, controlled = marked(sizes, bam), marked(sizes, bam, control)
         with tempfile.TemporaryDirectory() as folder:
-            for name, (command, must_agree) in TRACKS.items():
-                if not (must_agree or control):
+            for name, (command, is_plain) in TRACKS.items():
+                if not (is_plain or control):
                     cells.append("")
                     continue
                 run(command.format(**facts, folder=folder, track=(track := Path(folder, "track"))))
-                try:
-                    found, refused = marked(sizes, track), False
-                except sw.InputError:
-                    found, refused = marked(sizes, track, min_agreement=0), True
-                right = plain if must_agree else controlled
-                jaccard = (found & right).sum() / (found | right).sum()
+                jaccard, refused = outcome(sizes, track, plain if is_plain else controlled)
                 cells.append(f"Refused ({jaccard:.2f})" if refused else f"{jaccard:.3f}")
-                check(f"{name} of {bam.stem}", refused or jaccard >= MIN_JACCARD or not must_agree)
+                check(f"{name} of {bam.stem}", refused or jaccard >= MIN_JACCARD)
         print(f"| {bam.stem} | {plain.sum():,} | {' | '.join(cells)} |", flush=True)
+
+
+def middles_of(bam: Path) -> np.ndarray:
+    with pysam.AlignmentFile(bam) as file:
+        reads = [read for read in file if not (read.is_unmapped or read.is_read2)]
+    return np.array(
+        [r.reference_end - 100 if r.is_reverse else r.reference_start + 100 for r in reads]
+    )
+
+
+def lengths(data: Path) -> None:
+    """Real reads' places, given lognormal lengths and piled up in windows, all drawn at random."""
+    rng, outcomes = np.random.default_rng(10), []
+    samples = [middles_of(bam) for bam, _ in experiments(data) if "ATAC" not in bam.name]
+    with tempfile.TemporaryDirectory() as folder:
+        reads, track = Path(folder, "reads"), Path(folder, "track")
+        for _ in range(N_TRACKS):
+            middles = samples[rng.integers(len(samples))]
+            middles = middles[rng.random(len(middles)) < rng.choice([0.4, 1])]
+            middles = middles - middles.min() + rng.integers(1000, 1200)
+            sigma, window = rng.choice(SIGMAS), rng.choice(WINDOWS)
+            factors = rng.lognormal(-(sigma**2) / 2, sigma, len(middles))
+            halves = np.rint(rng.choice(LENGTHS) / 2 * factors).clip(15, 450).astype(int)
+            edges = np.append((middles - halves) // window, -(-(middles + halves) // window))
+            places, which = np.unique(edges * window, return_inverse=True)
+            depths = np.bincount(which, np.repeat([1, -1], len(middles))).cumsum()[:-1]
+            rows = np.column_stack([places[:-1], places[1:], 0.37 * depths])
+            np.savetxt(track, rows, "c\t%d\t%d\t%.6g")
+            np.savetxt(reads, middles[:, None] + [-100, -64], "c\t%d\t%d\t.\t0\t+")
+            sizes = {"c": int(places[-1]) + 1000}
+            outcomes.append(outcome(sizes, track, marked(sizes, reads)))
+    jaccards, refused = np.transpose(outcomes)
+    for name, chosen in (("Accepted", jaccards[refused == 0]), ("Refused", jaccards[refused == 1])):
+        low, median = np.quantile(chosen, [0, 0.5])
+        print(
+            f"{name}: {len(chosen)}, of which {np.sum(chosen < MIN_JACCARD)} are under "
+            f"{MIN_JACCARD}; median {median:.3f}, lowest {low:.3f}"
+        )
+    check("accepted tracks of any length", jaccards[refused == 0].min() >= MIN_JACCARD)
 
 
 def same_bins(ours: Path, theirs: Path) -> bool:
@@ -143,4 +188,4 @@ def names(data: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sw.StrandwiseWarning)
-    run_parts(__doc__, "chromatin", tracks, binarize_signal, names)
+    run_parts(__doc__, "chromatin", tracks, lengths, binarize_signal, names)

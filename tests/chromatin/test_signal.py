@@ -13,8 +13,10 @@ from track_builders import write_bigwig
 
 import strandwise as sw
 from strandwise import chromatin
-from strandwise.chromatin.binarizing.kernels import QUEUE, count_fragments
+from strandwise.chromatin.binarizing.footprint import Footprint
+from strandwise.chromatin.binarizing.kernels import QUEUE, count_fragments, filter_depths
 from strandwise.chromatin.binarizing.poisson import enriched
+from strandwise.chromatin.binarizing.wiener import wiener_filter
 
 from chromatin_builders import chip_reads, pileup
 
@@ -64,7 +66,42 @@ def test_deep_peaks_do_not_pass_for_long_fragments(tmp_path, window):
     counts = np.bincount(middles // 200, minlength=len(COUNTS))
     result = chromatin.binarize([("c", "m", track)], {"chr1": SIZE})
     assert jaccard(result.bins("c")["chr1"][0], poisson.isf(1e-4, counts.mean()) <= counts) > 0.9
-    assert ("differ in length" in str(result.warnings)) == (window > 1)
+    assert "differ in length" in str(result.notes)
+
+
+@pytest.mark.parametrize(("length", "sigma", "window"), [(180, 0, 50), (200, 0.1, 10)])
+def test_fragments_that_fill_no_whole_windows(tmp_path, length, sigma, window):
+    middles = chip_reads(SIZE, seed=1, depth=8)[0]
+    halves = (np.random.default_rng(0).lognormal(0, sigma, len(middles)) * length / 2).astype(int)
+    track = bed_graph(tmp_path / "x", *pileup(middles - halves, middles + halves, window))
+    counts = np.bincount(middles // 200, minlength=len(COUNTS))
+    assert jaccard(marked(track), poisson.isf(1e-4, counts.mean()) <= counts) > 0.93
+
+
+@pytest.mark.parametrize("window", [1, 50])
+def test_fragments_of_widely_varying_lengths_are_refused(tmp_path, window):
+    halves = np.random.default_rng(0).lognormal(4.9, 0.6, len(MIDDLES)).clip(20, 400).astype(int)
+    track = bed_graph(tmp_path / "x", *pileup(MIDDLES - halves, MIDDLES + halves, window))
+    with pytest.raises(sw.InputError, match=r"differ in length.*min_agreement"):
+        marked(track)
+
+
+@pytest.mark.parametrize(("window", "bin_size"), [(1, 200), (50, 200), (20, 70)])
+def test_the_filter_against_its_twin(window, bin_size):
+    rng = np.random.default_rng(window)
+    middles, halves = rng.integers(2000, 6000, 300), rng.normal(100, 10, 300).astype(int)
+    starts, ends, depths = pileup(middles - halves, middles + halves, window)
+    area = depths @ (ends - starts) / len(middles)
+    response = wiener_filter(Footprint(area, 20, False), window, bin_size).response
+    counts = np.zeros(8400 // bin_size, np.float32)
+    filter_depths(starts, ends, 1.0 * depths, response, area, bin_size, counts)
+    steps = np.bincount(starts, depths, 8400) - np.bincount(ends, depths, 8400)
+    longer = np.append(response, response[-1] + np.arange(1, 8400) / area)
+    before = np.convolve(steps, longer)[len(response) // 2 :][:8401:bin_size]
+    np.testing.assert_allclose(counts, np.diff(before), atol=1e-3)
+    assert counts.sum() == pytest.approx(len(middles), abs=0.01)
+    right = np.bincount(middles // bin_size, minlength=len(counts))
+    assert np.sum((counts - right) ** 2) < 35 / bin_size * len(middles)  # Poisson noise gives 1
 
 
 def test_the_form_of_a_track_changes_nothing(tmp_path, monkeypatch):
@@ -106,12 +143,14 @@ def test_a_mean_depth_is_refused(tmp_path, form):
 
 def test_signals_that_hold_no_counts(tmp_path):
     folds = (COUNTS + 1) / np.random.default_rng(0).uniform(0.9, 1.1, len(COUNTS))
+    tracks = [bed_graph(tmp_path / f"{by}", EDGES[:-1], EDGES[1:], folds * by) for by in (0.01, 77)]
+    with pytest.raises(sw.InputError, match=r"holds no counts.*from `threshold=0\.08"):
+        marked(tracks[0])
     with pytest.warns(sw.StrandwiseWarning, match="holds no counts"):
-        one, other = (
-            marked(bed_graph(tmp_path / "x", EDGES[:-1], EDGES[1:], folds * scale))
-            for scale in (0.013, 77)
-        )
+        one, other = (marked(track, min_agreement=0.5) for track in tracks)
     assert (one == other).all() and jaccard(one) > 0.8
+    clear = bed_graph(tmp_path / "x", EDGES[:-1], EDGES[1:], np.where(RIGHT, 60, folds))
+    assert jaccard(marked(clear)) > 0.9
     logs = np.log2(folds / 3).round(3)
     track = bed_graph(tmp_path / "x", EDGES[:-1], EDGES[1:], logs)
     with pytest.raises(sw.InputError, match=r"negative.*threshold"):

@@ -21,7 +21,7 @@ from strandwise.formats.tracks import reads
 from strandwise.formats.tracks.binarized import MISSING, Batch
 from strandwise.messages import note, warn
 
-from .extent import calls_within, extent_of, require_covers
+from .extent import calls_within, extent_of, joint_extent, require_covers
 from .layout import BinLayout
 from .poisson import enriched
 from .signal import TrackCounts, agreement, counts_of
@@ -41,13 +41,6 @@ def check_options(bin_size: int, p_value: float, threshold: float | None) -> Non
 
 def reaches(means: Singles, threshold: float) -> Booleans:
     return np.asarray(means >= np.float32(threshold * (1 - 1e-6)))
-
-
-def warn_of_no_counts(name: object, level: float) -> None:
-    warn(
-        f"{name} holds no counts of reads, like a fold change or a p-value. It was tested "
-        f"against its own noise, which marks bins from {level:.3g}; `threshold` sets that instead."
-    )
 
 
 class _Pooled(NamedTuple):
@@ -136,28 +129,24 @@ class Binarizer:
 
     def _vouch(self, path: Path, track: TrackCounts, met: Booleans) -> None:
         """Refuse a track that would mark other bins than its reads."""
-        inside = self._layout.inside(met)
-        if track.doubt or track.scale:
-            inside = self._extent(path, track.counts, inside)
-        if track.doubt:
-            expected = agreement(track, inside, self.bin_size, self.p_value)
-            said = (
-                f"its bins would agree with its reads' to a Jaccard index of about {expected:.2f}"
-            )
-            if math.isinf(track.doubt):
-                said = "its bins would not agree with its reads'"
-            if expected < self.min_agreement:
-                raise InputError(
-                    f"{path}: {track.cause}, so {said}. Give the reads, or a track of extended "
-                    f"reads in windows of up to {max(self.bin_size // 4, 1)} bases; or accept it, "
-                    f"with `min_agreement={math.floor(10 * expected) / 10:g}` or a `threshold`"
-                )
-            (warn if expected < MIN_AGREEMENT else note)(f"{path}: {track.cause}, so {said}.")
-        elif track.cause:
-            warn(f"{path}: {track.cause}. Reads, or a track of every base, give surer bins.")
-        elif track.scale:
+        inside = self._extent(path, track.counts, self._layout.inside(met))
+        expected = agreement(track, inside, self.bin_size, self.p_value)
+        said = f"its bins would agree with its reads' to a Jaccard index of about {expected:.2f}"
+        if math.isinf(track.doubt):
+            said = "its bins would not agree with its reads'"
+        level = ""
+        if track.scale:
             marked = track.counts[enriched(track.counts, inside, self.p_value)]
-            warn_of_no_counts(path, track.scale * float(marked.min(initial=track.counts.max())))
+            lowest = track.scale * float(marked.min(initial=track.counts.max()))
+            level = f" Tested against its own noise, it marks bins from `threshold={lowest:.3g}`."
+        if expected < self.min_agreement:
+            raise InputError(
+                f"{path}: {track.cause}, so {said}. Give the reads, or a track of reads extended "
+                f"to one length, at every base; or accept it, with "
+                f"`min_agreement={math.floor(10 * expected) / 10:g}` or a `threshold`.{level}"
+            )
+        tell = warn if expected < MIN_AGREEMENT or level else note
+        tell(f"{path}: {track.cause}, so {said}.{level}")
 
     def _read(self, path: Path, met: Booleans, is_control: bool) -> _Pooled:
         with open_source(path) as source:
@@ -175,9 +164,8 @@ class Binarizer:
             note(f"{path} was read as a signal, which marks bins from {self.threshold:g}.")
             return _Pooled(_LEVELS, signal.means())
         track = counts_of(signal, self.shift)
-        if is_control or not track.scale or track.cause:  # or else a warning says so
-            note(f"{path} was read as {track.reading}.")
-        if not is_control:  # whose bins are summed
+        note(f"{path} was read as {track.reading}.")
+        if track.doubt and not is_control:  # whose bins are summed
             self._vouch(path, track, met)
         return _Pooled(reads.READS, track.counts)
 
@@ -209,15 +197,14 @@ class Binarizer:
         self, name: str, found: _Pooled, controls: list[Path], covered: Booleans
     ) -> Integers:
         """By the Poisson test, where the mark and its control have data."""
-        inside, control = self._layout.inside(covered), None
-        extents = [self._extent(name, found.values, inside), found.extent]
+        inside, control, shared = self._layout.inside(covered), None, None
         if controls:
             _, control, shared = self._pooled(controls, covered.copy(), True)
-            its_name = f"the control {listed(list(map(str, dict.fromkeys(controls))))}"
-            if (extent := self._extent(its_name, control, inside)) is not inside:
-                require_covers(its_name, extent, name, found.values * inside)
-            extents += [extent, shared]
-        extent = functools.reduce(np.logical_and, (e for e in extents if e is not None))
+        extent, its_name = inside, f"the control {listed(list(map(str, dict.fromkeys(controls))))}"
+        if not self.whole_genome:
+            extent = joint_extent(name, found.values, its_name, control, inside, self._layout)
+        for replicates in (found.extent, shared):
+            extent = extent if replicates is None else extent & replicates
         return calls_within(name, found.values, control, extent, inside, self._layout, self.p_value)
 
     def _present(

@@ -137,6 +137,22 @@ def require_covers(name: str, extent: Booleans, other: str, counts: Singles) -> 
         )
 
 
+def joint_extent(
+    name: str,
+    counts: Singles,
+    control_name: str,
+    control: Singles | None,
+    inside: Booleans,
+    layout: BinLayout,
+) -> Booleans:
+    """The slots where both a mark and any control have data."""
+    extent = extent_of(name, counts, inside, layout)
+    if control is None or (its := extent_of(control_name, control, inside, layout)) is inside:
+        return extent
+    require_covers(control_name, its, name, counts * inside)
+    return extent & its
+
+
 def calls_within(
     name: str,
     counts: Singles,

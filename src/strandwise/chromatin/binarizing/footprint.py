@@ -11,6 +11,8 @@ MAX_FOOTPRINT = 1000  # bases
 MAX_DISPERSION = 4
 _MIN_STEPS, _MIN_BACKGROUND, _MAX_PAIRS = 200, 5000, 10_000_000
 _LEVELS, _TOLERANCE = 24, 0.35  # the lowest values show the height, to within so much of a read
+_MAX_BESIDE = 0.08  # of the steps, undone just before or after a length that counts as fixed
+_NORMAL_IQR = 1.349  # standard deviations
 _STRETCH = 5000  # bases whose steps are scaled alike
 _FRAGMENT, _BLOCK = 200, 5  # usual bases, and how many of those are longer than any footprint
 
@@ -30,8 +32,12 @@ class Footprint(NamedTuple):
     """The bases of a track that one read raises."""
 
     mean: float
-    is_fixed: bool  # all reads have one length, though windows round it up or down
+    deviation: float  # standard; 0 for one length, though windows round it up or down
     is_blurred: bool  # it rises over several windows
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.deviation == 0
 
 
 def window_of(runs: Runs) -> int:
@@ -95,8 +101,11 @@ def _background_steps(runs: Runs) -> tuple[Integers, Floats]:
     bounds = run_bounds(places // _STRETCH)
     highest = np.maximum.reduceat(np.maximum(before, after), bounds[:-1])
     tops = np.repeat(highest, np.diff(bounds))
-    kept = tops <= max(np.quantile(highest, 0.3), np.sort(tops)[:_MIN_BACKGROUND][-1])
-    return places[kept], ((after - before) / tops)[kept]
+    low = np.quantile(highest, 0.3)
+    kept = tops <= max(low, np.sort(tops)[:_MIN_BACKGROUND][-1])
+    # A small track needs the steps of peaks too, but they must not outweigh the others.
+    weights = np.minimum((low + 3) / tops, 1) ** 2 / tops
+    return places[kept], ((after - before) * weights)[kept]
 
 
 def _dips(places: Integers, sizes: Floats, window: int) -> Floats:
@@ -121,17 +130,20 @@ def footprint_of(runs: Runs, window: int) -> Footprint | None:
     dips = _dips(*_background_steps(runs), window)
     is_blurred, spill = bool(dips[1] < -0.3), dips[1:] * (window > 1)
     lag = int((together := dips[:-1] + spill).argmax())
-    if together[lag] > (0.7 if window > 1 else 0.3):
+    beside = dips[max(lag - 1, 0)] + dips[min(lag + 2, len(dips) - 1)]
+    if together[lag] > (0.7 if window > 1 else 0.3) and beside < _MAX_BESIDE:
         longer = float(np.clip(spill[lag] / together[lag], 0, 1))
         longer = round(longer) if abs(longer - round(longer)) < 0.1 else longer
-        return Footprint(max(lag + longer, 1) * window, True, is_blurred)
+        return Footprint(max(lag + longer, 1) * window, 0, is_blurred)
     passed = np.maximum.accumulate(np.cumsum(dips))
     if passed[-1] < 0.3:
         return None
-    # Further out, the dips are mostly noise.
-    weights = np.diff(passed[: 2 * np.searchsorted(passed, passed[-1] / 2) + 1])
-    mean = window * np.average(np.arange(len(weights)) + 1, weights=weights)
-    return Footprint(float(mean), False, is_blurred)
+    # The dips' tail is mostly noise, so the moments are those of a lognormal with these quartiles.
+    lengths = window * (np.arange(len(passed)) + 0.5)
+    low, median, high = np.interp(passed[-1] * np.array([0.25, 0.5, 0.75]), passed, lengths)
+    sigma = np.log(high / low) / _NORMAL_IQR
+    mean = min(median * np.exp(sigma**2 / 2), MAX_FOOTPRINT)
+    return Footprint(float(mean), float(mean * np.sqrt(np.expm1(sigma**2))), is_blurred)
 
 
 def bins_together(bin_size: int, window: int) -> int:

@@ -66,3 +66,37 @@ def count_fragments(
             tail += 1
         depth, place = target, min(ends[run], opened[head % QUEUE] + longest)
         run += place == ends[run]
+
+
+@inlined
+def _middles_before(response: Floats, footprint: float, distance: int) -> float:
+    reach = len(response) // 2
+    beyond = max(distance - reach, 0)
+    return float(response[max(distance - beyond + reach, 0)] + beyond / footprint)
+
+
+@kernel
+def filter_depths(
+    starts: Integers,
+    ends: Integers,
+    depths: Floats,
+    response: Floats,
+    footprint: float,
+    bin_size: int,
+    counts: Singles,
+) -> None:
+    """Add each run's linear estimate of the fragments in each bin.
+
+    `response` holds the middles before each base around a step up by one. Past its end there is
+    one in each `footprint`.
+    """
+    reach = len(response) // 2
+    for run in range(len(starts)):
+        start, end, before = starts[run], ends[run], 0.0
+        last = min((end + reach) // bin_size, len(counts) - 1)
+        for slot in range(max((start - reach) // bin_size, 0), last + 1):
+            edge = (slot + 1) * bin_size
+            total = _middles_before(response, footprint, edge - start)
+            total -= _middles_before(response, footprint, edge - end)
+            counts[slot] += depths[run] * (total - before)
+            before = total

@@ -11,7 +11,7 @@ from strandwise.formats.tracks.binarized import MAX_FILES, Batch, file_groups
 
 MAX_BINS = 2**31
 FLANK = 5  # bins on each side over which a control is summed
-MAX_OFFSET = 200  # bases by which a track's read may be moved, and stay off the next sequence
+REACH = 1000  # bases by which a track's read may be moved, and stay off the next sequence
 
 
 class BinLayout:
@@ -27,7 +27,7 @@ class BinLayout:
         if sum(size // bin_size for size in sizes.values()) > MAX_BINS:
             raise InputError(f"the chromosomes have over {MAX_BINS:,} bins; raise `bin_size`")
         self.bins = np.array([sizes[name] // bin_size for name in self.names], np.int64)
-        self._gap = FLANK + MAX_OFFSET // bin_size
+        self._gap = FLANK + REACH // bin_size
         stops = self._gap + np.cumsum(self.bins + self._gap)
         self.firsts, self.slots = stops - self.bins - self._gap, int(stops[-1])
         self._numbers = {name: number for number, name in enumerate(self.names)}

@@ -22,17 +22,19 @@ from .footprint import (
 )
 from .poisson import enriched
 from .track import SignalTrack
+from .wiener import WienerFilter, wiener_filter
 
 _LONGEST_READ = 151  # bases; anything longer is a fragment
-# Dispersions that show both mates of pairs. Counting by area raises that of unequal lengths.
-_PAIRED, _PAIRED_UNEQUAL = 1.5, 1.9
+_PAIRED, _PAIRED_UNEQUAL = 1.5, 1.9  # dispersions that show both mates of pairs
+_LEVEL_DOUBT = 1.5  # in where a signal with no counts is cut, since its noise is not truly Poisson
+_MARGIN = 1.2  # on a doubt that is worked out, since reads clump and the estimate is noisy
 
 
 class TrackCounts(NamedTuple):
     counts: Singles
     reading: str  # what the track was taken to be
     doubt: float = 0  # bases by which it may misplace a read
-    cause: str = ""  # of that; with no doubt, a caution
+    cause: str = ""  # of that
     scale: float | None = None  # the signal of one count, if it holds no counts of reads
 
 
@@ -57,22 +59,46 @@ def _of_multiples(signal: SignalTrack, height: float, shift: int) -> TrackCounts
     return _of_pileup(signal, depths, height, footprint, shift)
 
 
+def _windows_of(footprint: Footprint, window: int) -> int:
+    """How many a read raises, or 0 if that varies. One that starts with a window raises fewer."""
+    count = round((footprint.mean + (window > 1)) / window)
+    return count if footprint.is_fixed and abs(count * window - footprint.mean - 0.5) < 1.5 else 0
+
+
+def _misplacement(
+    footprint: Footprint, dense: WienerFilter | None, window: int, bin_size: int
+) -> tuple[float, str]:
+    """The doubt of where fragments' middles lie, and its cause."""
+    doubt = _MARGIN * dense.doubt if dense else 0.0
+    if not footprint.is_fixed:
+        return doubt, "its fragments differ in length, and it does not pair their starts and ends"
+    # An odd number of windows has a middle one, and that lies in one bin.
+    is_centred = _windows_of(footprint, window) % 2 == 1 and bin_size % window == 0
+    if window == 1 or (is_centred and 2 * window <= bin_size):
+        return 0, ""
+    cause = f"it counts a read in each window of {window} that it touches"
+    return doubt or _MARGIN * window / 4, cause
+
+
 def _of_pileup(
     signal: SignalTrack, depths: Runs, height: float, footprint: Footprint, shift: int
 ) -> TrackCounts:
     size, window = signal.bin_size, signal.window
     length = round(footprint.mean) - window * (window > 1)
     is_read = footprint.is_fixed and length <= _LONGEST_READ
-    offset, doubt, cause = abs(shift - length / 2) if is_read else 0, 0.0, ""
-    counts, copies = signal.fragments(height, footprint, offset), 1 + is_doubled(depths)
+    offset = abs(shift - length / 2) if is_read else 0
+    dense = (
+        None
+        if is_read or _windows_of(footprint, window)
+        else wiener_filter(footprint, window, size)
+    )
+    counts, copies = signal.fragments(height, footprint, offset, dense), 1 + is_doubled(depths)
     dispersion, what = dispersion_of(counts, size) / copies, "reads" if is_read else "fragments"
     if (dispersion > MAX_DISPERSION and not footprint.is_fixed) or (
         dispersion > _PAIRED and window > 1 and not is_read and _is_rounding(height)
     ):
         return _without_reads(signal, height)
-    if 2 * window > size:
-        doubt = window / 4
-        cause = f"it counts a read in each window of {window} that it touches"
+    doubt, cause = _misplacement(footprint, dense, window, size)
     is_paired = dispersion > (_PAIRED if footprint.is_fixed else _PAIRED_UNEQUAL)
     if is_paired and length <= _LONGEST_READ + window // 2:
         copies, what, doubt = 2 * copies, "mates or duplicates", max(doubt, offset, size / 4)
@@ -83,8 +109,6 @@ def _of_pileup(
             f"its reads of {length} bases were not extended to fragments, and their strands "
             f"are lost (if they are fragments, give `shift={length // 2}`)"
         )
-    elif window > 1 and not (doubt or footprint.is_fixed):
-        cause = "its fragments differ in length, and its windows blur where their middles are"
     about = "" if footprint.is_fixed and window == 1 else "about "
     reading = _reading(f"a pileup of {what} of {about}{length} bases", height, window)
     return TrackCounts(counts / np.float32(copies), reading, doubt, cause)
@@ -99,12 +123,13 @@ def _without_reads(signal: SignalTrack, height: float | None) -> TrackCounts:
 
     Those step by a fraction of a read, and not by a last decimal; or have empty wide windows.
     """
-    size, sample, track = signal.bin_size, signal.sample, _of_noise(signal)
+    size, sample = signal.bin_size, signal.sample
+    track = _of_noise(signal)._replace(doubt=size / 4)
     has_gaps = np.mean(sample.starts[1:] != sample.ends[:-1]) > 0.05
     if not ((height and not _is_rounding(height)) or (2 * signal.window > size and has_gaps)):
-        return track
+        return track._replace(cause="it holds no counts of reads, like a fold change or a p-value")
     cause = "its single reads do not show, as if it were smoothed, averaged or duplicated"
-    return track._replace(reading="mean depths", doubt=size / 4, cause=cause)
+    return track._replace(reading="mean depths", cause=cause)
 
 
 def counts_of(signal: SignalTrack, shift: int) -> TrackCounts:
@@ -153,4 +178,6 @@ def agreement(track: TrackCounts, inside: Booleans, bin_size: int, p_value: floa
     for step, part in ((-1, left), (0, whole - leaving), (1, leaving - left)):
         moved[filled + step] += part
     ours, others = (enriched(counts, inside, p_value) for counts in (track.counts, moved))
+    if track.scale:
+        others &= moved >= _LEVEL_DOUBT * track.counts[inside & ~ours].max(initial=0)
     return float(np.sum(ours & others) / np.sum(ours | others)) if (ours | others).any() else 1

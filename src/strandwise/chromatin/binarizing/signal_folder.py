@@ -13,8 +13,8 @@ from strandwise.formats.tracks.binned_signal import read_signal
 from strandwise.messages import note, warn
 from strandwise.parallel import ordered_map
 
-from .binarizer import reaches, warn_of_no_counts
-from .extent import calls_within, extent_of, require_covers
+from .binarizer import reaches
+from .extent import calls_within, joint_extent
 from .footprint import MAX_DISPERSION, dispersion_of, height_of
 from .layout import BinLayout
 from .signal import TrackCounts, by_noise, negative_signal
@@ -92,14 +92,13 @@ class SignalFolder:
             control = _as_counts(its_name, control.clip(0), self._bin_size).counts
         extent = measured
         if not self._whole_genome:
-            extent = extent_of(name, track.counts, measured, layout)
-            if control is not None:
-                if (its := extent_of(its_name, control, measured, layout)) is not measured:
-                    require_covers(its_name, its, name, track.counts)
-                extent = extent & its
+            extent = joint_extent(name, track.counts, its_name, control, measured, layout)
         calls = calls_within(name, track.counts, control, extent, measured, layout, self._p_value)
         if track.scale:
-            warn_of_no_counts(name, float(values[calls == 1].min(initial=values.max())))
+            warn(
+                f"{name} holds no counts of reads. It was tested against its own noise, which "
+                f"marks bins from `threshold={values[calls == 1].min(initial=values.max()):.3g}`."
+            )
         return np.where(measured, calls, np.uint8(MISSING))
 
     def batches(self, cell: str) -> Iterator[Batch]:

@@ -1,5 +1,6 @@
 """A signal track's runs, and their sums in bins."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -10,10 +11,11 @@ from strandwise.errors import InputError
 from strandwise.output.spool import DiskList
 
 from .footprint import MAX_FOOTPRINT, Footprint, Runs, window_of
-from .layout import MAX_OFFSET, BinLayout
+from .layout import REACH, BinLayout
+from .wiener import WienerFilter
 
 _SAMPLE_RUNS, _SAMPLE_PARTS = 400_000, 8
-_SPARSE = 0.2  # other fragments that start in a window, where few steps cancel
+_SPARSE = 0.15  # other fragments that start in a window, where few steps cancel
 _MAX_DEPTH = 2**30  # so that the kernel's sums are exact
 _NO_RUNS = Runs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
@@ -76,37 +78,41 @@ class SignalTrack:
         means[np.abs(means) < 1e-11 * np.abs(means).max()] = 0  # what the running sum left over
         return means.astype(np.float32)
 
-    def fragments(self, height: float, footprint: Footprint, offset: float) -> Singles:
-        """Their counts in bins, if each is `height` high and its middle `offset` to either side."""
-        from .kernels import QUEUE, count_fragments
+    def fragments(
+        self, height: float, footprint: Footprint, offset: float, dense: WienerFilter | None
+    ) -> Singles:
+        """Their counts in bins, if each is `height` high and its middle `offset` to either side.
+
+        With a filter, they are counted one by one only where most of their steps show.
+        """
+        from .kernels import QUEUE, count_fragments, filter_depths
 
         window, mean, counts = self.window, float(footprint.mean), self._layout.zeros()
         queue = np.zeros(QUEUE, np.int64), np.zeros(QUEUE)
-        place = window, float(min(offset, MAX_OFFSET)), self.bin_size
+        place = window, float(min(offset, REACH)), self.bin_size
+        longest, area = max(round(mean / window), 1) * window, mean
+        if dense is not None or not footprint.is_fixed:
+            longest = math.ceil(mean / window) * window if footprint.is_fixed else MAX_FOOTPRINT
+            area = 0.0
         for runs in _whole_stretches(self._filling()):
             runs = runs._replace(values=np.rint(runs.values / height).clip(max=_MAX_DEPTH))
             runs = runs.rows(runs.values > 0)
-            # Where steps show, unequal fragments are counted one by one. Otherwise area counts.
-            is_sparse = np.zeros(len(runs.values), bool)
-            if len(is_sparse) and not footprint.is_fixed:
+            if dense is not None and len(runs.values):
                 is_sparse = (_stretch_depths(runs) - 1) * window < _SPARSE * mean
-            by_area = max(round(mean / window), 1) * window, mean
-            for chosen, (longest, area) in (
-                (is_sparse, (MAX_FOOTPRINT, 0.0)),
-                (~is_sparse, by_area),
-            ):
-                if chosen.any():
-                    starts, ends, depths = runs.rows(chosen)
-                    count_fragments(starts, ends, depths, longest, area, *place, *queue, counts)
-        return counts
+                filter_depths(*runs.rows(~is_sparse), dense.response, mean, self.bin_size, counts)
+                runs = runs.rows(is_sparse)
+            if len(runs.values):
+                starts, ends, depths = runs
+                count_fragments(starts, ends, depths, longest, area, *place, *queue, counts)
+        return np.maximum(counts, 0, out=counts)
 
 
 def _stretch_depths(runs: Runs) -> Floats:
-    """For each run, the mean depth of the stretch that it is in, from one gap to the next."""
+    """For each run, the depth round the average fragment of its stretch, from gap to gap."""
     firsts = np.flatnonzero(np.append(True, runs.starts[1:] != runs.ends[:-1]))
-    lengths = runs.ends - runs.starts
-    means = np.add.reduceat(lengths * runs.values, firsts) / np.add.reduceat(lengths, firsts)
-    return np.repeat(means, np.diff(firsts, append=len(lengths)))
+    areas = (runs.ends - runs.starts) * runs.values
+    means = np.add.reduceat(areas * runs.values, firsts) / np.add.reduceat(areas, firsts)
+    return np.repeat(means, np.diff(firsts, append=len(areas)))
 
 
 def _joined(parts: Iterable[Runs]) -> Runs:
