@@ -1,13 +1,13 @@
 """Tables of ancestry: each sample's proportions, or its tracts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from strandwise.arrays import Floats, Integers, places_by_name
+from strandwise.arrays import Floats, Integers, run_bounds, spellings_of
 from strandwise.data.chromosomes import name_key
 from strandwise.formats.sample_table import labels_of, sample_names
 from strandwise.formats.tables.schema import CHROMOSOME, SAMPLE, Schema
@@ -40,8 +40,9 @@ class Proportions(NamedTuple):
 
 class TractTable(NamedTuple):
     ancestries: Sequence[str]
-    # By sample, chromosome key and haplotype: sorted rows of start, end and ancestry.
-    tracts: Mapping[tuple[str, str, int], Integers]
+    chromosomes: Sequence[str]  # their keys
+    # By sample: sorted rows of haplotype, chromosome, start, end and ancestry.
+    tracts: Mapping[str, Integers]
 
 
 def proportions_in(table: Table, prefixes: Sequence[str], *, or_named: bool = False) -> Proportions:
@@ -67,6 +68,15 @@ def proportions_in(table: Table, prefixes: Sequence[str], *, or_named: bool = Fa
     return Proportions(samples, values)
 
 
+def _numbered(
+    cells: pl.Series, keys_of: Callable[[list[str]], Iterable[str]]
+) -> tuple[list[str], Integers]:
+    """The distinct keys of the cells' spellings, and each cell's among them."""
+    (spellings, spelled), keys = spellings_of(cells), dict[str, int]()
+    numbers = [keys.setdefault(key, len(keys)) for key in keys_of(spellings.to_list())]
+    return list(keys), np.array(numbers, np.int64)[spelled]
+
+
 def tracts_in(table: Table) -> TractTable:
     """Haplotypes are 0 and 1, or 1 and 2. Ends are as in BED, or the first and last markers."""
     inclusive = "first" in table
@@ -86,14 +96,13 @@ def tracts_in(table: Table) -> TractTable:
     for row in np.flatnonzero((copies < 0) | (copies > 1) | (ends <= starts))[:1]:
         raise table.error("expected haplotype 0 or 1, and an end after the start", row)
     names, chromosomes = (table[role].str.replace("^'", "") for role in ("ancestry", "chrom"))
-    ancestries, numbers = places_by_name(first_spellings(names)), np.empty_like(starts)
-    for number, rows in enumerate(ancestries.values()):
-        numbers[rows] = number
-    keys = zip(sample_names(table, ()), map(name_key, chromosomes), copies.tolist(), strict=True)
-    columns, tracts = np.column_stack([starts, ends, numbers]), {}
-    for key, rows in places_by_name(keys).items():
-        order = rows[np.argsort(starts[rows], kind="stable")]
-        for place in np.flatnonzero(starts[order[1:]] < ends[order[:-1]])[:1]:
-            raise table.error("this tract overlaps another of the same haplotype", order[place + 1])
-        tracts[key] = columns[order]
-    return TractTable(list(ancestries), tracts)
+    ancestries, labels = _numbered(names, first_spellings)
+    keys, numbers = _numbered(chromosomes, lambda spellings: map(name_key, spellings))
+    samples, owners = _numbered(pl.Series(sample_names(table, ()), dtype=pl.String), list)
+    order = np.lexsort((starts, numbers, copies, owners))
+    rows = np.column_stack([copies, numbers, starts, ends, labels])[order]
+    follows = (np.diff(owners[order]) == 0) & (rows[1:, :2] == rows[:-1, :2]).all(axis=1)
+    for place in np.flatnonzero(follows & (rows[1:, 2] < rows[:-1, 3]))[:1]:
+        raise table.error("this tract overlaps another of the same haplotype", order[place + 1])
+    by_sample = np.split(rows, run_bounds(owners[order])[1:-1])
+    return TractTable(ancestries, keys, dict(zip(samples, by_sample, strict=False)))
