@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from strandwise import InputError
+from strandwise.data.sequences import SequenceRecord
 from strandwise.genes import (
     evaluate,
     find_eukaryote_genes,
@@ -12,7 +13,10 @@ from strandwise.genes import (
 )
 from strandwise.genes.eukaryote.learning import self_training
 from strandwise.genes.eukaryote.selection.checks import _outdoes
+from strandwise.genes.eukaryote.selection.trials import telling
+from strandwise.inputs.sequences import as_genome
 
+from builders import EXAMPLES
 from gene_builders import assert_translates, bacterium, dna, spliced_species
 
 
@@ -78,3 +82,16 @@ def test_training_takes_a_genetic_code():
 def test_too_little_with_no_fitting_model_is_refused(letters):
     with pytest.raises(InputError, match=r"no shipped model fits .* too small to train on"):
         find_eukaryote_genes(letters)
+
+
+def test_short_contigs_play_no_part_in_choosing_or_checking_a_model():
+    """On them, `plasmodium` calls most in human DNA."""
+    (record,) = as_genome(EXAMPLES / "human_chr20.fa.gz", "records")
+    short = {f"s{at}": record.letters[at : at + 200] for at in range(0, 60_000, 200)}
+    with pytest.raises(InputError, match="contigs of 2,000 bases or more"):
+        find_eukaryote_genes(short)
+    unchecked, unsure = find_eukaryote_genes(short, "mammal").warnings
+    assert "too short to show" in unchecked and "on contigs of under 2,000" in unsure
+    records = [SequenceRecord(str(size), b"A" * size) for size in (100, 1999, 3000, 5000)]
+    assert telling(records) == records[2:] and telling(records[1:2]) == records[1:2]
+    assert telling(records[2:]) == records[3:] and not telling(records[:2] * 2 + records[2:3])

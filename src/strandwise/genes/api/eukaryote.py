@@ -82,7 +82,7 @@ def find_eukaryote_genes(
     if given:
         called = fit_checked(called, used, force, threads)
     found = filled(Predictions(used.sensors.code, locus_tag=locus_tag, model=used), called)
-    warn_of_odd_calls(found.genes, sum(sequence.length for sequence in found.sequences))
+    warn_of_odd_calls(found.genes, {one.name: one.length for one in found.sequences})
     return found
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from strandwise.arrays import Floats
 from strandwise.data.genes import Gene
@@ -17,6 +17,7 @@ from .trials import (
     AT_HOME,
     DECISIVE,
     FITS,
+    SHORT_CONTIG,
     STEP,
     Called,
     exon_posteriors,
@@ -25,6 +26,7 @@ from .trials import (
     race,
     shipped_models,
     shuffled_pieces,
+    telling,
     yield_of,
 )
 
@@ -35,6 +37,7 @@ _CERTAIN, _CREDIBLE = 0.9, 0.65  # an exon's posterior, and a rival's mean
 _SPLICED = 1.5  # exons a gene
 _CHANCE = 0.43  # a mean posterior above that of what is called in random DNA
 _LONG = 250_000  # bases that nearly always hold a gene
+_MANY_SHORT = 0.1  # of the genes
 _END = 300  # bases of a gene's ends
 # A code to try, the stops that it frees, the sense codons to weigh them against, and who has it.
 _VARIANTS = (
@@ -104,7 +107,10 @@ def fit_checked(
 ) -> Iterator[Called]:
     """The same calls, unless the first of them show that the model does not fit."""
     head = next(in_groups(called, lambda pair: length_of(pair[0]), _CHECKED), ())
-    if why := _misfit(head, model, threads):
+    long = {record.name for record in telling([record for record, _ in head])}
+    if head and not long:
+        warn("The contigs are too short to show whether the model fits this genome.")
+    elif why := _misfit([pair for pair in head if pair[0].name in long], model, threads):
         if not force:
             raise InputError(
                 f"the model does not fit this genome: {why}. Leave out `model` to have one chosen "
@@ -114,7 +120,14 @@ def fit_checked(
     return itertools.chain(head, called)
 
 
-def warn_of_odd_calls(genes: Sequence[Gene], bases: int) -> None:
+def warn_of_odd_calls(genes: Sequence[Gene], lengths: Mapping[str, int]) -> None:
+    """`lengths` are of the sequences."""
+    bases, short = sum(lengths.values()), sum(lengths[g.sequence] < SHORT_CONTIG for g in genes)
+    if short > _MANY_SHORT * max(len(genes), _MANY):
+        warn(
+            f"{short:,} of the {len(genes):,} genes are on contigs of under {SHORT_CONTIG:,} "
+            "bases, where more calls are false: a third or more, in a genome like a mammal's."
+        )
     if bases >= _LONG and len(genes) < bases / _LONG / 2:
         warn("Next to no genes were found. Unless this is a gene desert, the model does not fit.")
     spliced, coding = sum(len(gene.exons) > 1 for gene in genes), sum(gene.length for gene in genes)

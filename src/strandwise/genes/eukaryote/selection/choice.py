@@ -16,10 +16,12 @@ from .trials import (
     AT_HOME,
     FITS,
     MAX_SAMPLE,
+    SHORT_CONTIG,
     is_sure,
     length_of,
     race,
     shuffled_pieces,
+    telling,
     trial,
     yield_of,
 )
@@ -68,7 +70,13 @@ def chosen_model(
 ) -> EukaryoteModel:
     """The shipped model that fits best, or a self-trained one if that does better."""
     status("Choosing a model")
-    pieces = shuffled_pieces(head)
+    if not (long := telling(head)) and head:
+        raise InputError(
+            f"too little of this DNA is in contigs of {SHORT_CONTIG:,} bases or more to choose or "
+            "train a model: on shorter ones, a wrong model seems to fit. Name the `model` of a "
+            "related species"
+        )
+    pieces = shuffled_pieces(long)
     trials = race(pieces, models, threads)
     least = max(FITS * max(map(yield_of, trials.values())), _MIN_YIELD)
     fitting = (
@@ -90,7 +98,8 @@ def chosen_model(
         note(f"Trained a model on {genes:,} genes of the genome itself, since {why}.")
         return trained
     if not species:
-        size = bases_in_words(sum(map(length_of, head)))
+        size = bases_in_words(sum(map(length_of, long)))
+        size += " in long contigs" if len(long) < len(head) else ""
         raise InputError(
             f"no shipped model fits this DNA, and its {size} are too small to train on, which "
             "takes some 150 genes that stand out clearly. Give more of the genome, or name a "

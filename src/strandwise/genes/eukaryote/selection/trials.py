@@ -24,10 +24,24 @@ DECISIVE = 15.0  # a difference in yield that is not chance
 AT_HOME = 0.8  # the least mean posterior of a model in its own species
 _ENOUGH = 500.0  # a yield that tells close rivals apart
 _PIECES, _MIN_PIECE, _MAX_PIECE = 40, 20_000, 200_000
+# On shorter contigs, the models of compact genomes yield most in any DNA: an open frame that runs
+# off both ends is a gene to them. Each length comes with the bases that are enough of such contigs.
+SHORT_CONTIG = 2000
+_TELLING = (5000, 4_000_000), (SHORT_CONTIG, 200_000)
 
 
 def length_of(record: SequenceRecord) -> int:
     return len(record.letters)
+
+
+def telling(records: Sequence[SequenceRecord]) -> list[SequenceRecord]:
+    """Those long enough to compare models on, or none if they are too few."""
+    total = sum(map(length_of, records))
+    for least, enough in _TELLING:
+        long = [record for record in records if length_of(record) >= min(least, total)]
+        if sum(map(length_of, long)) >= min(enough, total / 2):
+            return long
+    return []
 
 
 def shuffled_pieces(records: Sequence[SequenceRecord]) -> list[SequenceRecord]:
