@@ -17,6 +17,7 @@ from strandwise.coalescent.alignments.design import Masked
 from strandwise.coalescent.fitting.optimiser import Objective
 from strandwise.coalescent.models.heterogeneity import Heterogeneous, Terms
 from strandwise.coalescent.models.quartet import GRID, Quartet
+from strandwise.data.alignments import Block
 
 FIRST_SEED = 9_600_000  # none from here on was used in choosing the models' settings
 PAIR, SMALL_ANCESTOR = (272_000, 112_000), (240_000, 50_000)
@@ -40,8 +41,8 @@ def pair(run, truth, effects):
     return Alignment.of("AB", *(simulations.pair(s, *truth, effects=effects).bases for s in seeds))
 
 
-def quartet(run, effects):
-    seeds = FIRST_SEED + 100 * run + np.arange(100)
+def quartet(run, effects, pieces=100):
+    seeds = FIRST_SEED + 100 * run + np.arange(pieces)
     return [simulations.quartet(s, *QUARTET, length=200_000, effects=effects).bases for s in seeds]
 
 
@@ -127,6 +128,31 @@ def migration(data):
         check(f"no gene flow with {name}", not any(one.migration_is_supported for one in results))
 
 
+def fragments(data):
+    """The same columns whole, and about as fragmented as each command takes them."""
+    rng = np.random.default_rng(0)
+    pairs = [block.codes for block in pair(600, SMALL_ANCESTOR, HUMAN)]
+    for fit, species, pieces, truth, size in (
+        (fit_split, "AB", pairs, SMALL_ANCESTOR, 10_000),
+        (fit_sorting, "ABCO", quartet(600, HUMAN, 50), QUARTET_TRUTH, 2500),
+    ):
+        scaffolds = np.hsplit(whole := np.hstack(pieces), whole.shape[1] // size)
+        blocks = [
+            Block(species, piece[:, at : at + 100], str(number), at, piece.shape[1])
+            for number, piece in enumerate(pieces)
+            for at in range(0, piece.shape[1], 280)
+        ]
+        for name, alignment in {
+            "Whole": Alignment.of(species, *pieces),
+            f"Scaffolds of {size:,}": Alignment.of(species, *rng.permutation(scaffolds)),
+            "100 bases of every 280": Alignment(blocks, species),
+        }.items():
+            values, low, high = intervals(result := fit(alignment)).T
+            errors, widths = percents(values / truth - 1), percents((high - values) / truth, "")
+            print(f"| {result.analysis} | {name} | {errors} | {widths} |", flush=True)
+            check(f"{name}, {result.analysis}", ((low <= truth) & (truth <= high)).all())
+
+
 def apes(data):
     files, splits = sorted(data.glob("great_apes/*.maf.gz")), []
     for result in (fit_split(files, species=APES[:2]), fit_sorting(files, species=APES)):
@@ -148,4 +174,4 @@ def apes(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, "coalescent", alone, pairs, quartets, migration, apes)
+    run_parts(__doc__, "coalescent", alone, pairs, quartets, migration, fragments, apes)

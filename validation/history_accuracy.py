@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 from coalescent_mutations import HUMAN, MUTATION_RATE, NONE, Effects
-from history_simulations import BOTTLENECK, HISTORIES, SPLIT, TWO, simulated, size_at
+from history_simulations import BOTTLENECK, HISTORIES, PIECE, SPLIT, TWO, simulated, size_at
 from targets import check, run_parts
 
 from strandwise.coalescent import estimate_history
 from strandwise.coalescent.diploid.cross_coalescence import half_way
 from strandwise.coalescent.estimates import with_interval
+from strandwise.data.intervals import Intervals
+from strandwise.data.runs import DIFFERENT, Diploid, Runs
 
 FIRST_SEED = 9_000_000  # none from here on was used in choosing the model's settings
 EFFECTS = {
@@ -66,6 +68,31 @@ def effects(data: Path) -> None:
         covered = np.reshape(rows, (len(HISTORIES), -1, 4))[..., 2].mean(axis=1)
         print(f"| {name} | {cells(rows)} | {', '.join(f'{x:.0%}' for x in covered)} |", flush=True)
         check(f"coverage with {name}", covered.mean() >= 0.9)
+
+
+def fragments(data: Path) -> None:
+    """100 Mb of the same genomes: whole, and about as fragmented as they may be."""
+    print("| Genome | From 1,000 | From 4,000 | Covered | Factor |")
+    rows = {"Whole": [], "Scaffolds that hold 22 differences": [], "1 kb of every 5": []}
+
+    def spans(size, step, length):
+        return Intervals(starts := np.arange(0, length - size + 1, step), starts + size)
+
+    for run, truth in enumerate(HISTORIES.values()):
+        genomes = simulated(FIRST_SEED + 20_000 + 1000 * run, {"A": truth}, 1, 5 * 10**8, HUMAN)
+        sites = np.concatenate(
+            [one.compare((0, 1)).different + PIECE * n for n, one in enumerate(genomes.contigs)]
+        )
+        size = 22 * 10**8 // np.count_nonzero(sites < 10**8)
+        whole, cut = spans(PIECE, PIECE, 10**8), spans(size, size, 10**8)
+        sparse = spans(1000, 5000, 5 * 10**8), spans(PIECE, PIECE, 5 * 10**8)
+        layouts = (whole, whole), (cut, cut), sparse
+        for row, (called, sequences) in zip(rows.values(), layouts, strict=True):
+            runs = Runs.of_spans(called, sites, DIFFERENT, sequences)
+            row.append(scores(fitted(Diploid(runs)), truth))
+    for name, row in rows.items():
+        print(f"| {name} | {cells(row)} |", flush=True)
+        check(f"error with {name}", np.mean(row, axis=0)[1] <= 0.1)
 
 
 def populations(data: Path) -> None:
@@ -126,4 +153,4 @@ def psmc(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, "coalescent", psmc, msmc2, effects, populations)
+    run_parts(__doc__, "coalescent", psmc, msmc2, effects, fragments, populations)

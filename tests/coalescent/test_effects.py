@@ -5,7 +5,7 @@ import itertools
 import coalescent_simulations as simulations
 import numpy as np
 import pytest
-from coalescent_mutations import HUMAN, MUTATION_RATE
+from coalescent_mutations import HUMAN, MUTATION_RATE, Effects
 from scipy.linalg import expm
 
 from strandwise import InputError, StrandwiseWarning, coalescent
@@ -18,8 +18,11 @@ from strandwise.coalescent.fitting.optimiser import Objective
 from strandwise.coalescent.models.clusters import REACHES, classified
 from strandwise.coalescent.models.heterogeneity import Heterogeneous, Terms
 from strandwise.coalescent.models.pair import Isolation
+from strandwise.coalescent.models.quartet import Grid
 from strandwise.coalescent.models.site_patterns import BRANCHES, pattern_emissions, pattern_symbols
-from strandwise.data.runs import COMMON, DIFFERENT, FIRST_RARE, MISSING
+from strandwise.data.alignments import Block
+from strandwise.data.runs import BREAK, COMMON, DIFFERENT, FIRST_RARE, MISSING
+from strandwise.hmm.special.skipping import Paces
 
 
 @pytest.mark.parametrize(("inner", "variance"), [(4, 0.0), (5, 1.0), (6, 1.0)])
@@ -42,17 +45,21 @@ def test_site_patterns_against_pruning(inner, variance):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_classes_of_distance_against_a_walk(seed):
-    sites = np.random.default_rng(seed).choice(
-        [0, 1, 3, 4, 5], 2000, p=[0.84, 0.05, 0.02, 0.08, 0.01]
-    )
+    rng, exposures = np.random.default_rng(seed), np.zeros(len(REACHES) + 1, int)
+    sites = rng.choice(6, 2000, p=[0.83, 0.05, 0.01, 0.02, 0.08, 0.01])
+    sites[1000:1100] = MISSING
     expected, since, width = sites.copy(), {3: 10**6, 4: 10**6}, len(REACHES) + 1
     for at, symbol in enumerate(sites):
-        since = {kind: passed + (symbol != MISSING) for kind, passed in since.items()}
+        step = 10**6 if symbol == BREAK or at == 1000 else symbol != MISSING
+        since = {kind: passed + step for kind, passed in since.items()}
+        np.add.at(exposures, np.searchsorted(REACHES, list(since.values())), symbol != MISSING)
         if symbol in since:
             expected[at] = 3 + (symbol - 3) * width + sum(since[symbol] > r for r in REACHES)
             since[symbol] = 0
     expected[sites == 5] = 3 + 2 * width
-    assert np.repeat(*classified(Runs.of_sites(sites), 2)[0]).tolist() == expected.tolist()
+    runs, tallies = classified(Runs.of_sites(sites), 2)
+    assert np.repeat(*runs).tolist() == expected[sites != BREAK].tolist()
+    assert tallies[:, 1:].sum(axis=0).tolist() == exposures[:-1].tolist()
 
 
 @pytest.mark.parametrize("spread", [0, 0.5])
@@ -64,7 +71,7 @@ def test_independent_mutations_show_no_clusters(spread):
     classes, tallies = classified(runs)
     clusters = Encoding(np.arange(4, dtype=np.uint8), 1, RegionalRates(rates)).of_blocks([runs])[1]
     counts = classes.counts(0)[FIRST_RARE:]
-    assert counts.tolist() == tallies[0].tolist()
+    assert counts.tolist() == tallies[:, 0].tolist()
     assert 0.05 * (counts @ clusters.exposures)[:3].sum() == pytest.approx(
         counts[:3].sum(), rel=0.03
     )
@@ -74,7 +81,7 @@ def test_every_term_keeps_a_distribution_and_its_gradient():
     rng = np.random.default_rng(0)
     runs = Runs.of_sites(DIFFERENT * (rng.random(20_000) < 0.02))
     steps, clusters, _ = Encoding(np.arange(4, dtype=np.uint8), 1, None).of_blocks([runs])
-    model = Heterogeneous(Isolation(0.006, 3), clusters, Terms(7, True, True, True))
+    model = Heterogeneous(Isolation(0.006, 3), clusters, Terms(7, True, True, True, True))
     (joint,), (emissions,) = model.chains(model.start[None])
     assert joint.sum() == pytest.approx(1) and np.allclose(joint, joint.T, rtol=1e-9, atol=0)
     np.testing.assert_allclose(emissions[COMMON] + emissions[-1], 1)
@@ -89,6 +96,20 @@ def test_every_term_keeps_a_distribution_and_its_gradient():
     assert objective.at(parameters).gradient @ direction == pytest.approx(
         (ahead - behind) / 2, rel=1e-3
     )
+
+
+def test_a_fast_pace_with_a_slow_chain_gains_nothing_from_clusters():
+    rng = np.random.default_rng(0)
+    runs = Runs.of_sites(DIFFERENT * (rng.random(200_000) < 0.005))
+    steps, clusters, _ = Encoding(np.arange(4, dtype=np.uint8), 1, None).of_blocks([runs])
+
+    def log_likelihood(pace):
+        model = Heterogeneous(Isolation(0.0025 / pace, 3), clusters, Terms(7))
+        model.paces = lambda parameters: Paces(np.array([pace]), np.ones(1), 1.0)
+        model.start[model.places["hazards"]], model.start[2] = 1, model.low[2]
+        return Objective(model, steps, 1).at(model.start).counts.log_likelihood
+
+    assert log_likelihood(3.0) == pytest.approx(log_likelihood(1.0), abs=2)
 
 
 def test_rates_follow_the_outgroup_only_where_the_ingroup_does():
@@ -111,6 +132,9 @@ def test_substitutions_are_told_by_kind_and_by_context():
     data = Masked.of(sites_of(Alignment.of("ab", codes), 2), 0)
     assert data.substitutions.summed().between(0, 1).tolist() == [[1, 1], [1, 2]]
     assert data.columns.cpg_fraction == 6 / 20
+    for gap, fraction in ((0, 6 / 20), (1, 0)):
+        blocks = [Block("ab", codes[:, [at]], "1", at * (1 + gap), 99) for at in range(20)]
+        assert sites_of(Alignment(blocks, "ab"), 2).cpg_fraction == fraction
 
 
 def test_a_split_holds_under_human_effects_and_misaligned_patches():
@@ -135,6 +159,32 @@ def test_a_split_holds_under_human_effects_and_misaligned_patches():
     value, low, high = split.estimates["divergence_generations"]
     assert value == pytest.approx(496_000, rel=0.05)
     assert low < split.times_frame()["generations"].mean() < high
+
+
+def test_sorting_holds_on_short_scaffolds_with_uneven_rates():
+    """With the outgroup's rates alone, the older ancestor comes out 70% too large."""
+    splits, sizes, effects = (296_000, 476_000, 1_280_000), (100_000, 55_000), Effects(0.5, 2500)
+    pieces = [
+        simulations.quartet(seed, splits, sizes, length=50_000, effects=effects).bases
+        for seed in range(1, 11)
+    ]
+    scaffolds = Alignment.of("ABCO", *np.hsplit(np.hstack(pieces), 200))
+    found = coalescent.estimate_sorting(
+        scaffolds, mutation_rate=MUTATION_RATE, bootstrap=0, grid=Grid(1, (0.5, 1.5)), threads=1
+    )
+    assert found.estimates["older_ancestor_ne"].value == pytest.approx(55_000, rel=0.25)
+
+
+@pytest.mark.parametrize(("count", "needed"), [(2, r"7,9\d\d"), (4, r"2,4\d\d")])
+def test_short_scaffolds_and_blocks_that_lie_far_apart_are_refused(count, needed):
+    codes, species = np.zeros((count, 1000), np.uint8), "ABCO"[:count]
+    for row in range(1, count):
+        codes[row, row :: 100 // row] = 1
+    fit = coalescent.estimate_split if count == 2 else coalescent.estimate_sorting
+    apart = [Block(species, codes, "1", 20_000 * number, 10**6) for number in range(30)]
+    for alignment in (Alignment.of(species, *[codes] * 30), Alignment(apart, species)):
+        with pytest.raises(InputError, match=f"site has 1,000 called .* {needed} are needed"):
+            fit(alignment, mutation_rate=MUTATION_RATE)
 
 
 def test_one_population_has_no_split_and_distant_species_are_refused():

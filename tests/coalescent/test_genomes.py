@@ -334,7 +334,53 @@ def test_scaffolds_without_variants_are_homozygous_unless_the_file_is_of_a_part(
     assert not any(contig.name.startswith("s2_") for contig in genomes.contigs)
 
 
+def test_more_scaffolds_without_variants_than_chance_gives_count_if_they_lie_among_the_others():
+    rows, mask = cut_rows(20_000)
+
+    def read(kept):
+        chosen = [row for row in rows if "1" in row[9] and kept(int(row[0][3:]))]
+        return read_genomes(vcf(rows=chosen, samples=[0]), masks=mask)
+
+    assert len(read(lambda number: number % 5 != 2).contigs) == len(mask)
+    assert "has no record on them" in read(lambda number: 20 < number < 80).warnings[0]
+    with pytest.raises(InputError, match="may be homozygous or uncalled"):
+        read(lambda number: number % 3 == 0)
+
+
 def test_scaffolds_too_short_for_a_history_are_refused():
-    scaffolds = {f"s{number}": "TTTKTTTTKT" for number in range(1100)}
-    with pytest.raises(InputError, match=r"on average 2\.0, and a history needs 3"):
-        estimate_history(scaffolds, mutation_rate=1e-8)
+    """A few long ones among them do not help, nor does placing them far apart on a chromosome."""
+    short, long = "TTTKTTTTKT" * 5, {"long": "TTTKTTTTKT" * 1000}
+    scaffolds = {f"s{number}": short for number in range(300)}
+    for genome in (scaffolds, scaffolds | long, {"1": (short + "N" * 1000) * 300}):
+        with pytest.raises(InputError, match=r"has 5,000 called bases .* 8,963 are needed"):
+            estimate_history(genome, mutation_rate=1e-8)
+
+
+def test_multihetsep_scaffolds_together_give_what_they_give_one_at_a_time():
+    rows, mask = cut_rows(100_000)
+    text = multihetsep(vcf(rows=rows))
+    files = ["".join(lines) for _, lines in itertools.groupby(text.splitlines(True), key=name_of)]
+    # The scaffolds' lines may be mingled, and a mask may lack some scaffolds.
+    mingled = "".join(sorted(text.splitlines(True), key=lambda line: int(line.split()[1])))
+
+    def contigs(source):
+        found = read_genomes(source, masks=mask[3:9], haplotypes=(1, 2)).contigs
+        return {c.name: (c.edges, *map(list, (*c.called[:2], c.compare((1, 2))[1]))) for c in found}
+
+    assert contigs(text) == contigs(mingled) == contigs(files[:10]) and len(contigs(text)) == 6
+
+
+def name_of(line):
+    return line.split()[0]
+
+
+def test_scaffolds_whose_ends_are_not_shown_are_refused():
+    rows, mask = cut_rows(10_000)
+    text = vcf(rows=rows)
+    for source, options in ((multihetsep(text), {}), (text, {"exclude": [("s1_0", 0, 9)]})):
+        with pytest.raises(InputError, match="homozygous ends of its 400 scaffolds"):
+            read_genomes(source, **options)
+    assert len(read_genomes(text, masks=mask).contigs) == 400
+    lines = (f"s{n}\t{9000 + 9 * at}\t{9 if at else 9000}\tAC\n" for n, at in np.ndindex(100, 500))
+    with pytest.raises(InputError, match=r"ends are about 4\d"):
+        read_genomes("".join(lines))

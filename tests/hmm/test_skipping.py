@@ -95,7 +95,7 @@ def integral(generator, time):
     ]
 
 
-def plain_with_paces(joint, emissions, paces, runs):
+def plain_with_paces(joint, emissions, paces, factors, runs):
     """The log-likelihood, with a matrix power for each run at each pace."""
     stationary, (rates, weights, length) = joint.sum(axis=1), paces
     matrices = joint / stationary[:, None] * emissions[:, None]
@@ -111,6 +111,7 @@ def plain_with_paces(joint, emissions, paces, runs):
     state, total, earlier, last = np.outer(weights, stationary), 0.0, 0, COMMON
     for opening, symbol, sites in steps:
         if opening not in (None, BREAK):
+            state = state * factors[:, None]
             for row, rate in zip(state, rates, strict=True):
                 row[:] = row @ integral(logs[last], rate) @ np.linalg.inv(integral(logs[last], 1))
         if opening is not None:
@@ -131,8 +132,9 @@ def test_paces_against_the_plain_twin(size, count, monkeypatch):
     joint, emissions = chain_of(rng, size)
     paces = Paces(np.sort(rng.uniform(0.4, 2, count)), rng.dirichlet([3] * count), 60.0)
     runs = Runs.joined([Runs.of_sites(sites_of(rng, runs)) for runs in (50, 1, 20)])
-    counts = ReversibleChain(joint, emissions, paces).counts(steps_of(runs))
-    expected = plain_with_paces(joint, emissions, paces, runs)
+    factors, by_factor = rng.uniform(0.8, 1.2, (2, count))
+    counts = ReversibleChain(joint, emissions, paces, factors).counts(steps_of(runs))
+    expected = plain_with_paces(joint, emissions, paces, factors, runs)
     assert counts.log_likelihood == pytest.approx(expected, rel=1e-10)
 
     by_joint, by_emission, by_rate = (
@@ -144,8 +146,9 @@ def test_paces_against_the_plain_twin(size, count, monkeypatch):
         moved = joint * np.exp(step * (by_joint + by_joint.T) * (1 - np.eye(size)))
         moved, rates = moved / moved.sum(), paces.rates * np.exp(step * by_rate)
         emitted, stationary = emissions * np.exp(step * by_emission), moved.sum(axis=1)
-        tables = stationary, moved / stationary[:, None], emitted, rates
-        chain = ReversibleChain(moved, emitted, paces._replace(rates=rates))
+        scaled = factors * np.exp(step * by_factor)
+        tables = stationary, moved / stationary[:, None], emitted, rates, scaled
+        chain = ReversibleChain(moved, emitted, paces._replace(rates=rates), scaled)
         complete = sum(
             (n * np.log(table)).sum() for n, table in zip(counts[1:], tables, strict=True)
         )

@@ -26,7 +26,8 @@ from .alignments.split import fit_split
 from .checkpoints import Checkpoints
 from .diploid.genomes import Genomes
 from .diploid.history import MAX_TIME, HistoryCurves, HistoryFitter, steps_of_pattern
-from .diploid.inputs.reading import genome_files, read_genomes, table_label, tables_of
+from .diploid.inputs.files import genome_files
+from .diploid.inputs.reading import read_genomes, table_label, tables_of
 from .diploid.inputs.samples import checked_haplotypes, checked_samples
 from .diploid.pairs import plan_pairs, regions_by_fit
 from .estimates import Scale, check_generation_time

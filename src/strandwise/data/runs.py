@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from strandwise.arrays import Booleans, Integers, run_bounds
 from strandwise.errors import InputError
 
-from .intervals import Intervals
+from .intervals import Intervals, on_axis
 
 MAX_RUN = 2**31 - 1
 COMMON, MISSING = 0, 1
@@ -108,6 +108,13 @@ class Runs(NamedTuple):
     def called(self) -> int:
         """The sites that are not missing."""
         return int(self.lengths.sum(where=self.symbols != MISSING))
+
+    def spans(self) -> Intervals:
+        """Of each run, `on_axis`."""
+        is_break, ends = self.symbols == BREAK, np.cumsum(self.lengths, dtype=np.int64)
+        numbers = np.cumsum(is_break) - 1
+        ends += on_axis(numbers, -ends[is_break][numbers])
+        return Intervals(ends - self.lengths, ends)
 
     def blocks(self, size: float) -> list["Runs"]:
         """Stretches with equal numbers of sites that are not missing, as near `size` as may be.

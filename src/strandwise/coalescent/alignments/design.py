@@ -8,6 +8,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.data.runs import FIRST_RARE, Runs
 from strandwise.errors import InputError
 
+from ..contiguity import Contiguity
 from ..fitting.bootstrap import Fitted, blocks_of, sandwich_of, without_intervals
 from ..fitting.optimiser import Objective
 from ..models.heterogeneity import Heterogeneous, Terms
@@ -57,6 +58,13 @@ class Masked(NamedTuple):
                 f"{pair} differ at {differences / self.sites:.0%} of sites; are they aligned?"
             )
         return float(total.divergence(one, other))
+
+    def check_contiguity(self, needed: Contiguity, one: int, other: int) -> None:
+        """Fewer sites than a block's are warned of, whatever their layout."""
+        if self.sites >= MIN_BLOCK:
+            called, density = self.columns.called, 2 * self.divergence_time(one, other)
+            cause = "the alignment is too fragmented to tell a split from its ancestor's size"
+            needed.check([called], called.size, density, 1, cause)
 
 
 def finished(

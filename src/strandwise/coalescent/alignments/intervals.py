@@ -19,7 +19,9 @@ def rate_variation(model: Heterogeneous, optimum: ChainOptimum, encoding: Encodi
     """The coefficient of variation of regional mutation rates, from the outgroup or as fitted."""
     if model.terms.regional:
         return model.regional_variation(optimum.parameters)
-    return float(encoding.rates.rates.std()) if encoding.rates else 0.0
+    mean_square = np.mean(encoding.rates.rates**2) if encoding.rates else 1.0
+    paces, weights, _ = model.paces(optimum.parameters)
+    return float(np.sqrt(max(mean_square * (weights @ paces**2) - 1, 0)))
 
 
 def size_error(fitted: Fitted, encoding: Encoding) -> float:

@@ -93,7 +93,8 @@ def _with_term(best: Candidate, term: str) -> Candidate:
         afresh = list(np.delete(np.arange(len(start)), [*places["hazards"], *places["patches"]]))
     start[afresh] = model.start[afresh]
     # Regional rates take in much of what hotspots would gain, but not the bias that they cause.
-    if term == "hotspots" and best.model.terms.regional:
+    # Paces are tried only where the outgroup cannot give the rates.
+    if term == "paces" or (term == "hotspots" and best.model.terms.regional):
         return Candidate.of(objective, start)
     needed = _needed(term, best)
     if _gain(best, other := Candidate.of(objective, start, _GLANCE * needed)) < needed / 2:

@@ -17,7 +17,7 @@ from strandwise.hmm.special.skipping import ReversibleChain
 from strandwise.messages import note
 
 from .observations import Encoding
-from .substitutions import column_symbols, cpg_context
+from .substitutions import column_symbols, cpg_context, starts_cpg
 
 MASK = 10  # bases either side of a gap
 WINDOW = 100
@@ -98,6 +98,11 @@ class AlignedSites:
     def has_gaps(self) -> bool:
         return len(self.gaps.starts) > 0
 
+    @property
+    def called(self) -> Intervals:
+        """With no mask."""
+        return self.aligned.without(self.gaps)
+
     def _groups(self, mask: int) -> Iterator[tuple[Intervals, Runs]]:
         """The called sites and their runs, for a chromosome or several short ones at a time."""
         (starts, ends, _), reach = self.gaps, min(mask, STRIDE // 2)
@@ -171,13 +176,17 @@ class _Gatherer:
         spacers = np.cumsum([block.shape[1] + 1 for block in blocks]) - 1
         uncalled, inserted = codes.max(axis=0) >= UNKNOWN, np.flatnonzero(codes[0] == GAP)
         differing = np.flatnonzero((codes[1:] != codes[0]).any(axis=0) & ~uncalled)
+        firsts = np.append(0, spacers[:-1] + 1)
+        shifts = on_axis(numbers, starts) - firsts + np.searchsorted(inserted, firsts)
         in_cpg = cpg_context(codes)
+        # A CpG may lie across two blocks that abut.
+        joins = spacers[:-1][np.diff(shifts) == 0, None] + [-1, 1]
+        in_cpg[joins[starts_cpg(codes[:, joins[:, 0]], codes[:, joins[:, 1]])]] = True
         symbols = column_symbols(codes[:, differing], in_cpg[differing])
         self._symbols.frombytes(symbols.astype(np.uint8).tobytes())
         self._called += len(uncalled) - int(np.count_nonzero(uncalled))
         self._in_cpg += int(np.count_nonzero(in_cpg > uncalled))
-        uncalled[spacers], firsts = False, np.append(0, spacers[:-1] + 1)
-        shifts = on_axis(numbers, starts) - firsts + np.searchsorted(inserted, firsts)
+        uncalled[spacers] = False
         columns = firsts, spacers, *true_run_bounds(uncalled), differing
         for store, at in zip(self._arrays, columns, strict=True):
             places = shifts[np.searchsorted(spacers, at)] + at - np.searchsorted(inserted, at)

@@ -9,6 +9,7 @@ from strandwise.arrays import Floats, Integers
 from strandwise.data.alignments import Alignment
 from strandwise.errors import InputError
 
+from ..contiguity import Contiguity, neighbours
 from ..estimates import Scale
 from ..fitting.bootstrap import FitSettings
 from ..models.quartet import Grid, Quartet
@@ -24,6 +25,10 @@ MAIN = (
     "older_ancestor_ne",
 )
 _NEAR_BOUND, _COINCIDENT = 0.9, 0.05
+CONTIGUITY = Contiguity(differences=25, enough=25_000, fraction=1 / 3)
+# The outgroup's distance, smoothed along the called sites, gives the regional rates unless over
+# this fraction of them have under half of so many bases around them called.
+_FRAGMENTED, _REGION = 0.2, 50_000
 GENEALOGY_NAMES = ("shallow_AB", "deep_AB", "deep_AC", "deep_BC")
 _DIFFER = CHANGES[:, :, None] != CHANGES[:, None]  # (patterns, species, species)
 
@@ -81,6 +86,12 @@ def _refuse_two_pairs(data: Masked, order: list[int]) -> None:
         )
 
 
+def _is_fragmented(data: Masked) -> bool:
+    called = data.columns.called
+    fraction = np.mean(neighbours([called], called.size, _REGION) < _REGION / 2)
+    return data.sites >= _REGION and bool(fraction > _FRAGMENTED)
+
+
 def _design(data: Masked, order: list[int], grid: Grid) -> Design:
     first, second, third, _ = order
     total = data.substitutions.summed()
@@ -92,7 +103,8 @@ def _design(data: Masked, order: list[int], grid: Grid) -> Design:
     model = Quartet(divergences, total.kappa(first, third), grid)
     symbols = pattern_symbols(CHANGES[:, order])
     outgroup = _DIFFER[:, order[3], order[:3]].mean(axis=1)
-    return Design(model, ("patches",), symbols, BIALLELIC, (first, second), without_cpg, outgroup)
+    terms = ("patches", "paces") if _is_fragmented(data) else ("patches",)
+    return Design(model, terms, symbols, BIALLELIC, (first, second), without_cpg, outgroup)
 
 
 def fit_sorting(alignment: Alignment, mask: int, grid: Grid, settings: FitSettings) -> SortingFit:
@@ -105,6 +117,7 @@ def fit_sorting(alignment: Alignment, mask: int, grid: Grid, settings: FitSettin
             "the species must be in the order of their tree: the two nearest, the third, the "
             f"outgroup. By the data that is `species={species}`"
         )
+    data.check_contiguity(CONTIGUITY, *order[:2])
     found, _ = fit_alignment(design := _design(data, order, grid), data, _quantities, settings)
     assert isinstance(design.plain, Quartet)
     refuse_degenerate(design.plain, found.fitted.optimum.parameters[: len(found.parameters)])

@@ -10,6 +10,7 @@ from strandwise.arrays import Floats
 from strandwise.data.alignments import Alignment
 from strandwise.data.runs import COMMON, DIFFERENT
 
+from ..contiguity import Contiguity
 from ..estimates import Scale
 from ..fitting.bootstrap import FitSettings, Fitted
 from ..fitting.optimiser import TOLERANCE, Objective
@@ -27,6 +28,7 @@ MAIN = ("split_generations", "ancestral_ne")
 # A smaller gain may come of noise, or of what both models leave out.
 _CLEAR_AIC = 10
 _TERMS = ("patches", "regional", "hotspots")
+CONTIGUITY = Contiguity(differences=80, enough=25_000, fraction=1 / 3)
 
 
 @dataclass(eq=False)
@@ -77,6 +79,7 @@ def _is_clearly_better(migration: Fitted, isolation: AlignmentFit) -> bool:
 
 def fit_split(alignment: Alignment, mask: int, migration: bool, settings: FitSettings) -> SplitFit:
     data, pair = Masked.of(sites_of(alignment, 2), mask), (0, 1)
+    data.check_contiguity(CONTIGUITY, *pair)
     divergence, total = data.divergence_time(*pair), data.substitutions.summed()
     symbols = np.where(CHANGES[:, 1], DIFFERENT, COMMON)
     without_cpg = total.cpg_is_hypermutable(*pair)

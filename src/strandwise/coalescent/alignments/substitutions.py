@@ -18,9 +18,14 @@ N_COLUMN_SYMBOLS = FIRST_RARE + 2 * _IN_CPG
 _HYPERMUTABLE_ODDS = 1.5
 
 
+def starts_cpg(columns: Codes, following: Codes) -> Booleans:
+    """In any species."""
+    return np.asarray(((columns == BASES.index("C")) & (following == BASES.index("G"))).any(axis=0))
+
+
 def cpg_context(codes: Codes) -> Booleans:
     """The columns at which any species has either base of a CpG."""
-    starts = ((codes[:, :-1] == BASES.index("C")) & (codes[:, 1:] == BASES.index("G"))).any(axis=0)
+    starts = starts_cpg(codes[:, :-1], codes[:, 1:])
     context = np.zeros(codes.shape[1], bool)
     context[:-1] = starts
     context[1:] |= starts

@@ -168,12 +168,10 @@ def unpacked(haplotypes: Mapping[int, Haplotype], count: int) -> Iterator[dict[i
 
 def contigs_of(names: Iterable[str], runs: Runs) -> Iterator[Contig]:
     """For each sequence of runs: haplotypes 0 and 1, unphased, that differ as it says."""
-    is_break = runs.symbols == BREAK
-    ends, numbers = np.cumsum(runs.lengths, dtype=np.int64), np.cumsum(is_break) - 1
-    sizes = np.diff(origins := ends[is_break], append=ends[-1:]).tolist()
-    ends += on_axis(numbers, -origins[numbers])
+    spans, firsts = runs.spans(), np.flatnonzero(runs.symbols == BREAK)
+    sizes = np.add.reduceat(runs.lengths, firsts, dtype=np.int64).tolist()
     called, different = (
-        Intervals(ends - runs.lengths, ends).take(chosen).merged()
+        spans.take(chosen).merged()
         for chosen in (runs.symbols != MISSING, (runs.symbols > MISSING))
     )
     places = different.select(np.arange(different.size))

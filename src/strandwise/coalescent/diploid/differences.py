@@ -4,12 +4,13 @@ One mutation often changes several nearby bases. If the sites after each differe
 whatever they hold, those that remain have independent mutations, and fewer steps.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from strandwise.arrays import Integers, run_bounds
+from strandwise.arrays import Integers
+from strandwise.data.intervals import Intervals
 from strandwise.data.runs import BREAK, COMMON, DIFFERENT, MISSING, Runs
 from strandwise.hmm.special.skipping_steps import RunSteps, block_of
 
@@ -48,7 +49,6 @@ class Differences:
     regions: list[list[Runs]] = field(default_factory=list)
     pairs: int = 0
     sequences: int = 0
-    variable: int = 0  # the sequences with a difference
     called: int = 0
     heterozygous: int = 0
     # How many differences have each number of alike sites before them, up to _FAR.
@@ -74,15 +74,18 @@ class Differences:
         different = runs.symbols == DIFFERENT
         spacings = np.diff(passed[different], prepend=-alike, append=passed[-1])
         heterozygous, ended = int(runs.lengths[different].sum()), spacings[:-1]
-        numbers = np.cumsum(runs.symbols == BREAK)
-        self.sequences += int(numbers[-1])
-        self.variable += len(run_bounds(numbers[different])) - 1
+        self.sequences += int(np.count_nonzero(runs.symbols == BREAK))
         self.called += int(passed[-1]) + heterozygous
         self.heterozygous += heterozygous
         self.spacings += np.bincount(np.minimum(ended, _FAR), minlength=_FAR + 1)
         self.spacings[0] += heterozygous - len(ended)
         self.long_runs += (bin_size * ended[bin_size * ended >= LONG_RUN]).tolist()
         return int(spacings[-1])
+
+    def spans(self) -> Iterator[Intervals]:
+        """The called sites of each region's first pair."""
+        firsts = (region[0] for region in self.regions if region)
+        return (runs.spans().take(runs.symbols != MISSING) for runs in firsts)
 
     def into_steps(self, reach: int) -> RunSteps:
         """A block for each region. The runs are given up as it goes, to save memory."""

@@ -13,6 +13,7 @@ from strandwise.errors import InputError
 from strandwise.messages import beside, note, warn
 from strandwise.progress import status
 
+from ..contiguity import Contiguity
 from ..estimates import Scale
 from ..fitting import bootstrap as resampling
 from ..fitting.bootstrap import Bootstrap, Fitted, Sandwich
@@ -37,7 +38,8 @@ MAX_INTERVALS = 128
 _MIN_BLOCK = 1_000_000  # bases
 _SMOOTHING, _USUAL_HETEROZYGOUS = 2.0, 60_000  # the best in simulations of 100 Mb
 _RECENT_SPACING, _MIN_RECENT_SPACING = 0.1, 0.03  # psmc's alpha, and ours with many pairs
-_MANY_SCAFFOLDS, _MIN_SITES_EACH, _FEW_SITES_EACH = 1000, 3, 10
+CONTIGUITY = Contiguity(differences=20, enough=250_000, fraction=1 / 6)
+_MIN_CHECKED = 2000  # differences of a pair
 _MAX_HETEROZYGOSITY, _MIN_HETEROZYGOUS = 0.1, 10_000
 _CURVATURE_STEPS = 500_000
 _NOTABLE_ERROR, _MAX_ERROR, _MAX_CLUSTERED = 0.01, 0.15, 0.25  # fractions of the differences
@@ -106,19 +108,11 @@ def _smoothing(heterozygous: int) -> float:
     return float(_SMOOTHING * max(heterozygous / _USUAL_HETEROZYGOUS, 1) ** (2 / 3))
 
 
-def _check_scaffolds(found: Differences, prefix: str) -> None:
-    """A history is read from the spacing of neighbouring differences."""
-    if found.variable < _MANY_SCAFFOLDS * found.pairs:
-        return
-    each = found.heterozygous / found.variable
-    text = "scaffolds are short: those with a heterozygous site have on average "
-    if each < _MIN_SITES_EACH:
-        raise InputError(
-            f"{prefix}the {text}{beside(each, '.1f', _MIN_SITES_EACH)}, and a history needs "
-            f"{_MIN_SITES_EACH}. Use a more contiguous reference, or only its long scaffolds"
-        )
-    if each < _FEW_SITES_EACH:
-        warn(f"{prefix}The {text}{each:.1f}. The history is too flat, above all in recent times.")
+def _check_contiguity(found: Differences, density: float, bin_size: int, prefix: str) -> None:
+    """Few differences are warned of whatever their layout, and the regions cut them short."""
+    if found.heterozygous >= _MIN_CHECKED * found.pairs:
+        cause = f"{prefix}the genome is too fragmented, and its history would be too flat"
+        CONTIGUITY.check(found.spans(), found.called // found.pairs, density, bin_size, cause)
 
 
 def _warn_of_bias(found: Differences, prefix: str) -> None:
@@ -171,9 +165,9 @@ class HistoryFitter:
             if len(regions) > 1:
                 status(f"{_prefix(names)}Comparing haplotypes")
             self._data[names] = found = Differences.of(lazy, bin_size)
-            _heterozygosity(found.called, found.heterozygous, bin_size, _prefix(names))
+            density = _heterozygosity(found.called, found.heterozygous, bin_size, _prefix(names))
             if names[0] == names[1]:
-                _check_scaffolds(found, _prefix(names))
+                _check_contiguity(found, density, bin_size, _prefix(names))
                 _warn_of_bias(found, _prefix(names))
         fits = list(self._data.values())
         called, heterozygous = np.sum([(one.called, one.heterozygous) for one in fits], axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 from strandwise import __version__
 
 from .history import SizeCurve
-from .inputs.reading import PSMC_BIN
+from .inputs.files import PSMC_BIN
 
 # psmc's scripts look for round 20, and most others for the last of 25.
 _PSMC_ROUNDS = (20, 25)

@@ -54,6 +54,10 @@ class CoalescentModel(ABC):
         """Of which only the rates may depend on the parameters."""
         return EVEN_PACE
 
+    def pace_factors(self, parameters: Floats) -> Floats:
+        """What multiplies the probability of a rare symbol at each pace."""
+        return np.ones(len(self.paces(parameters).rates))
+
     def penalty(self, parameters: Floats) -> tuple[float, Floats, Floats]:
         """Its value and gradient, and the curvature of a parabola that lies above it."""
         size = len(parameters)
@@ -72,7 +76,8 @@ class CoalescentModel(ABC):
 
     def chain(self, parameters: Floats) -> ReversibleChain:
         joints, emissions = self.chains(parameters[None])
-        return ReversibleChain(joints[0] + _MIN_JOINT, emissions[0], self.paces(parameters))
+        paces = self.paces(parameters), self.pace_factors(parameters)
+        return ReversibleChain(joints[0] + _MIN_JOINT, emissions[0], *paces)
 
 
 class Iterate(NamedTuple):
@@ -177,9 +182,10 @@ class Objective(NamedTuple):
         rows = parameters + _DIFFERENCE * np.vstack([np.zeros(size), np.eye(size)[free]])
         joints, emissions = model.chains(rows)
         joints += _MIN_JOINT
-        chain = ReversibleChain(joints[0], emissions[0], model.paces(parameters))
+        factors = np.array(list(map(model.pace_factors, rows)))
+        chain = ReversibleChain(joints[0], emissions[0], model.paces(parameters), factors[0])
         stationary, rates = joints.sum(axis=2), np.array([model.paces(row).rates for row in rows])
-        tables = stationary, joints / stationary[:, :, None], emissions, rates, rates
+        tables = stationary, joints / stationary[:, :, None], emissions, rates, rates, factors
         flat = np.hstack([table.reshape(len(rows), -1) for table in tables])
         scores = np.zeros((size, flat.shape[1]))
         scores[free] = (flat[1:] - flat[0]) / (_DIFFERENCE * flat[0])

@@ -13,6 +13,12 @@ from strandwise.arrays import Floats, Integers
 from strandwise.data.runs import BREAK, FIRST_RARE, MISSING, Runs
 
 REACHES = (1, 2, 4, 8, 16, 32, 64)  # the greatest distance in each class, in called sites
+WIDTHS = np.diff(REACHES, prepend=0)
+# For each distance: one difference, and the sites passed in each class.
+_TALLIED = np.c_[
+    np.ones(REACHES[-1] + 1, int),
+    (np.arange(REACHES[-1] + 1)[:, None] - REACHES + WIDTHS).clip(0, WIDTHS),
+]
 
 
 class Clusters(NamedTuple):
@@ -20,6 +26,11 @@ class Clusters(NamedTuple):
 
     kinds: int
     exposures: Floats  # (classes + 1, classes): the mean sites passed in each class, on the way
+    counts: Integers  # of the differences in each class, and beyond
+
+    @property
+    def mean_exposures(self) -> Floats:
+        return np.asarray(self.counts @ self.exposures / max(self.counts.sum(), 1))
 
     def emissions(self, plain: Floats, hazards: Floats) -> Floats:
         """(batch, symbols, states), from those of independent mutations and (batch, classes)."""
@@ -39,28 +50,30 @@ def _singly(runs: Runs) -> Runs:
 
 
 def classified(runs: Runs, kinds: int = 1) -> tuple[Runs, Integers]:
-    """The runs with the symbols of `Clusters`, and for `clusters_of`, (2, classes + 1): how many
-    differences are in each class, and the sum of their distances. Those of several runs add up."""
+    """The runs with the symbols of `Clusters`, and for `clusters_of`, (classes + 1, 1 + classes):
+    how many differences are in each class, and the sites passed in each on the way to them. Those
+    of several runs add up. No cluster spans two sequences, or a gap that is beyond every class."""
     symbols, lengths = _singly(runs)
     called = np.cumsum(lengths * (symbols != MISSING), dtype=np.int64)
-    renamed = np.where(symbols < FIRST_RARE + kinds, symbols, symbols + kinds * len(REACHES))
-    tallies = np.zeros((2, len(REACHES) + 1), np.int64)
+    is_cut = (symbols == BREAK) | ((symbols == MISSING) & (lengths > REACHES[-1]))
+    cuts, beyond = np.append(np.flatnonzero(is_cut), len(symbols) - 1), len(REACHES)
+    renamed = np.where(symbols < FIRST_RARE + kinds, symbols, symbols + kinds * beyond)
+    tallies = np.zeros((beyond + 1, 1 + beyond), np.int64)
     for kind in range(kinds):
         at = np.flatnonzero(symbols == FIRST_RARE + kind)
-        distances = np.diff(called[at], prepend=-REACHES[-1] - 1)
-        classes = np.searchsorted(REACHES, distances)
-        renamed[at] = FIRST_RARE + kind * (len(REACHES) + 1) + classes
-        tallies[0] += np.bincount(classes, None, len(REACHES) + 1)
-        tallies[1] += np.bincount(classes, distances, len(REACHES) + 1).astype(np.int64)
+        # The first difference stands in for what is passed after the last.
+        ends = np.minimum(np.append(at[1:], cuts[-1]), cuts[np.searchsorted(cuts, at)])
+        passed, ends = np.roll(called[ends] - called[at], 1), np.roll(ends, 1)
+        is_linked = (ends == at) & (passed > 0)
+        classes = np.where(is_linked, np.searchsorted(REACHES, passed), beyond)
+        renamed[at] = FIRST_RARE + kind * (beyond + 1) + classes
+        cells = classes * len(_TALLIED) + np.minimum(passed, REACHES[-1])
+        counts = np.bincount(cells, None, (beyond + 1) * len(_TALLIED))
+        tallies += counts.reshape(beyond + 1, -1) @ _TALLIED
     return Runs(renamed, lengths), tallies
 
 
 def clusters_of(tallies: Integers, kinds: int) -> Clusters:
-    widths = np.diff(REACHES, prepend=0)
-    exposures = np.tril(np.tile(widths, (len(REACHES) + 1, 1)), -1).astype(float)
-    counts, sums = tallies[:, :-1]
-    passed = np.where(
-        counts > 0, sums / np.maximum(counts, 1) - (np.array(REACHES) - widths), widths
-    )
-    np.fill_diagonal(exposures, passed)
-    return Clusters(kinds, exposures)
+    counts, unseen = tallies[:, :1], _TALLIED[[*REACHES, -1], 1:]
+    exposures = np.where(counts > 0, tallies[:, 1:] / np.maximum(counts, 1), unseen)
+    return Clusters(kinds, exposures, tallies[:, 0])

@@ -6,10 +6,11 @@ import numpy as np
 
 from strandwise.arrays import Floats
 from strandwise.data.runs import COMMON, FIRST_RARE
-from strandwise.hmm.special.skipping import RunCounts
+from strandwise.hmm.special.skipping import EVEN_PACE, Paces, RunCounts
 
 from ..fitting.optimiser import CoalescentModel
-from .clusters import REACHES, Clusters
+from .clusters import WIDTHS, Clusters
+from .paces import lognormal_paces
 from .species import SpeciesModel
 
 Chains = tuple[Floats, Floats]  # joints and emissions, as `CoalescentModel.chains` gives them
@@ -18,7 +19,6 @@ Chains = tuple[Floats, Floats]  # joints and emissions, as `CoalescentModel.chai
 # is left of the regional rates' variance passes for a larger ancestor.
 _NODES = np.array([-1.797, -0.797, 0, 0.797, 1.797])
 _WEIGHTS = np.array([0.107, 0.244, 0.298, 0.244, 0.107])
-_WIDTHS = np.diff(REACHES, prepend=0)
 # Each parameter's start and bounds. A length is the mean number of sites between draws of a class.
 _BOUNDS = {
     # Recombination in hot stretches over that in cold, their odds, and the length.
@@ -27,7 +27,10 @@ _BOUNDS = {
     "patches": [[5e-4, 1e-6, 0.03], [30, 5, 1e4], [15, 5, 200]],
     # The standard deviation of the logarithm of mutation rates, the length, and the skew.
     "regional": [[0.2, 0.01, 1], [5e4, 1e4, 1e6], [1, 0.5, 2]],
+    # That standard deviation, for a model with too many states to have them in every class.
+    "paces": [[0.2, 0.01, 1]],
 }
+_PACE_LENGTH = 2e4
 # Recombination in hot stretches times the divergence. Any faster, it would pass for clusters.
 _HOT, _MAX_HOT = 0.004, 0.01
 
@@ -39,6 +42,7 @@ class Terms(NamedTuple):
     hotspots: bool = False
     patches: bool = False
     regional: bool = False
+    paces: bool = False
 
 
 def _switching(joints: Floats, weights: Floats, lengths: Floats) -> Floats:
@@ -95,10 +99,10 @@ class Heterogeneous(CoalescentModel):
     def __init__(self, plain: SpeciesModel, clusters: Clusters, terms: Terms) -> None:
         self.plain, self.clusters, self.terms = plain, clusters, terms
         # A class's information grows with its width, so these units make them alike.
-        self._hazard_units = plain.typical_time / np.sqrt(_WIDTHS)
+        self._hazard_units = plain.typical_time / np.sqrt(WIDTHS)
         parts = {
             "plain": np.column_stack([plain.start, plain.low, plain.high]),
-            "hazards": np.outer(0.5 / _WIDTHS / self._hazard_units, [0, 0, 1]),
+            "hazards": np.outer(0.5 / WIDTHS / self._hazard_units, [0, 0, 1]),
             **{term: np.log(np.array(bounds)) for term, bounds in _BOUNDS.items()},
         }
         self.start, self.low, self.high = np.vstack(list(parts.values())).T
@@ -120,6 +124,17 @@ class Heterogeneous(CoalescentModel):
         """The coefficient of variation of the mutation rate."""
         rates = _regional_rates(parameters[None, self.places["regional"]])[0]
         return float(np.sqrt(_WEIGHTS @ (rates - 1) ** 2))
+
+    def paces(self, parameters: Floats) -> Paces:
+        if not self.terms.paces:
+            return EVEN_PACE
+        return lognormal_paces(np.exp(parameters[self.places["paces"]]).item(), _PACE_LENGTH)
+
+    def pace_factors(self, parameters: Floats) -> Floats:
+        """A pace multiplies the hazards too, so they must be survived at that pace. Otherwise a fit
+        would gain by running the whole genome fast."""
+        survived = self.hazards(parameters) @ self.clusters.mean_exposures
+        return np.asarray(np.exp((1 - self.paces(parameters).rates) * survived))
 
     def excess_in_patches(self, counts: RunCounts) -> float:
         """The fraction of the differences that is beyond what the patches' length accounts for."""

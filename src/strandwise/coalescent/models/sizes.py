@@ -14,6 +14,7 @@ from strandwise.hmm.special.skipping import EVEN_PACE, Paces
 
 from ..fitting.optimiser import RECOMBINATION, CoalescentModel, Penalty
 from .genealogies import FOR_EVER, intervals_after, joint_of
+from .paces import lognormal_paces
 from .two_locus import sampled
 
 N_SYMBOLS = DIFFERENT + 1
@@ -25,7 +26,6 @@ _NUISANCES = RECOMBINATION, (0.2, 0.0, 0.95), (0.0, 0.0, 5.0), np.log([0.15, 0.0
 _ERROR_UNIT = 0.05  # of the heterozygosity
 _ERROR_COST = 2.0  # of a unit, over that of a change of size by a factor of e
 _HEAT = 3.0  # a hotspot's mean recombinations in a genealogy of the mean age
-_NODES, _WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4, 1]) / 6  # Gauss-Hermite
 _MIN_STAY = 1e-200  # so that a state too old to be reached is no division by zero
 _MIN_INTERVALS, _MIN_MAX_TIME, _MAX_IN_BIN = 16, 3.0, 0.6  # the last in differences, on average
 _INBRED = 0.02  # of the first interval
@@ -117,8 +117,7 @@ class Sizes(CoalescentModel):
     def paces(self, parameters: Floats) -> Paces:
         if not self.region:
             return EVEN_PACE
-        rates = np.exp(np.exp(parameters[SPREAD_AT]) * _NODES)
-        return Paces(rates / (rates @ _WEIGHTS), _WEIGHTS, self.region)
+        return lognormal_paces(np.exp(parameters[SPREAD_AT]), self.region)
 
     def penalty(
         self, parameters: Floats, expected: Floats | float = 0.0

@@ -57,6 +57,7 @@ class RunCounts(NamedTuple):
     # (2, paces): about the rare symbols at each, and minus their expectation. The sum is the
     # gradient in the logarithms of the rates.
     paces: Floats
+    rare: Floats  # the rare symbols at each pace: the gradient in the logarithms of the `factors`
 
     def plus(self, other: "RunCounts") -> "RunCounts":
         return RunCounts(*map(operator.add, self, other))
@@ -75,9 +76,16 @@ class ReversibleChain:
 
     The joint must be positive definite, as it is for any chain that runs in continuous time.
     Weights have an absolute error near 1e-16, so no stationary probability should be below 1e-20.
+    At each pace, every rare symbol's probability is multiplied by one of the `factors`.
     """
 
-    def __init__(self, joint: Floats, emissions: Floats, paces: Paces = EVEN_PACE) -> None:
+    def __init__(
+        self,
+        joint: Floats,
+        emissions: Floats,
+        paces: Paces = EVEN_PACE,
+        factors: Floats | float = 1.0,
+    ) -> None:
         self._paces = Paces(np.array(paces.rates), np.array(paces.weights), float(paces.length))
         root, self._size = np.sqrt(joint.sum(axis=1)), len(joint)
         self._padded = -(-self._size // WIDTH) * WIDTH
@@ -107,6 +115,7 @@ class ReversibleChain:
         paced = self._logs * self._paces.rates[:, None]
         leads = np.ones((len(openings), 2, 2, *paced.shape[1:]))
         leads[FIRST_RARE:] = (np.expm1(paced) / np.expm1(self._logs))[:, None]
+        leads[FIRST_RARE:] *= np.reshape(factors, (-1, 1))
         self._kinds = StepKinds(
             self._size,
             self._pad(matrices, 2),
@@ -154,15 +163,15 @@ class ReversibleChain:
         ends = np.zeros((2, self._padded, self._padded))
         return _Sums(np.zeros(1), tallies, ends)
 
-    def _in_runs(self, sums: _Sums) -> tuple[Floats, Floats]:
-        """The gradient in the logs of the eigenvalues, and the two parts of that in the rates'."""
+    def _in_runs(self, sums: _Sums) -> tuple[Floats, Floats, Floats]:
+        """The gradient in the logs of the eigenvalues, and `RunCounts.paces` and `rare`."""
         tallies = sums.tallies[..., : self._size].reshape(-1, 2, 2, 2, len(self._first), self._size)
         logs, rates = self._logs, self._paces.rates[:, None]
         sites = tallies[:, :, :, 0].sum(axis=(0, 1)) * rates
         rare, waits = tallies[FIRST_RARE:, :, :, 1].sum(axis=(0, 2)), mean_wait(-logs * rates)
         diagonals = sites + rare * (rates * waits - mean_wait(-logs))
         by_pace = np.sum([rare * (1 + rates * logs * waits), sites * logs], axis=(1, 3))
-        return diagonals.sum(axis=1), by_pace
+        return diagonals.sum(axis=1), by_pace, rare.sum(axis=(0, 2))
 
     def block_counts(self, block: StepBlock) -> RunCounts:
         sums, size = self._no_sums(), self._size
@@ -186,13 +195,13 @@ class ReversibleChain:
                     transitions += flows
                     emissions[opening] += flows.sum(axis=0)
         net /= self._ratios[:, :, None] - self._ratios[:, None] + np.eye(size)
-        diagonals, paces = self._in_runs(sums)
+        diagonals, *paces = self._in_runs(sums)
         net[:, range(size), range(size)] = diagonals / self._ratios
         gradient = self._out_of.mT @ net @ self._into.mT / self._tops[:, None, None]
         flows = gradient * self._matrices[:BREAK]
         emissions[:BREAK] = flows.sum(axis=1)
         transitions += flows.sum(axis=0)
-        return RunCounts(float(sums.log_likelihood[0]), starts, transitions, emissions, paces)
+        return RunCounts(float(sums.log_likelihood[0]), starts, transitions, emissions, *paces)
 
     def counts(self, steps: RunSteps, threads: int | None = None) -> RunCounts:
         return functools.reduce(RunCounts.plus, ordered_map(self.block_counts, steps, threads))

@@ -87,6 +87,14 @@ def _allowed(
     return allowed.without(beyond) if len(beyond.starts) else allowed, numbers_at(beyond.starts)
 
 
+def _records_and_ends(parts: Sequence[SampleCalls], barred: Intervals) -> tuple[int, int]:
+    """About so many sites lie outside the records' extents, but for a file cut to a region."""
+    records = Intervals.joined([part.listed for part in parts]).merged()
+    firsts = records.extents().starts
+    sizes = barred.outside().sizes_in(Intervals(firsts - firsts % STRIDE, firsts))
+    return len(records.starts), 2 * int(sizes.sum(where=sizes <= _MAX_OVERHANG))
+
+
 def _called(
     parts: Sequence[SampleCalls], mixed: Sequence[Booleans], allowed: Intervals, lacking: str
 ) -> Intervals:
@@ -196,6 +204,8 @@ def vcf_contigs(
                 allowed, far = _allowed(parts, mask.barred, within)
                 overhanging.update((names[number], None) for number in far)
                 sizes = allowed.sizes_in(Intervals.rooms(np.arange(len(names))))
+            if place == 0 and within == "extent":
+                masks.ends.add(len(names), *_records_and_ends(parts, mask.barred), allowed.size)
             if counts[place]["uncalled"] and not counts[place]["called"]:
                 continue
             haploid = _are_haploid(batch, place, len(names))

@@ -18,6 +18,7 @@ from strandwise.formats.files.reading import Source
 from strandwise.messages import beside, note, warn
 
 from ..contigs import Contig, Haplotype, unpacked
+from .ends import UnseenEnds
 
 _MAX_OUTSIDE_MASK = 0.6  # of the heterozygous calls
 _NO_COVERAGE = r"^(0(\.0*)?|0:\d+|NO_COVERAGE)$"
@@ -25,6 +26,10 @@ NOWHERE = Intervals(np.empty(0, np.int64), np.empty(0, np.int64))
 # A scaffold may lack variants by chance if fewer than so many are expected on it, and if the bases
 # of all such scaffolds are at most so many times what chance gives.
 _MAX_EXPECTED, _MAX_EXCESS = 30, 1.5
+# Bottlenecks and inbreeding leave more. That is believed if this fraction of those bases lie among
+# the scaffolds with records, in order and in size, as they do not in a file of a genome's part.
+_AMONG, _MAX_EXCESS_AMONG = 0.9, 4
+_NEGLIGIBLE = 0.02  # of the called bases
 
 
 def mask_rows(mask: Annotation, label: str, *, keeping: bool) -> Annotation:
@@ -69,8 +74,9 @@ class Listing:
     variants: int = 0
     sizes: list[Integers] = field(default_factory=list)  # the chromosomes' callable bases
 
-    def lack_by_chance(self, sizes: Integers) -> Booleans:
-        """Which scaffolds with no record, of these sizes, were called and had no variant.
+    def lack_by_chance(self, sizes: Integers, between: Booleans) -> Booleans:
+        """Which scaffolds with no record, of these sizes, were called and had no variant. `between`
+        marks those that the masks have between two with records.
 
         None, if they are more than chance gives: then the files are of part of the genome. Without
         recombination, a scaffold with x variants expected has none with probability 1 / (1 + x).
@@ -80,8 +86,17 @@ class Listing:
         is_short = (sizes > 0) & (sizes < longest)
         rate = self.variants / max(listed_sizes.sum() + sizes[is_short].sum(), 1)
         short = np.append(listed_sizes[listed_sizes < longest], sizes[is_short])
-        by_chance = np.sum(short / (1 + rate * short))
-        return np.asarray(is_short & (sizes[is_short].sum() <= _MAX_EXCESS * by_chance))
+        by_chance, lacking = np.sum(short / (1 + rate * short)), sizes[is_short].sum()
+        is_among = is_short & between & (sizes >= listed_sizes[listed_sizes > 0].min(initial=2**62))
+        if sizes[is_among].sum() <= _AMONG * lacking:
+            return np.asarray(is_short & (lacking <= _MAX_EXCESS * by_chance))
+        if lacking > max(_MAX_EXCESS_AMONG * by_chance, _NEGLIGIBLE * listed_sizes.sum()):
+            raise InputError(
+                f"{is_short.sum():,} short scaffolds of the mask have no record, which is more "
+                "than chance gives, and they may be homozygous or uncalled. Cut the mask to the "
+                "scaffolds that were called, or give a gVCF"
+            )
+        return np.asarray(is_short & (lacking <= _MAX_EXCESS_AMONG * by_chance))
 
 
 @dataclass
@@ -91,6 +106,7 @@ class Masks:
     kept: Sequence[Annotation]
     excluded: Sequence[Annotation]
     listings: dict[str, Listing] = field(default_factory=dict)  # by sample
+    ends: UnseenEnds = field(default_factory=UnseenEnds)
     _asked: dict[str, bool] = field(default_factory=dict)  # whether each chromosome has a mask
     _invariant: set[str] = field(default_factory=set)
 
@@ -128,7 +144,9 @@ class Masks:
             names = tuple(name for key, name in masked.items() if key not in listing.keys)
             if names and listing.haplotypes:
                 sizes, haplotypes = alike_on(names)
-                chosen, numbers = listing.lack_by_chance(sizes), sorted(listing.haplotypes)
+                passed = np.cumsum(is_listed := np.array([key in listing.keys for key in masked]))
+                between = ((passed > 0) & (passed < passed[-1]))[~is_listed]
+                chosen, numbers = listing.lack_by_chance(sizes, between), sorted(listing.haplotypes)
                 copies = (dict.fromkeys(numbers, one) for one in haplotypes)
                 found.append(list(compress(map(Contig, names, copies), chosen)))
                 self._invariant.update(compress(names, chosen))

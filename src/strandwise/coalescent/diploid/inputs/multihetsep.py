@@ -1,16 +1,18 @@
 """Haplotypes from the lines of multihetsep, which count the called sites and do not place them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from strandwise.arrays import Booleans, Integers
-from strandwise.data.intervals import Intervals
+from strandwise.data.intervals import Intervals, on_axis
 from strandwise.formats.tables.reader import TableReader
 from strandwise.formats.variants.multihetsep import UNKNOWN, SegregatingSites, read_multihetsep
 
-from ..contigs import REFERENCE, Contig, Haplotype
+from ..contigs import REFERENCE, Contig, Haplotype, unpacked
 from .callable_sites import is_material
+from .ends import UnseenEnds
 from .masks import Masks
 
 
@@ -35,14 +37,17 @@ def _called(starts: Integers, ends: Integers, called: Integers, known: Booleans)
     return Intervals(*(np.column_stack(columns).ravel() for columns in edges)).merged()
 
 
-def _contig(
-    name: str, sites: SegregatingSites, barred: Intervals, numbers: Sequence[int]
-) -> Contig:
-    ends, called = sites.positions, sites.called - 1
-    starts = np.append(ends[0] - called[0], ends[:-1] + 1)
+def _haplotypes(
+    sites: SegregatingSites, barred: Intervals, numbers: Sequence[int], unseen: UnseenEnds
+) -> dict[int, Haplotype]:
+    """The positions are `on_axis`."""
+    ends, called, firsts = sites.positions, sites.called - 1, sites.firsts
+    starts = np.roll(ends, 1) + 1
+    starts[firsts] = ends[firsts] - called[firsts]
     allowed = ~barred.overlap(ends, ends + 1)
     if len(barred.starts):
         called = _masked(starts, ends, called, barred)
+    unseen.add(len(firsts), len(ends), int(called[firsts].sum()), int(called.sum()))
     shared, haplotypes = _called(starts, ends, called, allowed), {}
     for number, *letters, switches in zip(numbers, *sites[-3:], strict=True):
         spans, unknown = shared, letters[0] == UNKNOWN
@@ -54,16 +59,23 @@ def _contig(
             np.where(unknown | (row == sites.alleles[0]), REFERENCE, row) for row in letters
         )
         haplotypes[number] = Haplotype.of(spans, ends, alleles, others, switches)
-    return Contig(name, haplotypes, (int(starts[0]), int(ends[-1]) + 1))
+    return haplotypes
 
 
 def multihetsep_contigs(
     reader: TableReader, width: int, numbers: Sequence[int], masks: Masks, threads: int | None
 ) -> Iterator[Contig]:
     outside = total = 0
-    for name, sites in read_multihetsep(reader, width, numbers, threads):
-        if (mask := masks.on([name])).has.any():
-            outside += mask.count_outside(sites.positions)
-            total += len(sites.positions)
-            yield _contig(name, sites, mask.barred, numbers)
+    for names, sites in read_multihetsep(reader, width, numbers, threads):
+        if not (mask := masks.on(names)).has.any():
+            continue
+        firsts, positions = sites.firsts, sites.positions
+        starts, lasts = positions[firsts] + 1 - sites.called[firsts], np.roll(firsts, -1) - 1
+        edges = zip(starts.tolist(), (positions[lasts] + 1).tolist(), strict=True)
+        sites = sites._replace(positions=on_axis(sites.owners, positions))
+        sites = sites if mask.has.all() else sites.take(np.flatnonzero(mask.has[sites.owners]))
+        outside += mask.count_outside(sites.positions)
+        total += len(sites.positions)
+        haplotypes = unpacked(_haplotypes(sites, mask.barred, numbers, masks.ends), len(names))
+        yield from compress(map(Contig, names, haplotypes, edges), mask.has)
     masks.check_outside(reader.source, outside / max(total, 1), "lines")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from strandwise.errors import InputError, wrong_type
 from strandwise.formats.tables.schema import names_samples
 from strandwise.inputs.genotypes import as_populations
 from strandwise.inputs.kinds import Columns
-from strandwise.messages import warn
+from strandwise.messages import note, warn
 
 MAX_POPULATIONS = 10
 MAX_INDIVIDUALS, MAX_IN_POPULATION = 64, 32  # more add little but memory
@@ -36,7 +36,7 @@ def checked_samples(sample: Any) -> list[str]:
     return [checked_scalar("sample", name, str) for name in names]
 
 
-def named_samples(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
+def _named_samples(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
     """In the files' order. Commas separate names, unless they are part of one."""
     known = set(present)
     names = [part for name in wanted for part in ([name] if name in known else name.split(","))]
@@ -61,7 +61,7 @@ def _by_sample(populations: Any) -> Any:
     return dict(rows)
 
 
-def grouped(
+def _grouped(
     chosen: Sequence[str], present: Sequence[str], what: str, populations: Any, columns: Columns
 ) -> dict[str, list[str]]:
     """The `chosen` samples or haplotypes of each population, in the order of their first rows."""
@@ -90,7 +90,7 @@ def grouped(
     return {label: groups[label] for label in dict.fromkeys(labels.values()) if label in groups}
 
 
-def thinned(groups: Mapping[str, list[str]]) -> dict[str, list[str]]:
+def _thinned(groups: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """Of a population with very many individuals, some that are evenly spaced in the input."""
     limit, kept = min(MAX_IN_POPULATION, MAX_INDIVIDUALS // len(groups)), {}
     for label, names in groups.items():
@@ -108,3 +108,61 @@ def individuals_of(haplotypes: Iterable[int]) -> dict[str, tuple[int, ...]]:
     for number in sorted(haplotypes):
         found[number // 2] = (*found.get(number // 2, ()), number)
     return {"+".join(map(str, copies)): copies for copies in found.values()}
+
+
+class SampleChoice(NamedTuple):
+    """What is to be read."""
+
+    samples: dict[str, tuple[int, ...]]
+    populations: dict[str, list[str]]
+    columns: list[int]  # of multihetsep
+
+
+def _chosen_samples(present: list[str], wanted: list[str], *table: Any) -> SampleChoice:
+    chosen = _named_samples(wanted, present)
+    groups = _thinned(_grouped(chosen, present, "samples", *table))
+    names = [name for group in groups.values() for name in group]
+    return SampleChoice({name: (2 * n, 2 * n + 1) for n, name in enumerate(names)}, groups, [])
+
+
+def _chosen_haplotypes(present: list[str], wanted: list[int], *table: Any) -> SampleChoice:
+    if not wanted and table[0] is None:
+        wanted = [0, 1]
+        if len(present) > 2:
+            note(f"Haplotypes 0 and 1 of {len(present)} are read; `haplotypes` chooses others.")
+    if max(wanted, default=1) >= len(present):
+        raise InputError(
+            f"haplotype {max(wanted, default=1)} is needed, and the input has {len(present)}, "
+            "counted from 0"
+        )
+    groups = _grouped(list(map(str, wanted)) or present, present, "haplotypes", *table)
+    found = {label: individuals_of(map(int, group)) for label, group in groups.items()}
+    kept = _thinned({label: list(group) for label, group in found.items()})
+    samples = {name: found[label][name] for label, names in kept.items() for name in names}
+    # The phase is judged by whole individuals.
+    columns = {number for copies in samples.values() for number in (copies[0], copies[0] ^ 1)}
+    if len(wanted) == 2 and len(kept) == 1:  # they are a pair, whoever's they are
+        samples = {"+".join(samples): tuple(n for copies in samples.values() for n in copies)}
+        kept = {label: list(samples) for label in kept}
+    return SampleChoice(
+        samples, kept, sorted(number for number in columns if number < len(present))
+    )
+
+
+def choice_of(
+    heads: Sequence[tuple[str, list[str]]], sample: list[str], haplotypes: list[int], *table: Any
+) -> SampleChoice:
+    """From each file's kind and names."""
+    choices = []
+    if present := [name for kind, names in heads if kind == "VCF" for name in names]:
+        choices.append(_chosen_samples(list(dict.fromkeys(present)), sample, *table))
+    if numbers := [names for kind, names in heads if kind == "multihetsep"]:
+        if table[0] is not None and len(set(map(len, numbers))) > 1:
+            raise InputError("the files have different numbers of haplotypes")
+        choices.append(_chosen_haplotypes(min(numbers, key=len), haplotypes, *table))
+    if len(choices) < 2:
+        return choices[0] if choices else SampleChoice({"": (0, 1)}, {"": [""]}, [])
+    if any(len(choice.samples) > 1 for choice in choices):
+        raise InputError("give many genomes as VCF or as multihetsep, but not as both")
+    (name,), (copies,) = choices[0].samples, choices[1].samples.values()
+    return SampleChoice({name: copies}, choices[0].populations, choices[1].columns)
