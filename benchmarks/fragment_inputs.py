@@ -20,8 +20,8 @@ from scipy.signal import lfilter
 from strandwise.data.associations import p_of
 
 
-def cuts(length: int, scaffolds: int, allowed: np.ndarray | None = None) -> np.ndarray:
-    """The scaffolds' edges, from 0 to `length`."""
+def cuts(length: int, scaffolds: int, allowed: np.ndarray | int | None = None) -> np.ndarray:
+    """The scaffolds' edges, from 0 to `length`: after any of the bases, or of those `allowed`."""
     rng = np.random.default_rng(scaffolds)
     inner = rng.choice(length - 1 if allowed is None else allowed, scaffolds - 1, replace=False)
     return np.concatenate([[0], np.sort(inner) + 1, [length]])
@@ -88,7 +88,7 @@ def genes(data: Path, scaffolds: int) -> None:
 
 
 def _write_cut_maf(
-    name: str, text: bytes, reference: bytes, scaffolds: int, pieces: int = 0
+    name: str, text: bytes, reference: bytes, scaffolds: int, pieces: int = 0, part: float = 1
 ) -> None:
     """The blocks are laid end to end on the reference, with 10 bases between them. They are cut
     into so many `pieces` whatever the scaffolds, or else where the scaffolds end."""
@@ -100,7 +100,7 @@ def _write_cut_maf(
             blocks.append({reference: letters[reference]} | letters)
     columns = [np.flatnonzero(np.frombuffer(b[reference], np.uint8) != ord("-")) for b in blocks]
     starts = np.cumsum([0, *(len(at) + 10 for at in columns)])
-    fine = cuts(int(starts[-1]), pieces or scaffolds)
+    fine = cuts(int(starts[-1]), pieces or scaffolds, int(part * (starts[-1] - 1)))
     edges = cuts(int(starts[-1]), scaffolds, fine[1:-1] - 1) if pieces else fine
     with Path(name).open("wb") as stream:
         stream.write(b"##maf version=1\n")
@@ -122,6 +122,7 @@ def _write_cut_maf(
 def apes(data: Path, scaffolds: int) -> None:
     text = b"".join(map(unpacked, sorted(data.glob("coalescent/great_apes/*.maf.gz"))))
     _write_cut_maf("apes.maf", text, b"hg38", scaffolds)
+    _write_cut_maf("part.maf", text, b"hg38", scaffolds, part=0.4)
 
 
 def primates(data: Path, scaffolds: int) -> None:
@@ -129,21 +130,27 @@ def primates(data: Path, scaffolds: int) -> None:
     _write_cut_maf("primates.maf", Path("primates.maf").read_bytes(), b"a", scaffolds, 100_000)
 
 
-def diploid(data: Path, scaffolds: int) -> None:
-    """The psmcfa's genome as a VCF with its mask."""
-    bins = letters_of(unpacked(data / "coalescent/psmc/Papuan_highlands_chr1.psmcfa.gz"))
-    bins = np.frombuffer(bins.replace(b"N", b""), np.uint8)
-    edges, sites = 100 * cuts(len(bins), scaffolds), np.flatnonzero(bins == ord("K"))
-    names, places = placed(
-        100 * sites + np.random.default_rng(0).integers(100, size=len(sites)), edges
-    )
-    write_table("mask.bed", {"c": placed(edges[:-1], edges)[0], "s": 0, "e": np.diff(edges)})
-    with Path("person.vcf").open("w") as stream:
+def _write_diploid(stem: str, sites: np.ndarray, edges: np.ndarray) -> None:
+    names, places = placed(sites, edges)
+    write_table(f"{stem}.bed", {"c": placed(edges[:-1], edges)[0], "s": 0, "e": np.diff(edges)})
+    called = np.minimum(np.diff(sites, prepend=-1), places + 1)
+    write_table(f"{stem}.multihetsep", {"c": names, "p": places + 1, "n": called, "a": "AG"})
+    with Path(f"{stem}.vcf").open("w") as stream:
         stream.write('##fileformat=VCFv4.2\n##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n')
         stream.writelines(f"##contig=<ID=s{n},length={x}>\n" for n, x in enumerate(np.diff(edges)))
         stream.write("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tone\n")
         rows = zip(names, places + 1, strict=True)
         stream.writelines(f"{name}\t{at}\t.\tA\tG\t.\t.\t.\tGT\t0/1\n" for name, at in rows)
+
+
+def diploid(data: Path, scaffolds: int) -> None:
+    """The psmcfa's genome as a VCF with its mask, and as multihetsep."""
+    bins = letters_of(unpacked(data / "coalescent/psmc/Papuan_highlands_chr1.psmcfa.gz"))
+    bins = np.frombuffer(bins.replace(b"N", b""), np.uint8)
+    sites, length = np.flatnonzero(bins == ord("K")), 100 * len(bins)
+    sites = 100 * sites + np.random.default_rng(0).integers(100, size=len(sites))
+    for stem, part in ("person", 1), ("part", 0.4):
+        _write_diploid(stem, sites, cuts(length, scaffolds, int(part * (length - 1))))
 
 
 def cohort(data: Path, scaffolds: int) -> None:
@@ -226,3 +233,31 @@ def genomes(data: Path, scaffolds: int) -> None:
             ):
                 stream.write("\t".join([name, str(at + 1), *row[2:]]) + "\n")
     write_table("genomes.bed", {"c": placed(edges[:-1], edges)[0], "s": 0, "e": np.diff(edges)})
+
+
+def structure(data: Path, scaffolds: int) -> None:
+    """40 samples of two populations, at 200,000 SNPs on 200 Mb."""
+    rng, positions = np.random.default_rng(0), 1000 * np.arange(200_000)
+    frequencies = rng.beta(8, 8, (2, len(positions))).repeat(40, axis=0)
+    alleles = 1 + (rng.random(frequencies.shape) < frequencies)
+    places = placed(positions, cuts(2 * 10**8, scaffolds))[1]
+    distances = np.where(places < 1000, "-1", "0.001")
+    rows = (f"i{row // 2} {' '.join(map(str, one.tolist()))}\n" for row, one in enumerate(alleles))
+    Path("cohort.str").write_text(" ".join(distances) + "\n" + "".join(rows))
+    keys = {"INFILE": "cohort.str", "LABEL": 1, "POPDATA": 0, "MARKERNAMES": 0, "MAPDISTANCES": 1}
+    for model in "admixture", "linkage":
+        keys |= {"BURNIN": 20, "NUMREPS": 40, "LINKAGE": int(model == "linkage")}
+        Path(model).write_text("".join(f"#define {key} {value}\n" for key, value in keys.items()))
+
+
+def tracts(data: Path, scaffolds: int) -> None:
+    """Ten haplotypes in 100,000 tracts each, whatever the scaffolds. A tenth are painted wrong."""
+    rng, fine = np.random.default_rng(0), cuts(10**9, 100_000)
+    names, starts = placed(np.tile(fine[:-1], 10), cuts(10**9, scaffolds, fine[1:-1] - 1))
+    samples, copies = np.divmod(np.arange(10).repeat(100_000), 2)
+    table = {"sample": "i" + pl.Series(samples).cast(str), "haplotype": copies, "chrom": names}
+    table |= {"start": starts, "end": starts + np.tile(np.diff(fine), 10)}
+    true = rng.integers(2, size=10**6)
+    for name, labels in ("true.tsv", true), ("painted.tsv", true ^ (rng.random(10**6) < 0.1)):
+        ancestries = pl.Series(["north", "south"]).gather(labels)
+        write_table(name, table | {"ancestry": ancestries}, header=True)

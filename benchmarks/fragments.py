@@ -42,8 +42,11 @@ RUNS = [
     ("genes evaluate", "The same", "genes", f"whole.gff3 whole.gff3 {FILE}"),
     ("coal split", "9 Mb", "apes", f"apes.maf --species hg38,panTro5 {FIT}"),
     ("coal ils", "9 Mb", "apes", f"apes.maf --species hg38,panTro5,gorGor5,ponAbe2 {FIT}"),
+    ("coal split", "Only 40% cut", "apes", f"part.maf --species hg38,panTro5 {FIT}"),
     ("coal history", "250 Mb of psmcfa", "sequences", f"person.psmcfa {FIT}"),
-    ("coal history", "The same as VCF", "diploid", f"person.vcf --mask mask.bed {FIT}"),
+    ("coal history", "The same as VCF", "diploid", f"person.vcf --mask person.bed {FIT}"),
+    ("coal history", "As VCF, only 40% cut", "diploid", f"part.vcf --mask part.bed {FIT}"),
+    ("coal history", "As multihetsep", "diploid", f"person.multihetsep {FIT}"),
     ("ancestry infer", "200,000 SNPs", "cohort", "cohort.bed -K 3 --point-estimates -o out"),
     (
         "ancestry infer",
@@ -64,6 +67,9 @@ RUNS = [
     ),
     ("coal history", "4 genomes of 40 Mb", "genomes", f"genomes.vcf --mask genomes.bed {FIT}"),
     ("ancestry infer", "Linkage, 50,000 SNPs", "admixed", f"admixed.vcf -K 2 {LINKAGE} -o out"),
+    ("structure", "200,000 SNPs", "structure", "-m admixture -K 2 -D 1 -o out"),
+    ("structure", "The same, with linkage", "structure", "-m linkage -K 2 -D 1 -o out"),
+    ("ancestry evaluate", "1M tracts", "tracts", f"painted.tsv --truth true.tsv {FILE}"),
 ]
 
 
@@ -97,14 +103,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--verbose", action="store_true", help="show what each run says")
-    parser.add_argument("pattern", nargs="?", default="", help="of the commands to run")
+    parser.add_argument("pattern", nargs="?", default="", help="of the commands or their data")
     options = parser.parse_args()
     data, written = options.data.resolve(), set()
     print("| Command | Data | One chromosome | 500 scaffolds | 10,000 | 100,000 |")
     print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as name:
         for command, size, writer, arguments in RUNS:
-            if not re.search(options.pattern, command):
+            if not re.search(options.pattern, f"{command} {size}"):
                 continue
             words, costs = shlex.split(f"{command} {arguments}"), []
             for scaffolds in SCAFFOLDS:
