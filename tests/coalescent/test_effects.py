@@ -14,6 +14,7 @@ from strandwise.coalescent.alignments.design import Masked
 from strandwise.coalescent.alignments.observations import Encoding
 from strandwise.coalescent.alignments.outgroup_rates import RegionalRates, outgroup_rates
 from strandwise.coalescent.alignments.sites import sites_of
+from strandwise.coalescent.alignments.split import CONTIGUITY
 from strandwise.coalescent.fitting.optimiser import Objective
 from strandwise.coalescent.models.clusters import REACHES, classified
 from strandwise.coalescent.models.heterogeneity import Heterogeneous, Terms
@@ -185,6 +186,11 @@ def test_short_scaffolds_and_blocks_that_lie_far_apart_are_refused(count, needed
     for alignment in (Alignment.of(species, *[codes] * 30), Alignment(apart, species)):
         with pytest.raises(InputError, match=f"site has 1,000 called .* {needed} are needed"):
             fit(alignment, mutation_rate=MUTATION_RATE)
+
+
+def test_one_short_sequence_is_not_fragmented():
+    codes = np.array([np.zeros(21_000), np.arange(21_000) % 1000 == 0], np.uint8)
+    Masked.of(sites_of(Alignment.of("ab", codes), 2), 0).check_contiguity(CONTIGUITY, 0, 1)
 
 
 def test_one_population_has_no_split_and_distant_species_are_refused():

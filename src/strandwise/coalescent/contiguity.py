@@ -37,7 +37,7 @@ class Contiguity(NamedTuple):
         self, parts: Iterable[Intervals], total: int, density: float, bin_size: int, cause: str
     ) -> None:
         """`density` is the differences in a base, and `cause` starts the message."""
-        needed = round(min(self.differences / density, self.enough))
+        needed = round(min(self.differences / density, self.enough, bin_size * total / 2))
         window = needed / self.fraction
         found = bin_size * int(np.median(neighbours(parts, total, window / bin_size)))
         if found < needed:
