@@ -22,6 +22,11 @@ from harness import STRANDWISE, Cost, apart, finish, measure, row
 CHROMATIN, CELLS = [*STRANDWISE, "chromatin"], ("GM12878", "K562")
 EXAMPLES = Path(os.environ.get("CHROMHMM_EXAMPLES", "/usr/share/doc/chromhmm/examples"))
 SAMPLE = EXAMPLES / "SAMPLEDATA_HG18"
+PEERS = {
+    "reads.bam": "BinarizeBam sizes . reads.bam.tsv",
+    "reads.bed": "BinarizeBed sizes . reads.bed.tsv",
+    "signal": "BinarizeSignal signal",
+}
 MIN_RATIO, MAX_MEMORY_GROWTH, MAX_GROWTH, MAX_FRAGMENTED = 10, 1.25, 11, 3
 
 
@@ -138,17 +143,15 @@ def binarizing(folder: Path) -> None:
             measured,
             costs[1].cpu_seconds < MAX_GROWTH * costs[0].cpu_seconds,
         )
-    peers = [
-        measure(
-            ["ChromHMM", "BinarizeSignal", "-gzip", place / "signal", place / "theirs"], rounds=1
-        )
-        for place in (small, large)
-    ]
-    ratios = [peer.cpu_seconds / cost.cpu_seconds for peer, cost in zip(peers, costs, strict=True)]
-    measured = "; ".join(
-        f"{peer.cpu_seconds:.1f} CPU s ({x:.1f}x)" for peer, x in zip(peers, ratios, strict=True)
-    )
-    row("ChromHMM's `BinarizeSignal` on those", measured, min(ratios) >= 2)
+        if form in PEERS:
+            program, *words = PEERS[form].split()
+            cells, ratios = [], []
+            for place, cost in zip((small, large), costs, strict=True):
+                with contextlib.chdir(place):
+                    peer = measure(["ChromHMM", program, "-gzip", *words, "theirs"], rounds=1)
+                ratios.append(peer.cpu_seconds / cost.cpu_seconds)
+                cells.append(f"{peer.cpu_seconds:.1f} CPU s ({ratios[-1]:.1f}x)")
+            row(f"ChromHMM's `{program}` on those", "; ".join(cells), min(ratios) >= 2)
 
 
 def scaffolds(folder: Path) -> None:

@@ -3,26 +3,24 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from strandwise.data.intervals import Intervals, Scattered, on_axis
 
 from ..bed import scattered_of, stranded_reader
-from ..files.aligned_reads import ALIGNED, REVERSE, UNWANTED_FLAGS, aligned_reads
+from ..files.aligned_reads import ALIGNED
 from ..files.reading import Source
 from ..tables.reader import TableReader
 from ..tables.schema import STRAND
 from ..tables.table import Number, Table
+from .aligned.fragments import read_fragments
 from .bedpe import is_bedpe, read_pairs
 from .bigwig.intervals import bigwig_parts
 from .wig import wig_parts
 
 READS, PEAKS, SIGNAL = "reads", "peaks", "a signal"
 _PEAK_SUFFIXES = {".narrowpeak", ".broadpeak", ".gappedpeak"}
-_AT_ONCE, _FIRST_READS = 2**18, 2**13
-_UNWANTED, _PROPER = sum(UNWANTED_FLAGS), 0x2
 
 
 def _kind_of_table(reader: TableReader, table: Table, peaks: bool) -> str:
@@ -57,17 +55,17 @@ class Placed:
 
     def __init__(self, source: Source, peaks: bool = False, threads: int | None = 1) -> None:
         source.expect("a file of reads, peaks or signal", *ALIGNED, "bigWig", "WIG")
-        self._source, self.flagged = source, 0
+        self.flagged = 0
         self.lengths: dict[str, int] = {}  # of the sequences, if the file turns out to have them
         self._parts: Iterable[Scattered]
         if source.kind in ALIGNED:
-            self.kind, self._parts = READS, self._aligned()
+            self.kind, self._parts = READS, self._counting(read_fragments(source, self.lengths))
         elif source.kind == "bigWig":
             self.kind, self._parts = SIGNAL, bigwig_parts(source, self.lengths)
         elif source.kind == "WIG":
             self.kind, self._parts = SIGNAL, map(self._parse, wig_parts(source))
         elif is_bedpe(source):
-            self.kind, self._parts = READS, self._paired(threads)
+            self.kind, self._parts = READS, self._counting(read_pairs(source, threads))
         else:
             reader = stranded_reader(source)
             if reader.head.width == 4 and Number().holds(reader.resolver.column(3)):
@@ -83,33 +81,7 @@ class Placed:
     def _parse(self, table: Table) -> Scattered:
         return scattered_of(table, table["value"] if self.kind == SIGNAL else STRAND.signs(table))
 
-    def _paired(self, threads: int | None) -> Iterator[Scattered]:
-        for part, unmapped in read_pairs(self._source, threads):
-            self.flagged += unmapped
+    def _counting(self, parts: Iterable[tuple[Scattered, int]]) -> Iterator[Scattered]:
+        for part, flagged in parts:
+            self.flagged += flagged
             yield part
-
-    def _aligned(self) -> Iterator[Scattered]:
-        with aligned_reads(self._source) as reads:
-            names = reads.references
-            self.lengths.update(zip(names, reads.lengths, strict=True))
-            first = list(itertools.islice(reads, _FIRST_READS))
-            rows = self._rows(itertools.chain(first, reads), _has_both_mates(first))
-            cells = itertools.chain.from_iterable(rows)
-            while len(part := np.fromiter(itertools.islice(cells, 4 * _AT_ONCE), np.int64)):
-                yield Scattered(names, *part.reshape(-1, 4).T)
-
-    def _rows(self, reads: Any, both_mates: bool) -> Iterator[tuple[int, int, int, int]]:
-        for read in reads:
-            flag, start, end = read.flag, read.reference_start, read.reference_end
-            if flag & _UNWANTED or end is None:
-                self.flagged += 1
-            elif not (flag & _PROPER and (length := read.template_length)):
-                yield read.reference_id, start, end, -1 if flag & REVERSE else 1
-            elif length > 0 or not both_mates:
-                start = start if length > 0 else read.next_reference_start
-                yield read.reference_id, start, start + abs(length), 0
-
-
-def _has_both_mates(reads: list[Any]) -> bool:
-    sides = [(read.template_length > 0, read.is_read1) for read in reads if read.is_proper_pair]
-    return not sides or all(0.1 < fraction < 0.9 for fraction in np.mean(sides, axis=0))

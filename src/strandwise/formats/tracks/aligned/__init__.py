@@ -1,0 +1,1 @@
+"""Where the reads of BAM, CRAM and SAM lie."""
