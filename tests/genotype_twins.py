@@ -6,9 +6,10 @@ alternative parameters.
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import logsumexp
 
 from twins import log
+
+logsumexp = np.logaddexp.reduce  # SciPy's takes a hundred times as long on a small array
 
 
 def emitted(calls, frequencies):

@@ -48,14 +48,11 @@ def _image(picture: "Figure | Chart | NDArray[np.uint8]") -> str:
         return "data:image/svg+xml;base64," + base64.b64encode(svg_of(picture).encode()).decode()
     from matplotlib.image import imsave
 
-    from .style import rendered
+    from .style import pixels_of
 
-    if isinstance(picture, np.ndarray):
-        imsave(stream := io.BytesIO(), picture, format="png")
-        png = stream.getvalue()
-    else:
-        png = rendered(picture)
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+    pixels = picture if isinstance(picture, np.ndarray) else pixels_of(picture)
+    imsave(stream := io.BytesIO(), pixels, format="png")
+    return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()
 
 
 class Page(NamedTuple):

@@ -10,9 +10,11 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.rcsetup import cycler
+from numpy.typing import NDArray
 
 from strandwise.errors import InputError, wrong_type
 from strandwise.messages import Arguments
@@ -119,6 +121,14 @@ def public_figure(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figu
         return figure
 
     return drawn
+
+
+def pixels_of(figure: Figure) -> NDArray[np.uint8]:
+    """RGBA, for a page. `savefig` would draw the figure twice."""
+    figure.set_dpi(150)
+    with styled():
+        (canvas := FigureCanvasAgg(figure)).draw()  # type: ignore[no-untyped-call]
+    return np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
 
 
 def rendered(figure: Figure, kind: str = "png", dpi: int = 150) -> bytes:

@@ -177,7 +177,7 @@ def _subplot(subplot: Subplot, left: float, top: float, width: float, height: fl
 
 def _legend(chart: Chart, right: float) -> tuple[list[str], float]:
     """With its height."""
-    parts, step, y = [], _length(*chart.legend) + 30, -_LINE / 2
+    parts, step, y = [], _length(*chart.legend) + 36, -_LINE / 2
     for number, (label, colour) in enumerate(chart.legend.items()):
         row, column = divmod(number, chart.legend_columns)
         x, y = right - step * (chart.legend_columns - column), _LINE * (row + 0.5)

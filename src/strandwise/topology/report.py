@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from strandwise.data.proteins import STRAND
 from strandwise.report import references
 from strandwise.report.page import Page, Section
-from strandwise.report.style import short
+from strandwise.report.palette import short
 
-from . import plots
+from . import charts
 from .evaluation import MEASURES, MIN_OVERLAP, Accuracy
 from .labels import BARREL, KINDS
 from .prediction import Topology
@@ -40,7 +40,7 @@ def _protein(found: Topology) -> Section:
     else:
         facts.append("no helix")
     caption = f"{', '.join(facts)}. Confidence {found.confidence:.2f}."
-    return Section(short(found.name, 70), caption, plots.plot_protein(found))
+    return Section(short(found.name, 70), caption, charts.protein(found))
 
 
 def prediction_page(proteome: Proteome, by_esm: bool) -> Page:
@@ -55,7 +55,7 @@ def prediction_page(proteome: Proteome, by_esm: bool) -> Page:
         header = ("Kind", "Proteins", "Proportion")
         sections.append(Section("The proteins", caption, None, header, rows))
     if proteome.helices.total() > 1:
-        sections.append(Section("Membrane proteins", "", plots.plot_helix_counts(proteome.helices)))
+        sections.append(Section("Membrane proteins", "", charts.helix_counts(proteome.helices)))
     sections += [_protein(proteome[index]) for index in proteome.plotted]
     citations = [*_CITATIONS, references.BERNHOFER_2022]
     if by_esm:
@@ -65,12 +65,16 @@ def prediction_page(proteome: Proteome, by_esm: bool) -> Page:
 
 
 def training_page(log_likelihoods: Sequence[float]) -> Page:
+    from . import plots
+
     caption = "The mean over recent batches of proteins."
     section = Section("Conditional training", caption, plots.plot_training(log_likelihoods))
     return Page("Topology model", [section], _METHOD, _CITATIONS)
 
 
 def evaluation_page(accuracies: Sequence[Accuracy]) -> Page:
+    from . import plots
+
     rows = [
         (MEASURES[name], f"{count:,} of {total:,}", f"{proportion:.1%}", f"{low:.1%} to {high:.1%}")
         for name, count, total, proportion, low, high in accuracies
