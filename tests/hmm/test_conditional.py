@@ -88,6 +88,17 @@ def test_posteriors_summed_in_the_kernel(chain, tiny_tiles):
     )
 
 
+def test_symbols_that_dropout_hides_teach_the_emissions_nothing():
+    model = random_model(rng := np.random.default_rng(0), 3)
+    sequences, labels = ([rng.integers(2, size=30) for _ in range(4)] for _ in range(2))
+    trainer = ConditionalTrainer(2, 4, 0.1, 0, 1)
+    for dropout in (0.5, 1):
+        after = trainer.fit(model, rules_for(model), sequences, labels, None, 0, dropout)[0]
+        same = np.allclose(after.emissions.probabilities, model.emissions.probabilities)
+        assert same == (dropout == 1)
+        assert not np.allclose(after.transitions.matrix, model.transitions.matrix)
+
+
 def scored_model(rng):
     model = random_model(rng, 3)
     return model.replace(emissions=Scored(model.emissions, np.array([[1.0, 0, 0], [0, 1, 1]])))

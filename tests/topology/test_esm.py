@@ -120,7 +120,7 @@ def test_backpropagation_gives_the_gradient():
 
 def test_training_learns_from_the_embeddings(monkeypatch):
     """Both kinds of protein have a hydrophobic stretch, and only the embeddings tell a helix."""
-    monkeypatch.setattr(fitting, "_EPOCHS", 1)
+    monkeypatch.setattr("strandwise.topology.training.esm._GRAMMAR", fitting.Schedule(1, 0))
     monkeypatch.setattr("strandwise.topology.training.esm._CHIMERAS", 0)
     rng, truth = np.random.default_rng(0), {}
 

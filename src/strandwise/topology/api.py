@@ -19,7 +19,7 @@ from .model import ESM, checked_model, load_model
 from .prediction import PlainPredictor, Predictor, Topology, topologies_of
 from .records import Skipped, labelled, usable
 from .result import Evaluation, Topologies, Training
-from .training.fitting import fit_model
+from .training.fitting import Schedule, fit_model
 
 _MAX_PLOTS = 2000
 
@@ -125,7 +125,7 @@ def train(
         ```
     """
     seed = seed_of_fit(seed)
-    fitted = fit_model(as_proteins(proteins, "proteins", labelled=True), seed, threads)
+    fitted = fit_model(as_proteins(proteins, "proteins", labelled=True), Schedule(), seed, threads)
     return Training(*fitted, trained_on={"files": file_names(proteins), "seed": seed})
 
 

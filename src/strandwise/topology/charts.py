@@ -28,7 +28,7 @@ def _whole_ticks(low: int, high: int, most: int) -> dict[float, str]:
 def protein(found: Topology) -> Chart:
     """Posteriors, under the called topology."""
     length, marks, legend = len(found.residues), list[Mark](), {}
-    edges = np.arange(length + 1) + 0.5
+    edges = np.linspace(0.5, length + 0.5, length + 1)
     borders = edges[[0, *(end for *_, end in found.segments)]]
     for (label, colour), name, values in zip(
         _COLOURS.items(), COLUMNS, found.posteriors.T, strict=False
@@ -55,7 +55,7 @@ def protein(found: Topology) -> Chart:
 def helix_counts(helices: Counter[tuple[int, str]]) -> Chart:
     """`helices` counts the proteins by number of helices and the N-terminus's side."""
     numbers = np.arange(1, max(helices)[0] + 1)
-    edges, floor = (numbers[:, None] + (-0.4, 0.4)).ravel(), np.zeros(2 * len(numbers) - 1)
+    edges, floor = np.add.outer(numbers, [-0.4, 0.4]).ravel(), np.zeros(2 * len(numbers) - 1)
     marks, legend = list[Mark](), {}
     for side, label in (("inside", INSIDE), ("outside", OUTSIDE)):
         top = floor.copy()

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from strandwise.arguments import checked_scalar, require_range
 from strandwise.arrays import Floats, Integers, log_of
+from strandwise.data.alphabet import MISSING
 from strandwise.errors import InputError
 from strandwise.hmm import checks
 from strandwise.hmm.decode.arguments import one_each
@@ -145,10 +146,12 @@ class ConditionalTrainer:
         labels: Any,
         sampled: Any,
         seed: int,
+        dropout: float = 0.0,
     ) -> tuple[Model, list[float]]:
         """The model, and each step's log P(labels | sequences).
 
-        `sampled` is None, or each sequence's probability of being in an epoch.
+        `sampled` is None, or each sequence's probability of being in an epoch. `dropout` is that
+        of a symbol's being hidden in a step, and needs sequences of codes.
         """
         parameters = _ParameterVector(model, rules)
         labels, usable = one_each(labels, "labels", len(sequences)), np.zeros(len(sequences))
@@ -159,11 +162,15 @@ class ConditionalTrainer:
             if not ((sampled >= 0) & (sampled <= 1)).all():
                 raise InputError("`shares` must give each sequence a number from 0 to 1")
             usable *= sampled
+        rng = np.random.default_rng([seed, 1])
 
         def step(logs: Floats, chosen: Integers) -> tuple[Model, list[Any], Gradient]:
             current = parameters.model(logs)
             gradient = functools.partial(parameters.gradient, probabilities=parameters.of(current))
-            return current, [sequences[index] for index in chosen], gradient
+            drawn = [sequences[index] for index in chosen]
+            if dropout:
+                drawn = [np.where(rng.random(len(x)) < dropout, MISSING, x) for x in drawn]
+            return current, drawn, gradient
 
         logs, history = self._ascend(step, log_of(parameters.of(model)), labels, usable, seed)
         return parameters.model(logs), history

@@ -81,12 +81,17 @@ class EsmPredictor:
                 )
         coded = [self.grammar.emissions.observations(protein.residues) for protein in proteins]
         posteriors, totals = label_posteriors(self.grammar, proteins, coded)
-        found = decoded(self.grammar, proteins, coded, posteriors, totals)
         passed = passes_screen(posteriors)
-        if chosen := list(itertools.compress(proteins, passed)):
-            scored = [self._observations(protein.residues) for protein in chosen]
-            again = label_posteriors(self._corrected, chosen, scored)
-            corrected = decoded(self._corrected, chosen, scored, *again)
-            for index, topology in zip(np.flatnonzero(passed), corrected, strict=True):
-                found[index] = topology
-        return found
+        stopped = np.flatnonzero(~passed).tolist()
+        plain = decoded(
+            self.grammar,
+            [proteins[index] for index in stopped],
+            [coded[index] for index in stopped],
+            [posteriors[index] for index in stopped],
+            totals[stopped],
+        )
+        chosen = list(itertools.compress(proteins, passed))
+        scored = [self._observations(protein.residues) for protein in chosen]
+        again = label_posteriors(self._corrected, chosen, scored)
+        sources = iter(plain), iter(decoded(self._corrected, chosen, scored, *again))
+        return [next(sources[is_passed]) for is_passed in passed.tolist()]

@@ -21,8 +21,9 @@ from strandwise.topology.prediction import label_posteriors
 from strandwise.topology.records import labelled
 
 from . import chimeras
-from .fitting import SLACK, fit_model, has_a_path
+from .fitting import SLACK, Schedule, fit_model, has_a_path
 
+_GRAMMAR = Schedule(10, dropout=0, stiffness=12, cleaved=0.1)  # brief: the network corrects it
 _EPOCHS = 5
 _GLOBULAR, _CHIMERAS = 0.5, 0.1  # of each sort in an epoch, for each protein with a helix
 _FEATURE_DROPOUT, _UNIT_DROPOUT = 0.2, 0.4
@@ -113,7 +114,7 @@ def fit_esm(
     proteins: Iterable[Protein], embed: Embed, seed: int, threads: int | None
 ) -> EsmPredictor:
     given = labelled(proteins)
-    grammar = fit_model(given, seed, threads, barrels=True).model
+    grammar = fit_model(given, _GRAMMAR, seed, threads, barrels=True).model
     rng = np.random.default_rng(seed)
     given, inclusion = _training_set(given, grammar, rng, threads)
     residues, labels = [one.residues for one in given], [one.labels or "" for one in given]

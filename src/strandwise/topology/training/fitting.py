@@ -26,8 +26,14 @@ _COUNTING_SLACK, SLACK = 2, 5  # residues that a helix's border may move, in the
 # Proteins of each kind without a helix, for each membrane protein in an epoch. So the model's
 # readiness to call a helix does not depend on how many of them the file happens to hold.
 _SOLUBLE = {"globular": 0.8, "SP": 1.5}
-_CHIMERAS = {chimeras.anchored: 0.2, chimeras.cleaved: 0.1}  # the same
-_EPOCHS = 10
+
+
+class Schedule(NamedTuple):
+    epochs: int = 20
+    dropout: float = 0.3  # of the residues, so that no call rests on a few of them
+    stiffness: float = 4
+    anchored: float = 0.2  # chimeras of that sort, for each membrane protein in an epoch
+    cleaved: float = 0.2
 
 
 class Fitted(NamedTuple):
@@ -82,7 +88,11 @@ def _inclusion(kinds: Sequence[str]) -> Floats:
 
 
 def fit_model(
-    proteins: Iterable[Protein], seed: int, threads: int | None, barrels: bool = False
+    proteins: Iterable[Protein],
+    schedule: Schedule,
+    seed: int,
+    threads: int | None,
+    barrels: bool = False,
 ) -> Fitted:
     plan, rng = blueprint(barrels), np.random.default_rng(seed)
     model = plan.model()
@@ -92,14 +102,14 @@ def fit_model(
     kinds = [kind_of(protein.labels or "") for protein in given]
     _require_enough(counts := Counter(kinds), left_out.warnings)
     # There is a new chimera for each use, on average.
-    uses = (counts["TM"] + counts["SP+TM"]) * _EPOCHS
+    epochs, dropout, stiffness, anchored, cleaved = schedule
+    uses = (counts["TM"] + counts["SP+TM"]) * epochs
     spliced = [
-        chimera
-        for make, rate in _CHIMERAS.items()
-        for chimera in make(given, int(rate * uses), rng)
+        *chimeras.anchored(given, int(anchored * uses), rng),
+        *chimeras.cleaved(given, int(cleaved * uses), rng),
     ]
     given += itertools.compress(spliced, has_a_path(model, spliced, threads))
-    inclusion = np.append(_inclusion(kinds), np.full(len(given) - len(kinds), 1 / _EPOCHS))
+    inclusion = np.append(_inclusion(kinds), np.full(len(given) - len(kinds), 1 / epochs))
     coded = [model.emissions.observations(protein.residues) for protein in given]
     labels = [protein.labels or "" for protein in given]
     ties: dict[str, Any] = {
@@ -118,7 +128,10 @@ def fit_model(
     ).model
     from strandwise.hmm.train.conditional import ConditionalTrainer  # it loads Numba
 
-    trainer = ConditionalTrainer(_EPOCHS, batch_size=48, rate=0.025, stiffness=12, threads=threads)
+    trainer = ConditionalTrainer(
+        epochs, batch_size=48, rate=0.025, stiffness=stiffness, threads=threads
+    )
     partial = [partial_labels(known, SLACK) for known in labels]
-    model, history = trainer.fit(model, rules_for(model, **ties), coded, partial, inclusion, seed)
+    rules = rules_for(model, **ties)
+    model, history = trainer.fit(model, rules, coded, partial, inclusion, seed, dropout)
     return Fitted(model, dict.fromkeys(KINDS, 0) | counts, history)
