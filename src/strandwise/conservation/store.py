@@ -94,8 +94,9 @@ class _SpoolWriter:
         self.chromosomes: dict[str, int] = {}  # their numbers
         self.entries, self.columns = array("q"), 0
         self._spool, self._places = spool, {name: place for place, name in enumerate(species)}
-        # The last row takes the species that are not wanted.
-        self._held, self._filled = np.full((len(species) + 1, _ENTRY), UNKNOWN, np.uint8), 0
+        # The last row takes the species that are not wanted. Rows a power of two apart would
+        # evict each other from the cache in transposing.
+        self._held, self._filled = np.full((len(species) + 1, _ENTRY + 64), UNKNOWN, np.uint8), 0
 
     def add(self, block: Block) -> None:
         rows = list(map(self._places.get, block.species, itertools.repeat(-1)))
