@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/installed
 PYTEST := pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint docs test-versions test-lowest test-newest test-install guarded bench validate
+.PHONY: demo test pytest lint docs test-versions test-lowest test-newest test-install guarded bench validate
 
 demo: $(READY)
 	@mkdir -p demo
@@ -15,7 +15,9 @@ demo: $(READY)
 	@cd demo && ls *.html */*.html
 
 test: $(READY)
-	$(MAKE) --no-print-directory -j2 lint docs
+	$(MAKE) --no-print-directory -j3 lint docs pytest
+
+pytest: $(READY)
 	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/$(PYTEST)
 
 lint: $(READY)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from ancestry import write_large
 from conservation import write_alignment
-from growth_inputs import unpacked, write_records
+from growth_inputs import unpacked, write_records, write_table
 from harness import ROOT
 from scipy.signal import lfilter
 
@@ -31,10 +31,6 @@ def placed(positions: np.ndarray, edges: np.ndarray) -> tuple[pl.Series, np.ndar
     """The scaffold of each position, and its place there."""
     numbers = np.searchsorted(edges, positions, "right") - 1
     return "s" + pl.Series(numbers).cast(str), positions - edges[numbers]
-
-
-def write_table(name: str, columns: dict, *, header: bool = False) -> None:
-    pl.DataFrame(columns).write_csv(name, separator="\t", include_header=header, float_precision=6)
 
 
 def write_cut(name: str, letters: bytes, edges: np.ndarray) -> None:

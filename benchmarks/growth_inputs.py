@@ -22,6 +22,10 @@ def write_records(name: str, bodies: list[bytes]) -> None:
         stream.writelines(b">s%d\n%s\n" % record for record in enumerate(bodies))
 
 
+def write_table(name: str, columns: dict, *, header: bool = False) -> None:
+    pl.DataFrame(columns).write_csv(name, separator="\t", include_header=header, float_precision=6)
+
+
 def sequences(data: Path, copies: int) -> None:
     sources = {
         "genome.fa": "cpg/hg19.chr20.fa.gz",
@@ -47,6 +51,47 @@ def genotypes(data: Path, copies: int) -> None:
     write_larger(data / "ancestry" / "sim3way", Path("queries"), 100 * copies, 100, True)
     write_study(Path("study.gz"), 500_000 * copies, 110)
     Path("short.params").write_text("#define BURNIN 100\n#define NUMREPS 400\n")
+
+
+def tracks(data: Path, copies: int) -> None:
+    rng, count = np.random.default_rng(0), 100_000 * copies
+    levels = np.repeat(rng.integers(3, size=count // 50), 50) + rng.normal(0, 0.5, count)
+    starts = 100 * np.arange(count)
+    write_table("signal.bedgraph", {"c": "1", "s": starts, "e": starts + 100, "x": levels})
+    chromosomes, starts = np.divmod(np.arange(20_000), 910)
+    places = {"c": chromosomes + 1, "s": 140_000 * starts, "e": 140_000 * starts + 30_000}
+    write_table("genes.bed", places | {"name": [f"gene{n}" for n in range(20_000)]})
+
+
+def linked(data: Path, copies: int) -> None:
+    """Real genotypes' LD, in a chromosome for each copy, with a null trait and null statistics."""
+    source, rng = data / "gwas/genotypes/eur_chr17_22", np.random.default_rng(0)
+    rows = pl.read_csv(unpacked(Path(f"{source}.bim.gz")), separator="\t", has_header=False)
+    calls = np.frombuffer(unpacked(Path(f"{source}.bed.gz"))[3:], np.uint8).reshape(len(rows), -1)
+    Path("linked.fam").write_bytes(family := unpacked(Path(f"{source}.fam.gz")))
+    # Each copy's samples are shuffled, so that it brings LD and no relatedness.
+    columns = [np.append(rng.permutation(calls.shape[1] - 1), -1) for _ in range(copies)]
+    Path("linked.bed").write_bytes(
+        b"\x6c\x1b\x01" + b"".join(calls[:, at].tobytes() for at in columns)
+    )
+    positions = np.cumsum(np.diff(rows[:, 3].to_numpy(), prepend=0).clip(1, 10**6))
+    count = len(rows) * copies
+    snps = {
+        "CHR": np.repeat(np.arange(copies) + 1, len(rows)),
+        "SNP": [f"rs{n}" for n in range(count)],
+        "cM": 0,
+        "BP": np.tile(positions, copies),
+    }
+    write_table("linked.bim", snps | {"a": "G", "b": "A"})
+    write_table("linked.tsv", snps | {"Z": rng.normal(size=count), "N": 50_000}, header=True)
+    samples = [line.split()[1] for line in family.decode().splitlines()]
+    write_table("trait.tsv", {"IID": samples, "trait": rng.normal(size=len(samples))}, header=True)
+
+
+def haplotypes(data: Path, copies: int) -> None:
+    text = b"\n" + unpacked(min(data.glob("coalescent/multihetsep/*.multihetsep.txt.gz"))).rstrip()
+    parts = (text.replace(b"\n", b"\ncopy%d_" % copy)[1:] + b"\n" for copy in range(copies))
+    Path("genomes.txt").write_bytes(b"".join(parts))
 
 
 def alignments(data: Path, copies: int) -> None:
@@ -80,4 +125,4 @@ def reads(data: Path, copies: int) -> None:
         write(f"m{mark}.bed", np.append(near, rng.integers(size - 99, size=250_000)), 36)
 
 
-WRITERS = sequences, mixture, genotypes, alignments, proteins, reads
+WRITERS = sequences, mixture, genotypes, tracks, linked, haplotypes, alignments, proteins, reads

@@ -1,5 +1,6 @@
 """`strandwise ancestry paint`."""
 
+import contextlib
 import gc
 import gzip
 import json
@@ -14,6 +15,7 @@ import pytest
 import strandwise as sw
 from strandwise.ancestry.painting import evidence, open_study, painter, results
 from strandwise.ancestry.painting.preparing import spool
+from strandwise.cli.main import run
 from strandwise.report.page import Page
 
 import painting_builders as build
@@ -30,6 +32,14 @@ def paint(cli, monkeypatch):
     return lambda *more, error=None, out="out": cli(
         "ancestry", "paint", "query.vcf", *FILES, "-o", out, *more, error=error
     )
+
+
+@pytest.fixture(scope="module")
+def plain_painting(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("plain")):
+        build.write_study(REFERENCE, QUERY)
+        assert run(["ancestry", "paint", "query.vcf", *FILES, "-o", "out", "--quiet"]) == 0
+        return painted("out")
 
 
 def record():
@@ -176,11 +186,10 @@ def add_strangers(rows):
 @pytest.mark.parametrize(
     "change", [swap_alleles, add_an_alt, flip_strands, add_strangers, lambda rows: rows[::-1]]
 )
-def test_markers_are_matched_however_they_are_written(paint, path, change):
-    paint(out="plain")
+def test_markers_are_matched_however_they_are_written(paint, plain_painting, path, change):
     edit(path, change)
     paint()
-    assert (painted("out") == painted("plain")).mean() > 0.9995
+    assert (painted("out") == plain_painting).mean() > 0.9995
     dropped = record()["markers_dropped"]
     assert record()["markers_used"] == 2 * SITES
     assert sorted(dropped.values()) == (
