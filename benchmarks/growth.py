@@ -22,7 +22,7 @@ SHAPE = "((((((((a,b),c),d),e),(((f,g),h),i)),(j,k)),l),m);"
 FIT = "--mutation-rate 1.25e-8 --bootstrap 0 -o out"
 FOUNDERS = (
     "--founders queries/reference.vcf.gz --populations queries/reference.panel "
-    "--map queries/genetic.map --grid 2x1 --seed 1"
+    "--map queries/genetic.map --grid 3x1 --seed 1"
 )
 PANEL = "--reference queries/reference.vcf.gz --panel queries/reference.panel"
 # The command, its arguments, and the smaller size. {n} is 1 or 10. Some read what others wrote.
@@ -35,25 +35,25 @@ RUNS = [
     ("hmm learn", "signal.bedgraph --states 2-4", "100,000 bins, 2 to 4 states"),
     ("cpg call", "genome.fa", "63 Mb"),
     ("cpg train", "genome.fa", "63 Mb"),
-    ("ancestry simulate", "--markers {n}000 --seed 1 -o people", "1,000 people x 1,000 SNPs"),
+    ("ancestry simulate", "--markers {n}000 --seed 1 -o people", "1,000 samples x 1,000 SNPs"),
     ("ancestry infer", "people/genotypes.bed -K 2 -o out", "The same"),
     (
         "ancestry infer",
         "cohort.bed -K 5 --point-estimates -o fitted",
-        "1,000 people x 25,000 SNPs, point estimates",
+        "1,000 samples x 25,000 SNPs, point estimates",
     ),
     ("ancestry project", "cohort.bed --onto fitted -o out", "The same, onto that"),
     (
         "structure",
         "-m people/mainparams -e short.params -o out",
-        "1,000 people x 1,000 SNPs, 500 sweeps",
+        "1,000 samples x 1,000 SNPs, 500 sweeps",
     ),
     (
         "ancestry paint",
         f"queries/admixed.vcf.gz {PANEL} --map queries/genetic.map -o painted",
-        "100 people",
+        "100 samples",
     ),
-    ("ancestry simulate", f"{FOUNDERS} --per-square {{n}}0 -o out", "20 samples from that panel"),
+    ("ancestry simulate", f"{FOUNDERS} --per-square {{n}}0 -o out", "30 samples from that panel"),
     ("ancestry evaluate", "painted --truth painted/tracts.tsv", "Their tracts"),
     ("gwas", "study.gz -o out", "500,000 SNPs"),
     ("gwas", "study.gz --genes genes.bed -o out", "The same, with 20,000 genes"),

@@ -59,7 +59,7 @@ def tracks(data: Path, copies: int) -> None:
     starts = 100 * np.arange(count)
     write_table("signal.bedgraph", {"c": "1", "s": starts, "e": starts + 100, "x": levels})
     chromosomes, starts = np.divmod(np.arange(20_000), 910)
-    places = {"c": chromosomes + 1, "s": 140_000 * starts, "e": 140_000 * starts + 30_000}
+    places = {"c": chromosomes + 1, "s": 160_000 * starts, "e": 160_000 * starts + 30_000}
     write_table("genes.bed", places | {"name": [f"gene{n}" for n in range(20_000)]})
 
 

@@ -68,12 +68,14 @@ class Caption(NamedTuple):
 class HeatMap(NamedTuple):
     """Cells of one unit, from the origin up to the first row."""
 
-    shades: Floats  # (rows, columns), from 0 to 1
+    shades: Floats  # (rows, columns), from 0 to 1; or (rows, columns, RGB), with no texts
     texts: Sequence[Sequence[str]] = ()
 
     def colours(self) -> Integers:
         """(rows, columns, RGB), in a few dozen steps."""
         steps = np.rint(48 * self.shades) / 48
+        if steps.ndim == 3:
+            return (255 * steps).astype(np.uint8)
         channels = [np.interp(steps, (0, 0.25, 0.5, 0.75, 1), channel) for channel in _BLUES]
         return np.stack(channels, axis=-1).astype(np.uint8)
 
@@ -158,6 +160,11 @@ def round_ticks(low: float, high: float, most: int = 6) -> dict[float, str]:
     places = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
     decimals = max(0, -math.floor(math.log10(step) + 1e-9))
     return {place: f"{place:,.{decimals}f}" for place in places.tolist()}
+
+
+def whole_ticks(low: int, high: int, most: int) -> dict[float, str]:
+    ticks = round_ticks(low, max(high, low + 1), most)
+    return {place: f"{place:,.0f}" for place in ticks if place % 1 == 0 and place <= high}
 
 
 def caption_width(text: str, size: float) -> float:

@@ -38,7 +38,7 @@ class Section:
     figure: "Figure | Chart | None" = None
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
-    frames: Mapping[str, "Figure"] = field(default_factory=dict)  # of an animation, by caption
+    frames: Mapping[str, Chart] = field(default_factory=dict)  # of an animation, by caption
     strips: Strips | None = None
     dense: bool = False  # the table is set small, so that many columns fit
 
@@ -71,7 +71,8 @@ class Page(NamedTuple):
             main = (
                 figure_of(section.figure) if isinstance(section.figure, Chart) else section.figure
             )
-            for figure in filter(None, [main, draw and draw(), *section.frames.values()]):
+            frames = map(figure_of, section.frames.values())
+            for figure in filter(None, [main, draw and draw(), *frames]):
                 named[str(figure.get_label()).removeprefix("plot_")].append(figure)
         return {
             f"{name}_{number}" if len(figures) > 1 else name: figure

@@ -90,7 +90,7 @@ def _dots(x: Floats, y: Floats, colour: str, diameter: float) -> str:
 
 def _heat_map(mark: HeatMap, width: float, height: float) -> Iterator[str]:
     """It fills its subplot."""
-    (rows, columns), colours = mark.shades.shape, mark.colours() @ (2**16, 2**8, 1)
+    (rows, columns), colours = mark.shades.shape[:2], mark.colours() @ (2**16, 2**8, 1)
     across, down = 10 * width / columns, 10 * height / rows
     look = f'transform="scale({across:.3f} {down:.3f})" shape-rendering="crispEdges"'
     for colour in np.unique(colours).tolist():

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from strandwise.data.proteins import HELIX, INSIDE, OUTSIDE, SIGNAL, STRAND
-from strandwise.report.chart import Chart, Mark, Polyline, StepBand, Subplot, round_ticks
+from strandwise.report.chart import Chart, Mark, Polyline, StepBand, Subplot, whole_ticks
 from strandwise.report.palette import COLOURS, short
 
 from .prediction import COLUMNS, Topology
@@ -18,11 +18,6 @@ _COLOURS = {
     STRAND: COLOURS[4],
 }
 _LEVELS, _CROSSING = {INSIDE: (1.07, 1.095), OUTSIDE: (1.165, 1.19)}, (1.07, 1.19)
-
-
-def _whole_ticks(low: int, high: int, most: int) -> dict[float, str]:
-    ticks = round_ticks(low, max(high, low + 1), most)
-    return {place: f"{place:,.0f}" for place in ticks if place % 1 == 0 and place <= high}
 
 
 def protein(found: Topology) -> Chart:
@@ -44,7 +39,7 @@ def protein(found: Topology) -> Chart:
         sorted(marks, key=lambda mark: isinstance(mark, Polyline)),
         (0.5, length + 0.5),
         (0, 1.22),
-        _whole_ticks(1, length, 10),
+        whole_ticks(1, length, 10),
         {0: "0", 0.5: "0.5", 1: "1"},
         f"Residue of {short(found.name, 40)}",
         "Posterior",
@@ -66,8 +61,8 @@ def helix_counts(helices: Counter[tuple[int, str]]) -> Chart:
         marks,
         (0.4, len(numbers) + 0.6),
         (0, 1.05 * floor.max()),
-        _whole_ticks(1, len(numbers), 20),
-        _whole_ticks(0, int(floor.max()), 6),
+        whole_ticks(1, len(numbers), 20),
+        whole_ticks(0, int(floor.max()), 6),
         "Transmembrane helices",
         "Proteins",
     )

@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm, to_rgb
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from strandwise.report.drawing import figure_of
 from strandwise.report.style import FAINT, INK, MAX_VECTOR_POINTS, colour, panels, public_figure
 
+from .charts import by_row, generation, region_colours
 from .landscape import Landscape
 from .population import Census, LastGeneration
-
-_MAX_NUMBERED = 14  # squares along a side
 
 
 def _draw(axes: Any, landscape: Landscape, values: Any, title: str, **look: Any) -> Any:
     """`values` has a number or a colour for each square."""
-    cells = np.swapaxes(values.reshape(landscape.width, landscape.height, *values.shape[1:]), 0, 1)
+    cells = by_row(landscape, values)
     extent = (0.5, landscape.width + 0.5, landscape.height + 0.5, 0.5)
     square = 1 / 4 < landscape.width / landscape.height < 4
     image = axes.imshow(
@@ -33,14 +33,11 @@ def _draw(axes: Any, landscape: Landscape, values: Any, title: str, **look: Any)
     return image
 
 
-def _palette(landscape: Landscape) -> Any:
-    return np.array([to_rgb(colour(region)) for region in range(landscape.regions)])
-
-
 @public_figure
 def plot_landscape(landscape: Landscape, ax: Axes | None = None) -> Figure:
     figure, (regions, *kernels) = panels(ax, 3.3, 1, 3)
-    _draw(regions, landscape, _palette(landscape)[landscape.square_regions], "Founders' regions")
+    colours = region_colours(landscape)[landscape.square_regions]
+    _draw(regions, landscape, colours, "Founders' regions")
     for (column, row), weight in landscape.attractions.items():
         regions.plot(column, row, "*" if weight >= 1 else "x", color="white", markersize=10)
     middle = (landscape.width - 1) // 2 * landscape.height + (landscape.height - 1) // 2
@@ -58,25 +55,7 @@ def plot_landscape(landscape: Landscape, ax: Axes | None = None) -> Figure:
 
 @public_figure
 def plot_generation(simulation: LastGeneration, census: Census, ax: Axes | None = None) -> Figure:
-    """All generations are on the same scales."""
-    history, landscape = simulation.history, simulation.scenario.landscape
-    fullest = max(int(other.counts.max()) for other in history)
-    highest = min(1.0, 1.05 * max(np.nanmax(other.frequencies) for other in history) + 0.01)
-    figure, (counts, ancestry, frequencies) = panels(ax, 3.3, 1, 3)
-    title = f"Individuals: {census.counts.sum():,}"
-    _draw(counts, landscape, census.counts, title, cmap="Greys", vmin=0, vmax=1.6 * fullest)
-    if max(landscape.width, landscape.height) <= _MAX_NUMBERED:
-        for square, count in enumerate(census.counts):
-            column, row = divmod(square, landscape.height)
-            counts.text(column + 1, row + 1, count, ha="center", va="center", fontsize=7)
-    mixed = np.nan_to_num(census.ancestry @ _palette(landscape), nan=1.0).clip(0, 1)
-    _draw(ancestry, landscape, mixed, f"Mean ancestry in generation {census.generation}")
-    frequencies.plot([0, 1], [0, 1], color=INK, linewidth=0.6)
-    frequencies.scatter(*census.frequencies[[0, -1]], s=3, alpha=0.4, linewidths=0)
-    frequencies.set(xlabel="Living in region 1", ylabel=f"Living in region {landscape.regions}")
-    frequencies.set(xlim=(0, highest), ylim=(0, highest), aspect="equal")
-    frequencies.set_title("Allele frequencies", size=10)
-    return figure
+    return figure_of(generation(simulation, census), ax)
 
 
 @public_figure

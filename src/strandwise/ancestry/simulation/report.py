@@ -3,7 +3,7 @@
 from strandwise.report import references
 from strandwise.report.page import Page, Section
 
-from . import plots
+from . import charts, plots
 from .population import LastGeneration
 
 
@@ -34,7 +34,7 @@ def simulation_page(simulation: LastGeneration) -> Page:
     if landscape.barriers:
         symbols += "Lines are barriers, dashed if they can be crossed."
     frames = {
-        f"Generation {census.generation}": plots.plot_generation(simulation, census)
+        f"Generation {census.generation}": charts.generation(simulation, census)
         for census in simulation.history
     }
     colours = (
