@@ -128,7 +128,7 @@ def binarizing(folder: Path) -> None:
         costs = []
         for place in (small, large):
             given = (
-                [place / f"{form}.tsv", "--sizes", place / "sizes"]
+                [place / f"{form}.tsv", "--sizes", place / "sizes", "--min-agreement=0"]
                 if form in FORMS
                 else [place / form]
             )

@@ -25,7 +25,7 @@ _MAX_NUMBERED = 14  # squares along a side
 def region_colours(landscape: Landscape) -> Floats:
     """As (regions, RGB)."""
     codes = (bytes.fromhex(colour(region)[1:]) for region in range(landscape.regions))
-    return np.array(list(map(list, codes))) / 255
+    return np.asarray(np.array(list(map(list, codes))) / 255)
 
 
 def by_row(landscape: Landscape, values: Floats) -> Floats:

@@ -117,8 +117,8 @@ class Binarizer:
             counts[ranges(touched.starts, touched.ends)[1]] = 1
             inside = firsts < limits
         else:
-            shifted = [starts + self.shift, ends - 1 - self.shift]
-            places = np.select([signs == 1, signs == -1], shifted, (starts + ends - 1) // 2)
+            # By arithmetic, since strands are random and a choice would be mispredicted.
+            places = (starts + ends - 1 + signs * (starts - ends + 1 + 2 * self.shift)) >> 1
             bins = np.maximum(places, 0) // self.bin_size
             inside = (bins < limits) & (places > -self.bin_size)
             np.add.at(counts, (offsets + bins)[inside], np.float32(1))

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from strandwise.arrays import Integers
+from strandwise.arrays import Integers, categorical
 
 from .table import Cells, Column, Name, Table, is_number
 
@@ -33,9 +32,11 @@ class _Strand(Column):
         return signed and super().holds(filled)
 
     def read(self, table: Table, role: str) -> Integers:
-        cells = table.cells[role]
-        known = {cell: _SIGNS.get(cell.lower().removeprefix("'"), 2) for cell in cells.unique()}
-        signs = cells.replace_strict(known, return_dtype=pl.Int8).to_numpy()
+        codes = (cells := categorical(table.cells[role])).to_physical().to_numpy()
+        distinct, known = cells.unique(), np.zeros(codes.max(initial=0) + 1, np.int8)
+        for code, cell in zip(distinct.to_physical(), distinct, strict=True):
+            known[code] = _SIGNS.get(cell.lower().removeprefix("'"), 2)
+        signs = known.take(codes)
         table.refuse(signs == 2, role, "a strand (+, - or .)")
         return signs
 

@@ -39,15 +39,19 @@ def first_spellings(labels: Iterable[str]) -> list[str]:
     return list(map(spelled, labels))
 
 
+def _matching(cells: pl.Series, pattern: str) -> pl.Series:
+    if cells.dtype == pl.Categorical:
+        spellings = cells.unique().cast(pl.String)
+        return cells.is_in(spellings.filter(spellings.str.contains(pattern)).to_list())
+    return cells.str.contains(pattern)
+
+
 def missing(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return cells.is_nan().fill_null(True)
     if cells.dtype.is_integer():
         return cells.is_null()
-    if cells.dtype == pl.Categorical:
-        spellings = cells.unique().cast(pl.String)
-        return cells.is_in(spellings.filter(missing(spellings)).to_list())
-    return cells.str.contains(_MISSING)
+    return _matching(cells, _MISSING)
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Name(Column):
     def read(self, table: "Table", role: str) -> pl.Series:
         # A spreadsheet's row of totals is no chromosome.
         wrong = r"^$|\p{Cc}" + (r"|^(?i)(grand )?totals?:?$" if role == "chrom" else "")
-        table.refuse(table.cells[role].str.contains(wrong), role, "a name")
+        table.refuse(_matching(table.cells[role], wrong), role, "a name")
         return table.cells[role]
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +73,11 @@ class Placed:
                 reader.reading["value"] = 3
             named = not _PEAK_SUFFIXES.isdisjoint(Path(source.name.lower()).suffixes)
             self.kind = _kind_of_table(reader, first := reader.next_part(), peaks or named)
-            rest = reader.parts(self._parse, threads, types=first.types)
+            types = {
+                role: replace(kind, categorical=role in ("chrom", "strand"))
+                for role, kind in first.types.items()
+            }
+            rest = reader.parts(self._parse, threads, types=types)
             self._parts = itertools.chain([self._parse(first)], rest)
 
     def __iter__(self) -> Iterator[Scattered]:

@@ -1,6 +1,6 @@
 """The fields that place each read, in parts.
 
-BAM has a parser of our own, since pysam makes an object of each read and takes RATIO times as long.
+BAM has a parser of our own, since pysam makes an object of each read and takes over twice as long.
 """
 
 import itertools
