@@ -32,7 +32,9 @@ MIN_RATIO, MAX_MEMORY_GROWTH, MAX_GROWTH, MAX_FRAGMENTED = 10, 1.25, 11, 3
 
 def write_cells(model_file: Path, folder: Path, cells: range) -> None:
     from strandwise import chromatin
-    from strandwise.formats.tracks.binarized import Binarized, write_bins
+    from strandwise.formats.tracks.binarized import Binarized
+
+    from chromatin_builders import write_bins
 
     model = chromatin.load_model(model_file)
     for cell in cells:

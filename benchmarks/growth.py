@@ -54,7 +54,7 @@ RUNS = [
         "100 samples",
     ),
     ("ancestry simulate", f"{FOUNDERS} --per-square {{n}}0 -o out", "30 samples from that panel"),
-    ("ancestry evaluate", "painted --truth painted/tracts.tsv", "Their tracts"),
+    ("ancestry evaluate", "painted --truth painted/tracts.tsv", "The painted tracts"),
     ("gwas", "study.gz -o out", "500,000 SNPs"),
     ("gwas", "study.gz --genes genes.bed -o out", "The same, with 20,000 genes"),
     ("gwas", "linked.bed --phenotype trait.tsv -o out", "Genotypes of 379 samples x 54,000 SNPs"),

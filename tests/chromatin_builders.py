@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import strandwise as sw
-from strandwise.formats.tracks.binarized import Binarized, write_bins
+from strandwise.formats.tracks.binarized import Batch, Binarized, write_batch
 
 MARKS = ["H3K4me3", "H3K4me1", "H3K27ac", "H3K36me3"]
 EMISSIONS = [
@@ -35,6 +35,10 @@ def write_cells(folder, bins=6000):
             Binarized(Path(folder, f"{cell}_{chromosome}_binary.txt.gz"), cell, chromosome, MARKS),
             values,
         )
+
+
+def write_bins(file, values):
+    write_batch(file.path, Batch.of_one(file.cell, file.chromosome, values), file.marks)
 
 
 def chip_reads(size, seed, depth=1.0):

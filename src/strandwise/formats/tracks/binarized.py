@@ -270,10 +270,6 @@ def write_batch(path: Path, batch: Batch, marks: Sequence[str]) -> None:
     write_blocks(path, batch, marks, [cells.tobytes()])
 
 
-def write_bins(file: Binarized, values: Integers) -> None:
-    write_batch(file.path, Batch.of_one(file.cell, file.chromosome, values), file.marks)
-
-
 def file_name(cell: str, chromosome: str, kind: str = "binary", shared: bool = False) -> str:
     return f"{file_stem(cell)}_{file_stem(chromosome)}{_SHARED if shared else ''}_{kind}.txt.gz"
 
