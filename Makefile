@@ -71,7 +71,9 @@ bench: $(READY)
 validate: $(READY)
 	@$(call each,$(wildcard validation/*_accuracy.py) validation/prokaryote_genes.py)
 
+# uv installs these in a fifth of pip's time.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
 	@touch $@

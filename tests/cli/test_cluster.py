@@ -22,9 +22,8 @@ from gene_builders import mixture
 HOST = "127.0.0.1"
 
 
-@pytest.fixture
-def scheduler():
-    """Its address, and a function that kills the busier worker, once."""
+@pytest.fixture(scope="module")
+def client():
     cyvcf2.cyvcf2.set_htslib_log_level(0)  # skips where VCF cannot be read
     options = {
         "host": HOST,
@@ -35,17 +34,24 @@ def scheduler():
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
-        processes, killed = client.run(os.getpid), []
+        yield client
 
-        def kill_one():
-            if not killed:
-                jobs = client.processing()
-                killed.append(max(processes, key=lambda address: len(jobs[address])))
-                os.kill(processes[killed[0]], signal.SIGKILL)
 
-        assert len(set(processes.values()) - {os.getpid()}) == 2
-        yield local.scheduler_address, kill_one
-        assert killed
+@pytest.fixture
+def scheduler(client):
+    """Its address, and a function that kills the busier worker, once. A new one takes its place."""
+    client.wait_for_workers(2, timeout=60)
+    processes, killed = client.run(os.getpid), []
+
+    def kill_one():
+        if not killed:
+            jobs = client.processing()
+            killed.append(max(processes, key=lambda address: len(jobs[address])))
+            os.kill(processes[killed[0]], signal.SIGKILL)
+
+    assert len(set(processes.values()) - {os.getpid()}) == 2
+    yield client.cluster.scheduler_address, kill_one
+    assert killed
 
 
 def before_each_call(module, name, action, monkeypatch):
