@@ -86,6 +86,24 @@ def test_fragments_of_widely_varying_lengths_are_refused(tmp_path, window):
         marked(track)
 
 
+def test_mates_that_were_extended_one_by_one_count_once(tmp_path):
+    halves = np.random.default_rng(0).normal(110, 20, len(MIDDLES)).astype(int)
+    starts = np.append(MIDDLES - halves, MIDDLES + halves - 200)
+    track = bed_graph(tmp_path / "x", *pileup(starts, starts + 200, 1))
+    result = chromatin.binarize([("c", "m", track)], {"chr1": SIZE}, min_agreement=0)
+    assert "both mates" in str(result.notes + result.warnings)
+    assert jaccard(result.bins("c")["chr1"][0] == 1) > 0.9
+
+
+def test_clumped_reads_that_are_said_to_be_fragments_are_no_pairs(tmp_path):
+    rng = np.random.default_rng(0)
+    middles = np.repeat(MIDDLES, rng.geometric(0.6, len(MIDDLES)))
+    middles += rng.integers(-20, 20, len(middles))
+    counts = np.bincount(middles // 200, minlength=len(COUNTS))
+    track = bed_graph(tmp_path / "x", *pileup(middles - 75, middles + 75, 1))
+    assert jaccard(marked(track, shift=75), poisson.isf(1e-4, counts.mean()) <= counts) > 0.97
+
+
 @pytest.mark.parametrize(("window", "bin_size"), [(1, 200), (50, 200), (20, 70)])
 def test_the_filter_against_its_twin(window, bin_size):
     rng = np.random.default_rng(window)

@@ -13,7 +13,7 @@ from .labels import BARREL, KINDS
 from .prediction import Topology
 from .proteome import Proteome
 
-_KIND_NAMES = ("Globular", "Signal peptide only", "Transmembrane helices", "Both", "Beta barrel")
+_KIND_NAMES = ("Globular", "Signal peptide only", "Helices only", "Both", "Beta barrel")
 _METHOD = (
     "A hidden Markov model of loops, transmembrane helices and signal peptides, trained by "
     "conditional maximum likelihood, gave each residue's posteriors. The topology is the legal "

@@ -141,8 +141,7 @@ class Binarizer:
             level = f" Tested against its own noise, it marks bins from `threshold={lowest:.3g}`."
         if expected < self.min_agreement:
             raise InputError(
-                f"{path}: {track.cause}, so {said}. Give the reads, or a track of reads extended "
-                f"to one length, at every base; or accept it, with "
+                f"{path}: {track.cause}, so {said}. Give the reads; or accept it, with "
                 f"`min_agreement={math.floor(10 * expected) / 10:g}` or a `threshold`.{level}"
             )
         tell = warn if expected < MIN_AGREEMENT or level else note

@@ -13,6 +13,7 @@ _MIN_STEPS, _MIN_BACKGROUND, _MAX_PAIRS = 200, 5000, 10_000_000
 _LEVELS, _TOLERANCE = 24, 0.35  # the lowest values show the height, to within so much of a read
 _MAX_BESIDE = 0.08  # of the steps, undone just before or after a length that counts as fixed
 _NORMAL_IQR = 1.349  # standard deviations
+_FEW_READS, _MIN_STRETCHES = 20, 20  # whose number shows in an area, and enough such stretches
 _STRETCH = 5000  # bases whose steps are scaled alike
 _FRAGMENT, _BLOCK = 200, 5  # usual bases, and how many of those are longer than any footprint
 
@@ -93,6 +94,22 @@ def is_doubled(depths: Runs) -> bool:
     """deepTools draws a pair's fragment once for each mate, so most steps are of two reads."""
     _, before, after = _steps(depths)
     return bool(np.mean((after - before) % 2 == 0) > 0.6)
+
+
+def stretch_firsts(runs: Runs) -> Integers:
+    """The first run of each stretch, from one gap to the next."""
+    return np.flatnonzero(np.append(True, runs.starts[1:] != runs.ends[:-1]))
+
+
+def are_mates(depths: Runs, footprint: Footprint) -> bool:
+    """Mates that were extended one by one overlap, so a stretch has an even number of reads.
+
+    Of single reads, even with duplicates, under half of the stretches do.
+    """
+    areas = np.add.reduceat((depths.ends - depths.starts) * depths.values, stretch_firsts(depths))
+    reads = np.rint(areas / footprint.mean)
+    few = reads[reads <= _FEW_READS]
+    return bool(len(few) >= _MIN_STRETCHES and np.mean(few % 2 == 0) > 0.7)
 
 
 def _background_steps(runs: Runs) -> tuple[Integers, Floats]:

@@ -13,6 +13,7 @@ from .footprint import (
     Footprint,
     Runs,
     are_few,
+    are_mates,
     bins_together,
     dispersion_of,
     footprint_of,
@@ -76,7 +77,10 @@ def _misplacement(
     is_centred = _windows_of(footprint, window) % 2 == 1 and bin_size % window == 0
     if window == 1 or (is_centred and 2 * window <= bin_size):
         return 0, ""
-    cause = f"it counts a read in each window of {window} that it touches"
+    cause = (
+        f"it counts a read in each window of {window} that it touches (narrower windows, or reads "
+        "extended to an even number of them, lose less)"
+    )
     return doubt or _MARGIN * window / 4, cause
 
 
@@ -84,7 +88,9 @@ def _of_pileup(
     signal: SignalTrack, depths: Runs, height: float, footprint: Footprint, shift: int
 ) -> TrackCounts:
     size, window = signal.bin_size, signal.window
-    length = round(footprint.mean) - window * (window > 1)
+    length = round(footprint.mean) - window + 1
+    if footprint.is_fixed and (whole := _windows_of(footprint, window)) and window > 1:
+        length = (whole - 1) * window
     is_read = footprint.is_fixed and length <= _LONGEST_READ
     offset = abs(shift - length / 2) if is_read else 0
     dense = (
@@ -94,21 +100,24 @@ def _of_pileup(
     )
     counts, copies = signal.fragments(height, footprint, offset, dense), 1 + is_doubled(depths)
     dispersion, what = dispersion_of(counts, size) / copies, "reads" if is_read else "fragments"
-    if (dispersion > MAX_DISPERSION and not footprint.is_fixed) or (
+    if dispersion > MAX_DISPERSION * (1 + footprint.is_fixed) or (
         dispersion > _PAIRED and window > 1 and not is_read and _is_rounding(height)
     ):
         return _without_reads(signal, height)
     doubt, cause = _misplacement(footprint, dense, window, size)
-    is_paired = dispersion > (_PAIRED if footprint.is_fixed else _PAIRED_UNEQUAL)
-    if is_paired and length <= _LONGEST_READ + window // 2:
+    is_clumped = dispersion > (_PAIRED if footprint.is_fixed else _PAIRED_UNEQUAL)
+    unextended = (
+        f"its reads of {length} bases were not extended to fragments, and their strands are lost "
+        f"(if they are fragments, give `shift={length // 2}`)"
+    )
+    if is_clumped and length <= _LONGEST_READ + window // 2 and not (is_read and offset <= 1):
         copies, what, doubt = 2 * copies, "mates or duplicates", max(doubt, offset, size / 4)
-        cause = f"its reads of {length} bases were not extended, and seem to come in pairs"
+        cause = unextended
+    elif footprint.is_fixed and copies == 1 and are_mates(depths, footprint):
+        copies, what, doubt = 2, "mates", max(doubt, offset, size / 4)
+        cause = "it has both mates of each pair, each extended from its own end"
     elif offset > doubt:
-        doubt = offset
-        cause = (
-            f"its reads of {length} bases were not extended to fragments, and their strands "
-            f"are lost (if they are fragments, give `shift={length // 2}`)"
-        )
+        doubt, cause = offset, unextended
     about = "" if footprint.is_fixed and window == 1 else "about "
     reading = _reading(f"a pileup of {what} of {about}{length} bases", height, window)
     return TrackCounts(counts / np.float32(copies), reading, doubt, cause)

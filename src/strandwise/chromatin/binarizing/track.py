@@ -10,7 +10,7 @@ from strandwise.data.intervals import Scattered
 from strandwise.errors import InputError
 from strandwise.output.spool import DiskList
 
-from .footprint import MAX_FOOTPRINT, Footprint, Runs, window_of
+from .footprint import MAX_FOOTPRINT, Footprint, Runs, stretch_firsts, window_of
 from .layout import REACH, BinLayout
 from .wiener import WienerFilter
 
@@ -109,7 +109,7 @@ class SignalTrack:
 
 def _stretch_depths(runs: Runs) -> Floats:
     """For each run, the depth round the average fragment of its stretch, from gap to gap."""
-    firsts = np.flatnonzero(np.append(True, runs.starts[1:] != runs.ends[:-1]))
+    firsts = stretch_firsts(runs)
     areas = (runs.ends - runs.starts) * runs.values
     means = np.add.reduceat(areas * runs.values, firsts) / np.add.reduceat(areas, firsts)
     return np.repeat(means, np.diff(firsts, append=len(areas)))
