@@ -88,16 +88,11 @@ def _of_pileup(
     signal: SignalTrack, depths: Runs, height: float, footprint: Footprint, shift: int
 ) -> TrackCounts:
     size, window = signal.bin_size, signal.window
-    length = round(footprint.mean) - window + 1
-    if footprint.is_fixed and (whole := _windows_of(footprint, window)) and window > 1:
-        length = (whole - 1) * window
+    raised = _windows_of(footprint, window)
+    length = (raised - 1) * window if raised and window > 1 else round(footprint.mean) - window + 1
     is_read = footprint.is_fixed and length <= _LONGEST_READ
     offset = abs(shift - length / 2) if is_read else 0
-    dense = (
-        None
-        if is_read or _windows_of(footprint, window)
-        else wiener_filter(footprint, window, size)
-    )
+    dense = None if is_read or raised else wiener_filter(footprint, window, size)
     counts, copies = signal.fragments(height, footprint, offset, dense), 1 + is_doubled(depths)
     dispersion, what = dispersion_of(counts, size) / copies, "reads" if is_read else "fragments"
     if dispersion > MAX_DISPERSION * (1 + footprint.is_fixed) or (

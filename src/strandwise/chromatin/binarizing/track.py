@@ -83,7 +83,8 @@ class SignalTrack:
     ) -> Singles:
         """Their counts in bins, if each is `height` high and its middle `offset` to either side.
 
-        With a filter, they are counted one by one only where most of their steps show.
+        With a filter, which unequal ones need, they are counted one by one only where most of their
+        steps show.
         """
         from .kernels import QUEUE, count_fragments, filter_depths
 
@@ -91,7 +92,7 @@ class SignalTrack:
         queue = np.zeros(QUEUE, np.int64), np.zeros(QUEUE)
         place = window, float(min(offset, REACH)), self.bin_size
         longest, area = max(round(mean / window), 1) * window, mean
-        if dense is not None or not footprint.is_fixed:
+        if dense is not None:
             longest = math.ceil(mean / window) * window if footprint.is_fixed else MAX_FOOTPRINT
             area = 0.0
         for runs in _whole_stretches(self._filling()):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from strandwise.arrays import Integers, categorical
+from strandwise.arrays import Integers, spellings_of
 
 from .table import Cells, Column, Name, Table, is_number
 
@@ -32,11 +32,9 @@ class _Strand(Column):
         return signed and super().holds(filled)
 
     def read(self, table: Table, role: str) -> Integers:
-        codes = (cells := categorical(table.cells[role])).to_physical().to_numpy()
-        distinct, known = cells.unique(), np.zeros(codes.max(initial=0) + 1, np.int8)
-        for code, cell in zip(distinct.to_physical(), distinct, strict=True):
-            known[code] = _SIGNS.get(cell.lower().removeprefix("'"), 2)
-        signs = known.take(codes)
+        spellings, spelled = spellings_of(table.cells[role])
+        known = [_SIGNS.get(cell.lower().removeprefix("'"), 2) for cell in spellings]
+        signs = np.array(known, np.int8).take(spelled)
         table.refuse(signs == 2, role, "a strand (+, - or .)")
         return signs
 
