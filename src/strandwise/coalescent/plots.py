@@ -57,7 +57,7 @@ def plot_times(fit: AlignmentFit, windows: Windows, ax: Axes | None = None) -> F
     figure, axes, middles, values = _along(windows, ax)
     axes.plot(middles, factor * values[:, 0], color=COLOURS[0], label="Posterior mean")
     axes.axhline(fit.estimates[f"split_{unit}"].value, color=COLOURS[1], label="The split")
-    axes.set(ylabel=f"Common ancestor, {unit} ago", ylim=(0, None))
+    axes.set(ylabel=f"Common ancestor,\n{unit} ago", ylim=(0, None))
     thousands(axes.yaxis)
     axes.legend(loc="lower right", ncols=2)
     return figure
